@@ -1,0 +1,139 @@
+//! Groups of options that several commands share.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, builder::BoolishValueParser};
+use contradiv::{
+    Binarize, ColumnKind, ColumnOptions, Context, Error, ErrorKind, Result, Table,
+    io::{self, Decimal, Format, ReadOptions, Separator, WriteOptions},
+};
+use serde_json::json;
+
+use crate::outcome::Outcome;
+
+#[derive(Args)]
+#[command(next_help_heading = "Every command")]
+pub(crate) struct Shared {
+    /// Print the result as one JSON object
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// The seed of every random choice [default: 0]
+    #[arg(long, global = true, value_name = "N")]
+    pub(crate) seed: Option<u64>,
+    /// How many threads to use; results do not depend on it [default: all cores]
+    #[arg(long, global = true, value_name = "N")]
+    pub(crate) threads: Option<usize>,
+    /// Show warnings and errors, but no progress or notes
+    #[arg(long, short, global = true)]
+    pub(crate) quiet: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading data")]
+pub(crate) struct Reading {
+    /// csv, tsv, npy, npz or idx [default: from the file's name]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Which array of an NPZ file to take
+    #[arg(long, value_name = "NAME")]
+    array: Option<String>,
+    /// Whether the first row of a text table names the columns
+    #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    header: Option<bool>,
+    /// comma, tab, semicolon, bar or space
+    #[arg(long)]
+    separator: Option<Separator>,
+    /// The decimal mark: point or comma
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<Decimal>,
+}
+
+impl Reading {
+    pub(crate) fn read(&self, path: &Path, context: &mut Context<'_>) -> Result<Table> {
+        let options = ReadOptions::new().format(self.format).array(self.array.clone());
+        io::read(path, &options.header(self.header).separator(self.separator).decimal(self.decimal), context)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Columns (each is its name, or its number from 1)")]
+pub(crate) struct Columns {
+    /// Make grey values binary: threshold, sample or soft
+    #[arg(long, value_name = "HOW")]
+    binarize: Option<Binarize>,
+    /// Override a column's kind: binary, categorical or real
+    #[arg(long, value_name = "NAME=KIND", value_parser = column_kind)]
+    columns: Vec<(String, ColumnKind)>,
+    /// Leave a column out
+    #[arg(long, value_name = "NAME")]
+    drop: Vec<String>,
+    /// Take each row's weight from a column
+    #[arg(long, value_name = "NAME")]
+    weights: Option<String>,
+}
+
+impl Columns {
+    pub(crate) fn any_given(&self) -> bool {
+        self.binarize.is_some() || !self.columns.is_empty() || !self.drop.is_empty() || self.weights.is_some()
+    }
+
+    pub(crate) fn options(&self) -> ColumnOptions {
+        let options = ColumnOptions::new().binarize(self.binarize);
+        let options = self.columns.iter().fold(options, |options, (name, kind)| options.kind(name, *kind));
+        let options = self.drop.iter().fold(options, ColumnOptions::drop);
+        self.weights.iter().fold(options, ColumnOptions::weights)
+    }
+}
+
+fn column_kind(text: &str) -> Result<(String, ColumnKind)> {
+    let (name, kind) = text.rsplit_once('=').ok_or_else(|| bad_call("write NAME=KIND, as in year=real"))?;
+    Ok((name.into(), kind.parse()?))
+}
+
+/// Where a table goes.
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub(crate) struct Output {
+    /// The file to write; its extension chooses the format, and .gz compresses it
+    #[arg(short, long = "output", value_name = "FILE")]
+    pub(crate) path: PathBuf,
+    /// csv, tsv, npy, npz, idx or png, whatever the name says
+    #[arg(long, value_name = "FORMAT")]
+    pub(crate) output_format: Option<Format>,
+    /// The shape of each picture in a PNG mosaic [default: that of the data, or square]
+    #[arg(long, value_name = "HEIGHTxWIDTH", value_parser = image_shape)]
+    image_shape: Option<[usize; 2]>,
+}
+
+impl Output {
+    pub(crate) fn write(&self, table: &Table) -> Result<Outcome> {
+        io::write(&self.path, table, &WriteOptions::new().format(self.output_format).image_shape(self.image_shape))?;
+        let (rows, columns) = (table.height(), table.width());
+        let text = format!("wrote {} ({rows} x {columns})", self.path.display());
+        Ok(Outcome::new(text, json!({"output": self.path.to_string_lossy(), "rows": rows, "columns": columns})))
+    }
+}
+
+fn image_shape(text: &str) -> Result<[usize; 2]> {
+    let shape =
+        text.split_once(['x', 'X']).and_then(|(height, width)| Some([height.parse().ok()?, width.parse().ok()?]));
+    shape.ok_or_else(|| bad_call("write HEIGHTxWIDTH, as in 28x28"))
+}
+
+pub(crate) fn bad_call(message: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Options, message)
+}
+
+/// Refuses, before any work, an output that cannot be written or that is one of the inputs.
+pub(crate) fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    // Comparing opens both files, which would disturb a pipe.
+    let is_output = |input: &&PathBuf| {
+        input.is_file() && output.is_file() && same_file::is_same_file(input, output).unwrap_or(false)
+    };
+    match inputs.into_iter().find(is_output) {
+        Some(input) => {
+            Err(bad_call(format_args!("the output would overwrite the input {}; choose another name", input.display())))
+        }
+        None => contradiv::check_writable(output),
+    }
+}

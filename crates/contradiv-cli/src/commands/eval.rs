@@ -1,0 +1,51 @@
+//! `contradiv eval`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use contradiv::{Context, LogZMethod, LogZOptions, Model, Result};
+
+use crate::{
+    arguments::Reading,
+    outcome::{Outcome, describe_evaluation},
+};
+
+#[derive(Args)]
+pub(crate) struct Eval {
+    /// A model, or a checkpoint
+    model: PathBuf,
+    /// The rows to score
+    data: PathBuf,
+    #[command(flatten)]
+    normalizing: Normalizing,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Finding log Z")]
+pub(super) struct Normalizing {
+    /// exact or ais [default: exact if that takes seconds]
+    #[arg(long, value_name = "METHOD")]
+    log_z: Option<LogZMethod>,
+    /// Annealing steps in each direction [default: chosen by a pilot run]
+    #[arg(long, value_name = "N")]
+    temperatures: Option<usize>,
+    /// Annealing chains in each direction [default: 100]
+    #[arg(long, value_name = "N")]
+    chains: Option<usize>,
+}
+
+impl Normalizing {
+    pub(super) fn options(&self) -> LogZOptions {
+        LogZOptions::new().method(self.log_z).temperatures(self.temperatures).chains(self.chains)
+    }
+}
+
+impl Eval {
+    pub(super) fn run(self, context: &mut Context<'_>) -> Result<Outcome> {
+        let model = Model::load(&self.model)?;
+        let fit = model.evaluate(&self.reading.read(&self.data, context)?, &self.normalizing.options(), context)?;
+        Ok(Outcome::new(describe_evaluation(&fit), fit))
+    }
+}

@@ -1,0 +1,48 @@
+//! The commands. Each turns its arguments into one call of the library, and the result into an [`Outcome`].
+
+mod eval;
+mod exchange;
+mod features;
+mod info;
+mod sample;
+mod train;
+
+use clap::Subcommand;
+use contradiv::{Context, Result};
+
+use crate::{demo::Demo, outcome::Outcome};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Train on built-in data, and write a model and pictures
+    Demo(Demo),
+    /// Fit a product of experts to a data file
+    Train(Box<train::Train>),
+    /// The mean log-likelihood of a data file, and whether to trust it
+    Eval(eval::Eval),
+    /// Draw new rows from a model
+    Sample(sample::Sample),
+    /// Each row's expected hidden states
+    Features(features::Features),
+    /// A model's columns, experts and training history
+    Info(info::Info),
+    /// Write a model's parameters as arrays (.npz), or its filters as a picture (.png)
+    Export(exchange::Export),
+    /// Make a model from the arrays of a scikit-learn RBM
+    Import(exchange::Import),
+}
+
+impl Command {
+    pub(crate) fn run(self, context: &mut Context<'_>) -> Result<Outcome> {
+        match self {
+            Self::Demo(command) => command.run(context),
+            Self::Train(command) => command.run(context),
+            Self::Eval(command) => command.run(context),
+            Self::Sample(command) => command.run(context),
+            Self::Features(command) => command.run(context),
+            Self::Info(command) => command.run(),
+            Self::Export(command) => command.run(),
+            Self::Import(command) => command.run(context),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! `contradiv sample`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use contradiv::{Context, Model, Result, SampleOptions, Sampler};
+
+use crate::{
+    arguments::{Output, Reading, check_output},
+    outcome::Outcome,
+};
+
+const DEFAULT_COUNT: usize = 100;
+
+#[derive(Args)]
+pub(crate) struct Sample {
+    /// A model, or a checkpoint
+    model: PathBuf,
+    /// How many rows to draw [default: 100]; with --from, how many of the first rows to take [default: all]
+    #[arg(short = 'n', long, value_name = "N")]
+    count: Option<usize>,
+    /// Start a chain at each row of this file, for the reconstructions of contrastive divergence
+    #[arg(long, value_name = "DATA")]
+    from: Option<PathBuf>,
+    /// Steps of each chain [default: 2000, or exact samples from a small model; 1 with --from]
+    #[arg(long, value_name = "K")]
+    steps: Option<usize>,
+    /// gibbs or metropolis
+    #[arg(long)]
+    sampler: Option<Sampler>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Sample {
+    pub(super) fn run(self, context: &mut Context<'_>) -> Result<Outcome> {
+        check_output(&self.output.path, self.from.iter().chain([&self.model]))?;
+        let (model, options) =
+            (Model::load(&self.model)?, SampleOptions::new().steps(self.steps).sampler(self.sampler));
+        let Some(from) = &self.from else {
+            return self.output.write(&model.sample(self.count.unwrap_or(DEFAULT_COUNT), &options, context)?);
+        };
+        let mut table = self.reading.read(from, context)?;
+        if let Some(count) = self.count.filter(|&count| count < table.height()) {
+            table = table.select_rows(&(0..count).collect::<Vec<_>>());
+        }
+        self.output.write(&model.reconstruct(&table, &options, context)?)
+    }
+}

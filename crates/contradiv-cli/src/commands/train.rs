@@ -1,0 +1,158 @@
+//! `contradiv train`.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::Args;
+use contradiv::{
+    Context, Error, ErrorKind, ExpertSpec, Method, Optimizer, Result, Sampler, Schedule, Steps, Stop, TrainOptions,
+};
+use serde_json::json;
+
+use crate::{
+    arguments::{Columns, Reading, check_output},
+    outcome::{Outcome, describe_evaluation},
+};
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+#[command(
+    after_help = "Whatever is given is obeyed exactly. The rest is chosen, and printed as options that repeat the run."
+)]
+pub(crate) struct Train {
+    /// The training rows
+    data: PathBuf,
+    /// The model file to write; its checkpoint is MODEL.checkpoint
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+    /// Held-out rows, on which the model is evaluated at the end
+    #[arg(long, value_name = "FILE")]
+    valid: Option<PathBuf>,
+    /// Go on from the checkpoint, if there is one
+    #[arg(long)]
+    resume: bool,
+    /// Stop after this long, as in 10m, and write the model and a checkpoint
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    time_limit: Option<Duration>,
+    /// The time between checkpoints [default: 30s]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    checkpoint_every: Option<Duration>,
+    #[command(flatten)]
+    learning: Learning,
+    #[command(flatten)]
+    columns: Columns,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Learning")]
+struct Learning {
+    /// A bank of experts, as in bernoulli:500 or mixture:1x15; repeat it to multiply families
+    #[arg(long, value_name = "KIND:COUNT")]
+    experts: Vec<ExpertSpec>,
+    /// cd, pcd or exact
+    #[arg(long)]
+    method: Option<Method>,
+    /// Sampler steps for each update: fixed, as in 5, or rising, as in 1..25
+    #[arg(long, value_name = "K")]
+    steps: Option<Steps>,
+    /// gibbs or metropolis
+    #[arg(long)]
+    sampler: Option<Sampler>,
+    /// Rows in each update
+    #[arg(long, value_name = "N")]
+    batch: Option<usize>,
+    /// Persistent chains [default: the batch size]
+    #[arg(long, value_name = "N")]
+    chains: Option<usize>,
+    /// Passes over the data
+    #[arg(long, value_name = "N")]
+    epochs: Option<usize>,
+    /// sgd, momentum or adam
+    #[arg(long)]
+    optimizer: Option<Optimizer>,
+    /// The learning rate at the start
+    #[arg(long)]
+    rate: Option<f64>,
+    /// constant, or falling to zero: linear or cosine
+    #[arg(long)]
+    schedule: Option<Schedule>,
+    /// Do not subtract the layers' means in the gradient
+    #[arg(long)]
+    no_centering: bool,
+    /// The L1 penalty on the weights
+    #[arg(long, value_name = "PENALTY")]
+    l1: Option<f64>,
+    /// The L2 penalty on the weights
+    #[arg(long, value_name = "PENALTY")]
+    l2: Option<f64>,
+}
+
+impl Learning {
+    fn options(self) -> TrainOptions {
+        (self.experts.into_iter().fold(TrainOptions::new(), TrainOptions::experts))
+            .method(self.method)
+            .steps(self.steps)
+            .sampler(self.sampler)
+            .batch(self.batch)
+            .chains(self.chains)
+            .epochs(self.epochs)
+            .optimizer(self.optimizer)
+            .rate(self.rate)
+            .schedule(self.schedule)
+            .centering(self.no_centering.then_some(false))
+            .l1(self.l1)
+            .l2(self.l2)
+    }
+}
+
+impl Train {
+    pub(super) fn run(self, context: &mut Context<'_>) -> Result<Outcome> {
+        let mut checkpoint = self.output.clone();
+        checkpoint.as_mut_os_string().push(".checkpoint");
+        for output in [&self.output, &checkpoint] {
+            check_output(output, self.valid.iter().chain([&self.data]))?;
+        }
+        let table = self.reading.read(&self.data, context)?;
+        let options = (self.learning.options())
+            .columns(self.columns.options())
+            .valid(self.valid.map(|path| self.reading.read(&path, context)).transpose()?)
+            .checkpoint(checkpoint.clone())
+            .checkpoint_every(self.checkpoint_every)
+            .resume(self.resume)
+            .time_limit(self.time_limit);
+        let trained = contradiv::train(&table, &options, context)?;
+
+        let description = trained.model.describe();
+        let stage = description.history.last().expect("training adds to the history");
+        let (output, reached) =
+            (self.output.display(), format!("update {} of {}", stage.updates, stage.planned_updates));
+        let resume = format!("run the same command with --resume to go on from {}", checkpoint.display());
+        let summary = match trained.stop {
+            Stop::Interrupted => {
+                return Err(Error::new(ErrorKind::Interrupted, format_args!("interrupted at {reached}; {resume}")));
+            }
+            Stop::Finished => format!("wrote {output} after {} updates", stage.updates),
+            _ => format!("wrote {output} at the time limit, at {reached}; {resume}"),
+        };
+        trained.model.save(&self.output)?;
+        if trained.stop == Stop::Finished {
+            // Most runs end before their first checkpoint.
+            let _ = std::fs::remove_file(&checkpoint);
+        }
+        let text = trained
+            .valid
+            .iter()
+            .fold(summary, |text, fit| format!("{text}\non the held-out rows:\n{}", describe_evaluation(fit)));
+        let json = json!({
+            "model": self.output.to_string_lossy(),
+            "stop": trained.stop,
+            "rows": stage.rows,
+            "updates": stage.updates,
+            "planned_updates": stage.planned_updates,
+            "options": stage.options,
+            "valid": trained.valid,
+        });
+        Ok(Outcome::new(text, json))
+    }
+}

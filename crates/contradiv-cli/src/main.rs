@@ -1,0 +1,17 @@
+//! The `contradiv` command.
+
+use std::process::ExitCode;
+
+use contradiv_cli::{Host, INTERRUPTED};
+
+fn main() -> ExitCode {
+    let host = Host::default();
+    let handle = host.clone();
+    // Without a handler the command still works; a signal then just ends it without a checkpoint.
+    let _ = ctrlc::set_handler(move || {
+        if handle.interrupt() {
+            std::process::exit(INTERRUPTED.into());
+        }
+    });
+    contradiv_cli::run(std::env::args_os(), &host).into()
+}

@@ -1,0 +1,57 @@
+//! A command's result, on standard output: as text, or as one JSON object.
+
+use std::io::{self, Write};
+
+use contradiv::{Error, ErrorKind, Evaluation, Result};
+use serde::Serialize;
+
+pub(crate) struct Outcome {
+    text: String,
+    json: serde_json::Value,
+}
+
+impl Outcome {
+    pub(crate) fn new(text: impl Into<String>, json: impl Serialize) -> Self {
+        Self { text: text.into(), json: serde_json::to_value(json).expect("results are plain data") }
+    }
+
+    pub(crate) fn print(self, as_json: bool) -> Result<()> {
+        let text = if as_json { self.json.to_string() } else { self.text };
+        match writeln!(io::stdout(), "{text}") {
+            // A reader such as `head` has all that it wants.
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::new(ErrorKind::Failed, format_args!("cannot write to standard output: {cause}")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Labels and values in two aligned columns.
+pub(crate) fn aligned(lines: &[(&str, String)]) -> String {
+    let width = lines.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+    lines.iter().map(|(label, value)| format!("{label:width$}  {value}")).collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn describe_evaluation(fit: &Evaluation) -> String {
+    let gain = fit.log_likelihood - fit.independent_log_likelihood;
+    let verdict = if gain < 0.0 { "WORSE" } else { "better" };
+    let log_z = match &fit.annealing {
+        None => format!("{:.3}, exact", fit.log_z),
+        Some(annealing) => format!(
+            "{:.3}, between {:.3} and {:.3}, by annealing {} chains over {} temperatures each way",
+            fit.log_z, fit.log_z_low, fit.log_z_high, annealing.chains, annealing.temperatures
+        ),
+    };
+    let estimated = match fit.estimated_rows {
+        0 => String::new(),
+        rows => format!(", {rows} of them estimated for their missing cells"),
+    };
+    aligned(&[
+        ("log-likelihood", format!("{:.3} ± {:.3} nats a row", fit.log_likelihood, fit.log_likelihood_error)),
+        ("independent", format!("{:.3}; the model is {:.3} {verdict}", fit.independent_log_likelihood, gain.abs())),
+        ("rows", format!("{}{estimated}", fit.rows)),
+        ("log Z", log_z),
+        ("reliable", if fit.reliable { "yes" } else { "NO" }.into()),
+    ])
+}

@@ -1,0 +1,214 @@
+//! Linear algebra on 64 x 64 blocks, which fit the first-level cache and are indexed by the bits of one word.
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{dispatch, f32x8, f32x16, prelude::*};
+
+use crate::Kernels;
+
+/// The units in a [`Tile`], and the tiles in a [`Block`].
+pub const SIDE: usize = 64;
+
+/// One number for each of 64 units: few enough to stay in vector registers.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Tile(pub [f32; SIDE]);
+
+/// A tile for each bit of a word.
+pub type Block = [Tile; SIDE];
+
+/// A tile in registers.
+pub(crate) type Quarters<S> = [f32x16<S>; 4];
+
+impl Tile {
+    /// All zeros.
+    pub const ZERO: Self = Self([0.0; SIDE]);
+
+    #[inline(always)]
+    pub(crate) fn load<S: Simd>(&self, simd: S) -> Quarters<S> {
+        let parts = self.0.as_chunks::<16>().0;
+        [
+            f32x16::load_array_ref(simd, &parts[0]),
+            f32x16::load_array_ref(simd, &parts[1]),
+            f32x16::load_array_ref(simd, &parts[2]),
+            f32x16::load_array_ref(simd, &parts[3]),
+        ]
+    }
+
+    #[inline(always)]
+    pub(crate) fn store<S: Simd>(&mut self, quarters: Quarters<S>) {
+        for (part, quarter) in self.0.as_chunks_mut::<16>().0.iter_mut().zip(quarters) {
+            quarter.store_array(part);
+        }
+    }
+}
+
+impl Kernels {
+    /// Adds to each sum the tiles that its word selects: the product of a binary matrix with `block`.
+    ///
+    /// Tiles are added one by one in index order, so a sum does not depend on how its inputs were cut into blocks.
+    pub fn add_selected(self, block: &Block, words: &[u64], sums: &mut [Tile]) {
+        dispatch!(self.0, simd => add_selected(simd, block, words, sums));
+    }
+
+    /// Sets `tiles[i]` to `scales[i] * tile`.
+    pub fn outer_product(self, scales: &Tile, tile: &Tile, tiles: &mut Block) {
+        dispatch!(self.0, simd => outer_product(simd, scales, tile, tiles));
+    }
+
+    /// Sets `tiles[i]` to `scales[i] * (tiles[i] - offset)`, and adds each result to `total`, in order.
+    pub fn center_and_scale(self, tiles: &mut [Tile], offset: &Tile, scales: &[f32], total: &mut Tile) {
+        dispatch!(self.0, simd => center_and_scale(simd, tiles, offset, scales, total));
+    }
+
+    /// Sets `row_dots[i]` to `block[i] . right`, and adds `left[i] * block[i]` to `column_sums` for every `i`.
+    pub fn project(self, block: &Block, left: &Tile, right: &Tile, row_dots: &mut Tile, column_sums: &mut Tile) {
+        dispatch!(self.0, simd => project(simd, block, left, right, row_dots, column_sums));
+    }
+
+    /// Writes the transpose of `block` to `transposed`.
+    pub fn transpose(self, block: &Block, transposed: &mut Block) {
+        dispatch!(self.0, simd => transpose(simd, block, transposed));
+    }
+}
+
+#[inline(always)]
+fn add_selected<S: Simd>(simd: S, block: &Block, words: &[u64], sums: &mut [Tile]) {
+    for (&word, sum) in words.iter().zip(sums) {
+        if word == 0 {
+            continue;
+        }
+        let mut total = sum.load(simd);
+        let mut remaining = word;
+        while remaining != 0 {
+            let tile = block[remaining.trailing_zeros() as usize].load(simd);
+            for quarter in 0..4 {
+                total[quarter] += tile[quarter];
+            }
+            remaining &= remaining - 1;
+        }
+        sum.store(total);
+    }
+}
+
+#[inline(always)]
+fn outer_product<S: Simd>(simd: S, scales: &Tile, tile: &Tile, tiles: &mut Block) {
+    let [a, b, c, d] = tile.load(simd);
+    for (&scale, out) in scales.0.iter().zip(tiles) {
+        out.store([a * scale, b * scale, c * scale, d * scale]);
+    }
+}
+
+#[inline(always)]
+fn center_and_scale<S: Simd>(simd: S, tiles: &mut [Tile], offset: &Tile, scales: &[f32], total: &mut Tile) {
+    let mut sum = total.load(simd);
+    for (tile, &scale) in tiles.iter_mut().zip(scales) {
+        let (mut values, offset) = (tile.load(simd), offset.load(simd));
+        for quarter in 0..4 {
+            values[quarter] = (values[quarter] - offset[quarter]) * scale;
+            sum[quarter] += values[quarter];
+        }
+        tile.store(values);
+    }
+    total.store(sum);
+}
+
+#[inline(always)]
+fn project<S: Simd>(simd: S, block: &Block, left: &Tile, right: &Tile, row_dots: &mut Tile, column_sums: &mut Tile) {
+    let mut sums = column_sums.load(simd);
+    for ((tile, &scale), dot) in block.iter().zip(&left.0).zip(&mut row_dots.0) {
+        let (values, right) = (tile.load(simd), right.load(simd));
+        let mut products = f32x16::splat(simd, 0.0);
+        for quarter in 0..4 {
+            sums[quarter] = values[quarter].mul_add(scale, sums[quarter]);
+            products = values[quarter].mul_add(right[quarter], products);
+        }
+        *dot = products.reduce_sum();
+    }
+    column_sums.store(sums);
+}
+
+#[inline(always)]
+fn transpose<S: Simd>(simd: S, block: &Block, transposed: &mut Block) {
+    for (column, outputs) in transposed.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+        for (row, inputs) in block.as_chunks::<8>().0.iter().enumerate() {
+            let mut square = [f32x8::splat(simd, 0.0); 8];
+            for (line, input) in square.iter_mut().zip(inputs) {
+                *line = f32x8::load_array_ref(simd, &input.0.as_chunks().0[column]);
+            }
+            // Three perfect shuffles transpose an 8 x 8 square.
+            for _ in 0..3 {
+                let before = square;
+                for line in 0..4 {
+                    (square[2 * line], square[2 * line + 1]) = before[line].interleave(before[line + 4]);
+                }
+            }
+            for (line, output) in square.into_iter().zip(outputs.iter_mut()) {
+                line.store_array(&mut output.0.as_chunks_mut().0[row]);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+    use crate::Key;
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    pub(crate) fn seeded() -> ProptestConfig {
+        ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Default::default() }
+    }
+
+    /// Numbers spread evenly over `-scale..scale`.
+    pub(crate) fn random_tile(key: Key, scale: f32) -> Tile {
+        Tile(std::array::from_fn(|unit| key.at(unit as u64).bits() as i32 as f32 / i32::MAX as f32 * scale))
+    }
+
+    fn random_block(key: Key) -> Block {
+        std::array::from_fn(|row| random_tile(key.at(row as u64), 1.0))
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn selected_sums_equal_scalar_sums_exactly(seed: u64, mut words: Vec<u64>) {
+            words.extend([0, u64::MAX, 1 << 63]);
+            let (block, start) = (random_block(Key::new(seed)), random_tile(Key::new(!seed), 1.0));
+            for kernels in Kernels::all() {
+                let mut sums = vec![start; words.len()];
+                kernels.add_selected(&block, &words, &mut sums);
+                for (word, sum) in words.iter().zip(sums) {
+                    let selected = || (0..SIDE).filter(|row| word >> row & 1 == 1);
+                    let expected = |unit| selected().fold(start.0[unit], |sum, row| sum + block[row].0[unit]);
+                    prop_assert_eq!(sum.0, std::array::from_fn(expected));
+                }
+            }
+        }
+
+        #[test]
+        fn dense_block_kernels_equal_scalar_loops(seed: u64) {
+            let key = Key::new(seed);
+            let (block, left, right) = (random_block(key), random_tile(key.at(64), 1.0), random_tile(key.at(65), 1.0));
+            for kernels in Kernels::all() {
+                let (mut transposed, mut outer, mut centered) = (block, block, block);
+                let (mut dots, mut sums, mut total) = (Tile::ZERO, Tile::ZERO, Tile::ZERO);
+                kernels.transpose(&block, &mut transposed);
+                kernels.outer_product(&left, &right, &mut outer);
+                kernels.center_and_scale(&mut centered, &right, &left.0, &mut total);
+                kernels.project(&block, &left, &right, &mut dots, &mut sums);
+                for i in 0..SIDE {
+                    for j in 0..SIDE {
+                        prop_assert_eq!(transposed[i].0[j], block[j].0[i]);
+                        prop_assert_eq!(outer[i].0[j], left.0[i] * right.0[j]);
+                        prop_assert_eq!(centered[i].0[j], left.0[i] * (block[i].0[j] - right.0[j]));
+                    }
+                    let sum = |term: &dyn Fn(usize) -> f32| (0..SIDE).map(term).sum::<f32>();
+                    prop_assert_eq!(total.0[i], sum(&|j| centered[j].0[i]));
+                    prop_assert!((dots.0[i] - sum(&|j| block[i].0[j] * right.0[j])).abs() < 1e-5);
+                    prop_assert!((sums.0[i] - sum(&|j| block[j].0[i] * left.0[j])).abs() < 1e-5);
+                }
+            }
+        }
+    }
+}

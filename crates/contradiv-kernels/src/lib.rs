@@ -1,0 +1,39 @@
+//! The inner loops of contradiv, over plain slices.
+//!
+//! Each kernel is written once on portable vectors and compiled for every instruction set; [`Kernels`] picks one at
+//! run time. This crate is internal to contradiv, and its API may change in any version.
+
+mod bits;
+mod blocks;
+mod logistic;
+mod random;
+mod step;
+
+pub use bits::{BitBlock, transpose_bits};
+pub use blocks::{Block, SIDE, Tile};
+pub use random::Key;
+pub use step::{Moments, Rule, Step};
+
+use fearless_simd::Level;
+
+/// The kernels, compiled for one instruction set.
+#[derive(Clone, Copy, Debug)]
+pub struct Kernels(Level);
+
+impl Kernels {
+    /// The kernels for the widest vectors that this processor has.
+    pub fn detect() -> Self {
+        Self(Level::new())
+    }
+
+    /// The kernels for every instruction set that this processor can run, the portable one first.
+    #[cfg(test)]
+    fn all() -> Vec<Self> {
+        let best = Level::new();
+        let mut levels = vec![Level::fallback(), Level::baseline(), best];
+        #[cfg(target_arch = "x86_64")]
+        levels.extend(best.as_sse4_2().map(Level::Sse4_2).into_iter().chain(best.as_avx2().map(Level::Avx2)));
+        levels.dedup_by_key(|level| std::mem::discriminant(level));
+        levels.into_iter().map(Self).collect()
+    }
+}

@@ -1,0 +1,213 @@
+//! The sigmoid, the softplus and Bernoulli draws, all from one vector exponential.
+
+use fearless_simd::{dispatch, f32x16, prelude::*, u32x16};
+
+use crate::{Kernels, Key, SIDE, Tile, random::uniforms};
+
+/// Logits saturate here, far beyond what f32 resolves next to 1 and well short of slow subnormal numbers.
+const LOGIT_LIMIT: f32 = 40.0;
+
+impl Kernels {
+    /// Replaces each logit by its sigmoid.
+    pub fn sigmoid(self, logits: &mut [f32]) {
+        dispatch!(self.0, simd => sigmoid(simd, logits));
+    }
+
+    /// The sum of `ln(1 + exp(beta * logit))`, for `beta >= 0`.
+    pub fn softplus_sum(self, logits: &[f32], beta: f32) -> f64 {
+        dispatch!(self.0, simd => softplus_sum(simd, logits, beta))
+    }
+
+    /// Adds to `totals[i]` the rise of the softplus sum over `logits[i]`, as beta goes from `from` to `to`.
+    pub fn add_softplus_rise(self, logits: &[Tile], from: f32, to: f32, totals: &mut [f64]) {
+        dispatch!(self.0, simd => add_softplus_rise(simd, logits, from, to, totals));
+    }
+
+    /// Turns each unit of row `i` on with probability `sigmoid(offset + beta * logits[i])`, from `key.at(first + i)`.
+    pub fn draw(self, logits: &[Tile], beta: f32, offset: &Tile, key: Key, first: u64, words: &mut [u64]) {
+        dispatch!(self.0, simd => draw(simd, logits, beta, offset, key, first, words));
+    }
+
+    /// Turns each unit of row `i` on with probability `probabilities[i]`, from `key.at(first + i)`.
+    pub fn draw_with_probabilities(self, probabilities: &[Tile], key: Key, first: u64, words: &mut [u64]) {
+        dispatch!(self.0, simd => draw_with_probabilities(simd, probabilities, key, first, words));
+    }
+}
+
+/// `exp(-x)`, to a relative error of about 1e-7 times `1 + |x|`.
+#[inline(always)]
+fn exp_of_minus<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+    // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits of the sum.
+    const ROUNDER: f32 = 12_582_912.0;
+    // 2^r for |r| <= 1/2, interpolated at Chebyshev nodes, highest power first and without the constant 1.
+    const POWER_OF_TWO: [f32; 6] =
+        [0.000_154_531_63, 0.001_339_086_3, 0.009_618_083, 0.055_503_57, 0.240_226_5, std::f32::consts::LN_2];
+    let exponent = x.max(-LOGIT_LIMIT).min(LOGIT_LIMIT) * -std::f32::consts::LOG2_E;
+    let rounded = exponent + ROUNDER;
+    let rest = exponent - (rounded - ROUNDER);
+    let mut power = f32x16::splat(x.simd, POWER_OF_TWO[0]);
+    for &coefficient in &POWER_OF_TWO[1..] {
+        power = power.mul_add(rest, coefficient);
+    }
+    let (power, whole): (u32x16<S>, u32x16<S>) = (power.mul_add(rest, 1.0).bitcast(), rounded.bitcast());
+    (power + (whole << 23)).bitcast()
+}
+
+#[inline(always)]
+fn sigmoid<S: Simd>(simd: S, logits: &mut [f32]) {
+    let one = f32x16::splat(simd, 1.0);
+    let (vectors, rest) = logits.as_chunks_mut::<16>();
+    for vector in vectors {
+        (one / (exp_of_minus(f32x16::load_array_ref(simd, vector)) + one)).store_array(vector);
+    }
+    if !rest.is_empty() {
+        let mut padded = [0.0; 16];
+        padded[..rest.len()].copy_from_slice(rest);
+        let probabilities = one / (exp_of_minus(f32x16::load_array(simd, padded)) + one);
+        rest.copy_from_slice(&probabilities.as_slice()[..rest.len()]);
+    }
+}
+
+/// The sum of `max(x, 0)` over a tile: the part of the softplus that is linear in beta.
+#[inline(always)]
+fn ramp_sum<S: Simd>(simd: S, logits: &Tile) -> f64 {
+    let [a, b, c, d] = logits.load(simd);
+    f64::from(((a.max(0.0) + b.max(0.0)) + (c.max(0.0) + d.max(0.0))).reduce_sum())
+}
+
+/// The product of `1 + exp(-beta |x|)` over a tile. It is at most 2^64, so one logarithm serves 64 units.
+#[inline(always)]
+fn bend_product<S: Simd>(simd: S, logits: &Tile, beta: f32) -> f64 {
+    let mut product = f32x16::splat(simd, 1.0);
+    for quarter in logits.load(simd) {
+        product = product.mul_add(exp_of_minus(quarter.abs() * beta), product);
+    }
+    f64::from(product.reduce_product())
+}
+
+#[inline(always)]
+fn softplus_sum<S: Simd>(simd: S, logits: &[f32], beta: f32) -> f64 {
+    let mut total = 0.0;
+    for chunk in logits.chunks(SIDE) {
+        let mut tile = Tile::ZERO;
+        tile.0[..chunk.len()].copy_from_slice(chunk);
+        // Each padding zero doubles the product.
+        let padding = (1u64 << (SIDE - chunk.len())) as f64;
+        total += f64::from(beta) * ramp_sum(simd, &tile) + (bend_product(simd, &tile, beta) / padding).ln();
+    }
+    total
+}
+
+#[inline(always)]
+fn add_softplus_rise<S: Simd>(simd: S, logits: &[Tile], from: f32, to: f32, totals: &mut [f64]) {
+    let rise = f64::from(to) - f64::from(from);
+    for (tile, total) in logits.iter().zip(totals) {
+        *total += rise * ramp_sum(simd, tile) + (bend_product(simd, tile, to) / bend_product(simd, tile, from)).ln();
+    }
+}
+
+#[inline(always)]
+fn draw<S: Simd>(simd: S, logits: &[Tile], beta: f32, offset: &Tile, key: Key, first: u64, words: &mut [u64]) {
+    for ((row, tile), word) in (first..).zip(logits).zip(words) {
+        let (key, logits, offset) = (key.at(row), tile.load(simd), offset.load(simd));
+        let mut bits = 0;
+        for quarter in 0..4 {
+            // u < 1 / (1 + e) without the division.
+            let odds_against = exp_of_minus(logits[quarter].mul_add(beta, offset[quarter]));
+            let u = uniforms(simd, key, quarter);
+            bits |= u.mul_add(odds_against, u).simd_lt(1.0).to_bitmask() << (16 * quarter);
+        }
+        *word = bits;
+    }
+}
+
+#[inline(always)]
+fn draw_with_probabilities<S: Simd>(simd: S, probabilities: &[Tile], key: Key, first: u64, words: &mut [u64]) {
+    for ((row, tile), word) in (first..).zip(probabilities).zip(words) {
+        let key = key.at(row);
+        let mut bits = 0;
+        for (quarter, probability) in tile.load(simd).into_iter().enumerate() {
+            bits |= uniforms(simd, key, quarter).simd_lt(probability).to_bitmask() << (16 * quarter);
+        }
+        *word = bits;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::blocks::tests::{random_tile, seeded};
+    use proptest::{collection::vec, prelude::*};
+
+    fn exact_sigmoid(logit: f32) -> f64 {
+        1.0 / (1.0 + f64::from(-logit).exp())
+    }
+
+    fn exact_softplus_sum(logits: &[f32], beta: f32) -> f64 {
+        logits.iter().map(|&x| f64::from(x) * f64::from(beta)).map(|x| x.max(0.0) + (-x.abs()).exp().ln_1p()).sum()
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn sigmoid_is_accurate_in_both_tails(logits in vec(-39f32..39.0, 0..100)) {
+            for kernels in Kernels::all() {
+                let mut probabilities = logits.clone();
+                kernels.sigmoid(&mut probabilities);
+                for (&logit, probability) in logits.iter().zip(probabilities) {
+                    let error = f64::from(probability) / exact_sigmoid(logit) - 1.0;
+                    prop_assert!(error.abs() < 2e-7 * (1.0 + f64::from(logit.abs())), "{logit}: {error}");
+                }
+            }
+        }
+
+        #[test]
+        fn softplus_sums_equal_scalar_sums(logits in vec(-1f32..1.0, 0..200), scale in 0f32..7.0, beta in 0f32..1.0) {
+            let logits: Vec<f32> = logits.iter().map(|logit| logit * scale.exp()).collect();
+            let expected = exact_softplus_sum(&logits, beta);
+            for kernels in Kernels::all() {
+                prop_assert!((kernels.softplus_sum(&logits, beta) - expected).abs() <= 1e-6 + 2e-7 * expected);
+            }
+        }
+
+        #[test]
+        fn small_softplus_rises_survive_huge_logits(seed: u64, scale in 0f32..7.0, from in 0f32..1.0) {
+            let (tile, to) = (random_tile(Key::new(seed), scale.exp()), from + 1e-4);
+            let expected = exact_softplus_sum(&tile.0, to) - exact_softplus_sum(&tile.0, from);
+            for kernels in Kernels::all() {
+                let mut total = [0.0];
+                kernels.add_softplus_rise(&[tile], from, to, &mut total);
+                prop_assert!((total[0] - expected).abs() < 3e-6, "{} against {expected}", total[0]);
+            }
+        }
+    }
+
+    #[test]
+    fn draws_are_on_as_often_as_the_sigmoid_says() {
+        const ROWS: usize = 50_000;
+        let (logits, offset) = (random_tile(Key::new(0), 8.0), random_tile(Key::new(1), 1.0));
+        let mut probabilities = Tile(std::array::from_fn(|unit| offset.0[unit] + 0.5 * logits.0[unit]));
+        let expected = probabilities.0.map(exact_sigmoid);
+        Kernels::detect().sigmoid(&mut probabilities.0);
+        for kernels in Kernels::all() {
+            let (mut from_logits, mut from_probabilities) = (vec![0; ROWS], vec![0; ROWS]);
+            kernels.draw(&vec![logits; ROWS], 0.5, &offset, Key::new(2), 0, &mut from_logits);
+            kernels.draw_with_probabilities(&vec![probabilities; ROWS], Key::new(3), 0, &mut from_probabilities);
+            for words in [from_logits, from_probabilities] {
+                for (unit, p) in expected.into_iter().enumerate() {
+                    let share = words.iter().filter(|&word| word >> unit & 1 == 1).count() as f64 / ROWS as f64;
+                    assert!((share - p).abs() < 5.0 * (p * (1.0 - p) / ROWS as f64).sqrt(), "unit {unit}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn saturated_logits_draw_with_certainty() {
+        let logits = Tile(std::array::from_fn(|unit| if unit < 32 { 1e30 } else { -1e30 }));
+        let mut words = [0; 100];
+        Kernels::detect().draw(&[logits; 100], 1.0, &Tile::ZERO, Key::new(0), 0, &mut words);
+        assert_eq!(words, [u64::from(u32::MAX); 100]);
+    }
+}

@@ -1,0 +1,89 @@
+//! Random numbers addressed by what they are for, so that no result depends on which thread drew them.
+
+use fearless_simd::{f32x16, prelude::*, u32x16};
+
+const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// A node in a tree of random numbers. Equal paths from equal seeds give equal keys; all others are independent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Key(u64);
+
+impl Key {
+    /// The root for a seed.
+    pub const fn new(seed: u64) -> Self {
+        Self(0).at(seed)
+    }
+
+    /// The child with this index: that output of a SplitMix64 generator seeded with this key.
+    #[inline(always)]
+    #[must_use]
+    pub const fn at(self, index: u64) -> Self {
+        let mut z = self.0.wrapping_add(index.wrapping_add(1).wrapping_mul(GOLDEN_GAMMA));
+        z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        Self(z ^ (z >> 31))
+    }
+
+    /// The key's own 64 random bits.
+    #[inline(always)]
+    pub const fn bits(self) -> u64 {
+        self.0
+    }
+}
+
+/// Unrelated constants, one for each unit of a tile, so that no two lanes hash inputs with a simple difference.
+static LANE_SALTS: [[u32; 16]; 4] = {
+    let mut salts = [[0; 16]; 4];
+    let mut unit = 0;
+    while unit < 64 {
+        salts[unit / 16][unit % 16] = Key::new(0).at(unit as u64).bits() as u32;
+        unit += 1;
+    }
+    salts
+};
+
+/// One quarter of a key's 64 uniform numbers, which lie strictly between 0 and 1 on a grid of 2^-23.
+#[inline(always)]
+pub(crate) fn uniforms<S: Simd>(simd: S, key: Key, quarter: usize) -> f32x16<S> {
+    // A two-round multiply-xorshift hash, with half of the key entering before each round.
+    let mut x = u32x16::load_array_ref(simd, &LANE_SALTS[quarter]) + key.0 as u32;
+    x = (x ^ (x >> 16)) * 0x7feb_352d;
+    x = (x ^ (x >> 15) ^ (key.0 >> 32) as u32) * 0x846c_a68b;
+    let one_to_two: f32x16<S> = ((x >> 9) | 1f32.to_bits()).bitcast();
+    one_to_two - (1.0 - f32::EPSILON / 2.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use fearless_simd::{Level, dispatch};
+
+    fn tile_of(key: Key) -> Vec<f32> {
+        (0..4).flat_map(|quarter| dispatch!(Level::new(), simd => uniforms(simd, key, quarter).to_array())).collect()
+    }
+
+    #[test]
+    fn splitmix_matches_its_reference_output() {
+        assert_eq!(Key(1_234_567).at(0).bits(), 6_457_827_717_110_365_317);
+        assert_eq!(Key(1_234_567).at(1).bits(), 3_203_168_211_198_807_973);
+    }
+
+    #[test]
+    fn every_pair_of_lanes_is_jointly_uniform() {
+        const DRAWS: usize = 40_000;
+        let tiles: Vec<_> = (0..DRAWS).map(|index| tile_of(Key::new(0).at(index as u64))).collect();
+        assert!(tiles.iter().flatten().all(|&u| 0.0 < u && u < 1.0));
+        for first in 0..64 {
+            for second in 0..first {
+                let mut counts = [0.0; 64];
+                for tile in &tiles {
+                    counts[(tile[first] * 8.0) as usize * 8 + (tile[second] * 8.0) as usize] += 1.0;
+                }
+                let expected = DRAWS as f64 / 64.0;
+                let chi_square: f64 = counts.iter().map(|count| (count - expected).powi(2) / expected).sum();
+                // With 63 degrees of freedom, one of 2,016 pairs passes 150 about once in 100,000 seeds.
+                assert!(chi_square < 150.0, "lanes {first} and {second}: {chi_square}");
+            }
+        }
+    }
+}

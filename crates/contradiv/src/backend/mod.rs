@@ -1,0 +1,99 @@
+//! Where parameters and chains live. Training, sampling and annealing are each written once, over these traits.
+
+mod general;
+mod packed;
+
+use contradiv_kernels::Step;
+use ndarray::Array2;
+
+pub(crate) use self::{
+    general::{General, GeneralLearner, ModelTerm},
+    packed::{Packed, PackedLearner},
+};
+use crate::{data::Dataset, expert::Role, product::Product, random::Key};
+
+/// A product, its reference distribution and a set of chains.
+///
+/// Every random number comes from the `key` of the call and the chain's index, never from a thread.
+pub(crate) trait Backend: Send {
+    /// Replaces the chains by `count` draws from the reference.
+    fn draw_chains(&mut self, count: usize, key: Key);
+
+    /// Replaces the chains by rows of the data. Missing cells are drawn given the others.
+    fn set_chains(&mut self, data: &Dataset, rows: &[usize], key: Key);
+
+    /// Moves every chain `steps` steps under the product itself.
+    fn sweep(&mut self, steps: usize, key: Key);
+
+    /// Adds to each chain's weight the rise of its `log f` from one rung to another, then steps on the new rung.
+    fn anneal(&mut self, from: f32, to: f32, key: Key, log_weights: &mut [f64]);
+
+    /// The unnormalised log density of each chain.
+    fn log_f(&self) -> Vec<f64>;
+
+    /// The expected hidden states of each chain.
+    fn features(&self) -> Array2<f32>;
+
+    /// The chains, as slots.
+    fn chains(&self) -> Array2<f32>;
+}
+
+/// A backend with an optimiser's memory.
+pub(crate) trait Learner: Send {
+    fn backend(&mut self) -> &mut dyn Backend;
+
+    /// Takes one step up the gradient of the batch's `log f` less the chains'. Given the key that
+    /// [`Backend::set_chains`] had, it completes gappy rows as that did.
+    fn learn(&mut self, batch: &Batch<'_>, step: Step, key: Key);
+
+    fn is_finite(&self) -> bool;
+
+    fn product(&self) -> Product;
+
+    fn state(&self) -> LearnerState;
+}
+
+/// The rows of one update, and the weights of both terms of its gradient, which have equal sums.
+pub(crate) struct Batch<'a> {
+    pub(crate) data: &'a Dataset,
+    pub(crate) rows: &'a [usize],
+    pub(crate) row_weights: Vec<f32>,
+    pub(crate) chain_weights: Vec<f32>,
+}
+
+impl Batch<'_> {
+    pub(crate) fn total_weight(&self) -> f32 {
+        self.row_weights.iter().sum()
+    }
+}
+
+/// All that a learner needs, beside the product, to go on exactly where it was. It is the same on every backend.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct LearnerState {
+    /// A row for each moment that the optimiser keeps, in the order of the parameters.
+    pub(crate) moments: Array2<f32>,
+    /// The running mean of each centred unit.
+    pub(crate) unit_means: Vec<f32>,
+    pub(crate) chains: Array2<f32>,
+    /// The chains' hidden states where a backend has drawn them ahead; otherwise no rows.
+    pub(crate) hidden: Array2<f32>,
+}
+
+impl LearnerState {
+    pub(crate) fn new(product: &Product, moments: usize) -> Self {
+        let units = product.blocks().iter().filter(|(block, _)| block.role == Role::Bias).map(|(block, _)| block.len());
+        Self {
+            moments: Array2::zeros((moments, product.parameters.len())),
+            unit_means: vec![0.5; units.sum()],
+            chains: Array2::zeros((0, product.layout().slots())),
+            hidden: Array2::zeros((0, 0)),
+        }
+    }
+}
+
+/// The share of a unit's running mean that each batch replaces.
+///
+/// Centring (Melchior, Fischer and Wiskott 2016) steps as if each energy were `(v - mu) . w (h - lambda)`, with `mu`
+/// the data's mean and `lambda` this running mean. The stored parameters stay uncentred: a change `dw` of the weights
+/// moves the visible biases by `-dw . lambda` and the hidden ones by `-dw . mu`.
+const CENTERING_SLIDE: f32 = 0.01;

@@ -1,0 +1,195 @@
+//! Checked rows, ready to be handed to a backend as slots or as bits.
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+use super::{
+    layout::{Layout, Support},
+    matrix::Matrix,
+    recode::{Soft, recode},
+    schema::{Coding, Schema},
+    table::Table,
+    weights::{read_weights, without_weightless},
+};
+use crate::{error::Result, random::Key};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Dataset {
+    layout: Arc<Layout>,
+    codes: Arc<Matrix>,
+    /// Each column's centre and scale; 0 and 1 unless it is real.
+    scalings: Vec<(f64, f64)>,
+    /// The slots of a row whose codes are all zero, from which any row differs only at its other codes.
+    blank: Vec<f32>,
+    /// With a mean of 1.
+    weights: Option<Vec<f32>>,
+    /// The rows that have a missing cell, in order.
+    gappy: Vec<usize>,
+    /// Whether any binary cell is a probability.
+    soft: bool,
+}
+
+impl Dataset {
+    /// Every row of the table, unweighted.
+    pub(crate) fn new(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> Result<Self> {
+        table.require_rows()?;
+        let scaling =
+            |coding: &Coding| if let Coding::Real { center, scale } = *coding { (center, scale) } else { (0.0, 1.0) };
+        let scalings = schema.columns.iter().map(|column| scaling(&column.coding)).collect();
+        Ok(Self::from_codes(Arc::new(schema.layout()), recode(table, schema, soft, seed)?, scalings))
+    }
+
+    /// The table's rows of positive weight, with their weights.
+    pub(crate) fn weighted(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> Result<Self> {
+        let column = schema.locate_weights(table);
+        let table = without_weightless(table, column)?;
+        let weights = column.map(|column| read_weights(&table, column)).transpose()?;
+        Ok(Self { weights, ..Self::new(&table, schema, soft, seed)? })
+    }
+
+    /// Rows given as slots.
+    pub(crate) fn from_slots(layout: &Arc<Layout>, rows: &Array2<f32>) -> Self {
+        let mut codes = Matrix::dense(layout.columns().len());
+        for row in super::lines(rows) {
+            let code = |(support, slots): &(Support, std::ops::Range<usize>)| match support {
+                Support::Categorical(_) if !row[slots.start].is_nan() => support.read_state(&row[slots.clone()]) as f64,
+                _ => row[slots.start].into(),
+            };
+            codes.push(&layout.columns().iter().map(code).collect::<Vec<_>>());
+        }
+        Self::from_codes(layout.clone(), Arc::new(codes), vec![(0.0, 1.0); layout.columns().len()])
+    }
+
+    fn from_codes(layout: Arc<Layout>, codes: Arc<Matrix>, scalings: Vec<(f64, f64)>) -> Self {
+        let (mut gappy, mut soft) = (Vec::new(), false);
+        for row in (0..codes.height()).filter(|_| !codes.is_bits()) {
+            let mut has_gap = false;
+            codes.for_each_nonzero(row, |column, code| {
+                has_gap |= code.is_nan();
+                soft |= code < 1.0 && layout.columns()[column].0 == Support::Binary;
+            });
+            gappy.extend(has_gap.then_some(row));
+        }
+        let mut data = Self { layout, codes, scalings, blank: Vec::new(), weights: None, gappy, soft };
+        let mut blank = vec![0.0; data.layout.slots()];
+        (0..data.codes.width()).for_each(|column| data.write_code(column, 0.0, &mut blank));
+        data.blank = blank;
+        data
+    }
+
+    pub(crate) fn layout(&self) -> &Arc<Layout> {
+        &self.layout
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.codes.height()
+    }
+
+    pub(crate) fn weight(&self, row: usize) -> f32 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    pub(crate) fn gappy_rows(&self) -> &[usize] {
+        &self.gappy
+    }
+
+    pub(crate) fn complete_rows(&self) -> Vec<usize> {
+        (0..self.len()).filter(|&row| !self.has_gap(row)).collect()
+    }
+
+    pub(crate) fn has_gap(&self, row: usize) -> bool {
+        self.gappy.binary_search(&row).is_ok()
+    }
+
+    pub(crate) fn is_soft(&self) -> bool {
+        self.soft
+    }
+
+    fn write_code(&self, column: usize, code: f64, row: &mut [f32]) {
+        let (support, slots) = &self.layout.columns()[column];
+        let (center, scale) = self.scalings[column];
+        match support {
+            _ if code.is_nan() => row[slots.clone()].fill(f32::NAN),
+            Support::Categorical(_) => support.write_state(code as usize, &mut row[slots.clone()]),
+            Support::Binary | Support::Real => row[slots.start] = ((code - center) / scale) as f32,
+        }
+    }
+
+    /// The rows as slots, with NaN in those of missing cells.
+    pub(crate) fn slots(&self, rows: &[usize]) -> Array2<f32> {
+        let mut slots = Array2::zeros((rows.len(), self.layout.slots()));
+        for (&row, line) in rows.iter().zip(super::lines_mut(&mut slots)) {
+            line.copy_from_slice(&self.blank);
+            self.codes.for_each_nonzero(row, |column, code| self.write_code(column, code, line));
+        }
+        slots
+    }
+
+    /// Writes a complete row of binary columns as bits.
+    pub(crate) fn write_bits(&self, row: usize, words: &mut [u64]) {
+        if let Some(bits) = self.codes.bits(row) {
+            return words.copy_from_slice(bits);
+        }
+        words.fill(0);
+        self.codes.for_each_nonzero(row, |column, _| words[column / 64] |= 1 << (column % 64));
+    }
+
+    /// The weighted count, sum and sum of squares of each slot, over the cells that are not missing.
+    pub(crate) fn slot_sums(&self) -> Vec<[f64; 3]> {
+        let mut sums = vec![[0.0; 3]; self.layout.slots()];
+        let mut zero_weights = vec![(0..self.len()).map(|row| f64::from(self.weight(row))).sum(); self.codes.width()];
+        let mut add = |column: usize, code: f64, weight: f64| {
+            let (support, slots) = &self.layout.columns()[column];
+            let (center, scale) = self.scalings[column];
+            let (slot, value) = match support {
+                Support::Categorical(_) => (slots.start + code as usize, 1.0),
+                Support::Binary => (slots.start, code),
+                Support::Real => (slots.start, (code - center) / scale),
+            };
+            let [count, sum, squares] = &mut sums[slot];
+            (*count, *sum, *squares) = (*count + weight, *sum + weight * value, *squares + weight * value * value);
+        };
+        for row in 0..self.len() {
+            let weight = f64::from(self.weight(row));
+            self.codes.for_each_nonzero(row, |column, code| {
+                zero_weights[column] -= weight;
+                if !code.is_nan() {
+                    add(column, code, weight);
+                }
+            });
+        }
+        zero_weights.into_iter().enumerate().for_each(|(column, weight)| add(column, 0.0, weight));
+        for (_, slots) in self.layout.columns() {
+            let count = sums[slots.clone()].iter().map(|[count, ..]| count).sum();
+            sums[slots.clone()].iter_mut().for_each(|sum| sum[0] = count);
+        }
+        sums
+    }
+
+    /// For each row, what turns a log density of its slots into one in the user's units.
+    pub(crate) fn log_jacobians(&self) -> Vec<f64> {
+        let log_scales: Vec<f64> = self.scalings.iter().map(|(_, scale)| scale.ln()).collect();
+        let mut jacobians = vec![-log_scales.iter().sum::<f64>(); self.len()];
+        for &row in &self.gappy {
+            self.codes.for_each_nonzero(row, |column, code| {
+                jacobians[row] += if code.is_nan() { log_scales[column] } else { 0.0 };
+            });
+        }
+        jacobians
+    }
+
+    /// A hash of a row's cells, as a child of `key`.
+    pub(crate) fn content_key(&self, row: usize, mut key: Key) -> Key {
+        self.codes.for_each_nonzero(row, |column, code| {
+            key = key.at(column as u64).at(if code.is_nan() { u64::MAX } else { code.to_bits() });
+        });
+        key
+    }
+
+    /// A hash of every row and weight, by which a checkpoint knows its data.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let add_row = |key: Key, row| self.content_key(row, key.at(self.weight(row).to_bits().into()));
+        (0..self.len()).fold(Key::new(0), add_row).bits()
+    }
+}

@@ -1,0 +1,266 @@
+//! Choosing each column's kind and role from its values and the user's options.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{
+    aside,
+    schema::{Binarize, Coding, Column, ColumnKind, GreyScale, Role, Schema, SetAside},
+    survey::{MOST_LISTED, Survey},
+    table::{Cell, Table, Words},
+};
+use crate::{
+    error::{Result, quoted},
+    options::options,
+};
+
+const MOST_LEVELS: usize = 10_000;
+/// A lone column of whole numbers is categorical up to this many values.
+const FEW_LEVELS: usize = 12;
+/// From this width, columns of whole numbers are taken for like measurements: pixels, words, sites.
+const WIDE: usize = 32;
+
+options! {
+    /// Overrides for how a table's columns are understood. A column is its name, or its number from 1.
+    pub struct ColumnOptions {
+        /// Makes binary every column of numbers that is given no other kind.
+        binarize: Binarize,
+    } and {
+        kinds: Vec<(String, ColumnKind)>,
+        dropped: Vec<String>,
+        weights: Option<String>,
+    }
+}
+
+impl ColumnOptions {
+    /// Sets a column's kind.
+    pub fn kind(mut self, column: impl Into<String>, kind: ColumnKind) -> Self {
+        self.kinds.push((column.into(), kind));
+        self
+    }
+
+    /// Leaves a column out of the model.
+    pub fn drop(mut self, column: impl Into<String>) -> Self {
+        self.dropped.push(column.into());
+        self
+    }
+
+    /// Takes each row's weight from this column.
+    pub fn weights(mut self, column: impl Into<String>) -> Self {
+        self.weights = Some(column.into());
+        self
+    }
+
+    /// The options as the command takes them, quoted for a shell.
+    pub(crate) fn typed(&self) -> Vec<String> {
+        let given = (self.binarize.iter().map(|binarize| ("binarize", binarize.to_string())))
+            .chain(self.kinds.iter().map(|(column, kind)| ("columns", format!("{column}={kind}"))))
+            .chain(self.dropped.iter().map(|column| ("drop", column.clone())))
+            .chain(self.weights.iter().map(|column| ("weights", column.clone())));
+        let quote = |value: String| {
+            let is_plain = !value.is_empty() && value.chars().all(|c| c.is_alphanumeric() || "_-.=".contains(c));
+            if is_plain { value } else { format!("'{}'", value.replace('\'', r"'\''")) }
+        };
+        given.map(|(option, value)| format!("--{option} {}", quote(value))).collect()
+    }
+}
+
+impl Schema {
+    pub(crate) fn infer(table: &Table, options: &ColumnOptions) -> Result<Self> {
+        table.require_rows()?;
+        let mut kinds = BTreeMap::new();
+        for (name, kind) in &options.kinds {
+            kinds.insert(table.find(name, "--columns")?, *kind);
+        }
+        let surveys = Survey::of_columns(table);
+        let mut roles: BTreeMap<usize, Role> = (0..table.width())
+            .filter(|column| !kinds.contains_key(column) || is_empty(table, *column, &surveys[*column]))
+            .filter_map(|column| Some((column, aside::recognize(table, column, &surveys[column])?)))
+            .collect();
+        for name in &options.dropped {
+            roles.insert(table.find(name, "--drop")?, Role::Dropped);
+        }
+        if let Some(name) = &options.weights {
+            roles.insert(table.find(name, "--weights")?, Role::Weights);
+        }
+        let modelled: Vec<usize> = (0..table.width()).filter(|column| !roles.contains_key(column)).collect();
+        if modelled.is_empty() {
+            return Err(table.error(
+                "every column is empty, dropped, a date or an identifier; name one to model with --columns NAME=KIND",
+            ));
+        }
+        require_distinct_names(table, &modelled)?;
+
+        let is_open = |column: &usize| !kinds.contains_key(column) && !table.words.contains_key(column);
+        let open: Vec<&Survey> = modelled.iter().filter(|column| is_open(column)).map(|&at| &surveys[at]).collect();
+        let grey = options.binarize.map(|binarize| grey_scale(table, binarize, &open)).transpose()?;
+        let neighbours = Neighbours::of(&open);
+        let column = |&column: &usize| {
+            let survey = &surveys[column];
+            let coding = match (kinds.get(&column), table.words.get(&column)) {
+                (Some(&kind), _) => declared(table, column, survey, kind)?,
+                (None, Some(words)) => inferred_from_text(table, column, words, survey)?,
+                (None, None) if grey.is_some() => Coding::Grey,
+                (None, None) => inferred_from_numbers(table, column, survey, &neighbours)?,
+            };
+            Ok(Column { name: table.name(column).into_owned(), coding })
+        };
+        let set_aside = |(position, role)| SetAside { name: table.name(position).into_owned(), position, role };
+        Ok(Self {
+            named: table.names.is_some(),
+            columns: modelled.iter().map(column).collect::<Result<_>>()?,
+            set_aside: roles.into_iter().map(set_aside).collect(),
+            grey,
+            image: table.image.filter(|[height, width]| height.checked_mul(*width) == Some(modelled.len())),
+        })
+    }
+}
+
+fn is_empty(table: &Table, column: usize, survey: &Survey) -> bool {
+    table.words.get(&column).map_or(survey.count == 0, |words| words.dictionary.is_empty())
+}
+
+fn require_distinct_names(table: &Table, columns: &[usize]) -> Result<()> {
+    let Some(names) = table.names() else { return Ok(()) };
+    let mut seen = HashSet::new();
+    match columns.iter().find(|&&column| !seen.insert(&names[column])) {
+        Some(&column) => {
+            let (number, name) = (column + 1, quoted(&names[column]));
+            Err(table.error(format_args!("column {number} repeats the name {name}; rename it, or use --drop {number}")))
+        }
+        None => Ok(()),
+    }
+}
+
+fn grey_scale(table: &Table, binarize: Binarize, surveys: &[&Survey]) -> Result<GreyScale> {
+    let low = surveys.iter().map(|survey| survey.low).fold(f64::INFINITY, f64::min);
+    let high = surveys.iter().map(|survey| survey.high).fold(f64::NEG_INFINITY, f64::max);
+    if low < high && (high - low).is_finite() {
+        Ok(GreyScale { binarize, low, high })
+    } else {
+        Err(table.error("--binarize needs numbers that span a range, and there are none; leave it out"))
+    }
+}
+
+/// What the other columns say about one that shows too little by itself, like a pixel that is always dark.
+enum Neighbours {
+    Spins,
+    SharedLevels(Vec<f64>),
+    Measurements,
+    Unrelated,
+}
+
+impl Neighbours {
+    fn of(surveys: &[&Survey]) -> Self {
+        let graded = surveys.iter().filter(|survey| !survey.is_within([0.0, 1.0])).count();
+        if graded > 0 && surveys.iter().all(|survey| survey.is_within([-1.0, 1.0])) {
+            return Self::Spins;
+        }
+        if surveys.len() < WIDE || 2 * graded <= surveys.len() {
+            return Self::Unrelated;
+        }
+        if !surveys.iter().all(|survey| survey.whole) {
+            return Self::Unrelated;
+        }
+        let mut levels: Vec<f64> = surveys.iter().flat_map(|survey| survey.distinct.iter().copied()).collect();
+        levels.sort_by(f64::total_cmp);
+        levels.dedup();
+        if levels.len() <= MOST_LISTED { Self::SharedLevels(levels) } else { Self::Measurements }
+    }
+}
+
+fn inferred_from_numbers(table: &Table, column: usize, survey: &Survey, neighbours: &Neighbours) -> Result<Coding> {
+    let levels = survey.distinct.len();
+    let few_levels = levels == 1 || (survey.whole && levels <= FEW_LEVELS && 2 * levels <= survey.count);
+    Ok(match neighbours {
+        Neighbours::Spins => spins(),
+        Neighbours::SharedLevels(levels) => Coding::Categorical { levels: as_labels(levels) },
+        Neighbours::Measurements => real(table, column, survey)?,
+        Neighbours::Unrelated if survey.is_within([0.0, 1.0]) => Coding::Binary { labels: None },
+        Neighbours::Unrelated if levels == 2 && survey.is_within([-1.0, 1.0]) => spins(),
+        Neighbours::Unrelated if few_levels => Coding::Categorical { levels: as_labels(&survey.distinct) },
+        Neighbours::Unrelated => real(table, column, survey)?,
+    })
+}
+
+fn inferred_from_text(table: &Table, column: usize, words: &Words, survey: &Survey) -> Result<Coding> {
+    if let Some(labels) = truth_labels(words) {
+        return Ok(Coding::Binary { labels: Some(labels) });
+    }
+    let rows = || 0..table.height();
+    let filled = rows().filter(|&row| words.code(row).is_some()).count();
+    let is_word = |&row: &usize| words.get(row).is_some_and(|text| Cell::Text(text).number().is_none());
+    let measured = !survey.whole || survey.distinct.len() > MOST_LISTED;
+    match rows().find(is_word) {
+        None => inferred_from_numbers(table, column, survey, &Neighbours::Unrelated),
+        Some(row) if 20 * survey.count >= 19 * filled || (measured && 2 * survey.count > filled) => {
+            let name = table.name(column);
+            let cure = format_args!("correct it, empty it if it is missing, or use --columns {name}=categorical");
+            Err(table.cell_error(row, column, format_args!("is text in a column of numbers; {cure}")))
+        }
+        Some(_) => categorical(table, column),
+    }
+}
+
+fn declared(table: &Table, column: usize, survey: &Survey, kind: ColumnKind) -> Result<Coding> {
+    match (kind, table.words.get(&column)) {
+        (ColumnKind::Real, _) => real(table, column, survey),
+        (ColumnKind::Categorical, _) => categorical(table, column),
+        (ColumnKind::Binary, Some(words)) if survey.count == 0 => {
+            let labels = truth_labels(words).or_else(|| levels(table, column).try_into().ok());
+            Ok(Coding::Binary { labels })
+        }
+        (ColumnKind::Binary, _) if survey.low == -1.0 && survey.is_within([-1.0, 1.0]) => Ok(spins()),
+        // Any other value is reported with its place when the rows are coded.
+        (ColumnKind::Binary, _) => Ok(Coding::Binary { labels: None }),
+    }
+}
+
+fn spins() -> Coding {
+    Coding::Binary { labels: Some(["-1".into(), "1".into()]) }
+}
+
+fn truth_labels(words: &Words) -> Option<[String; 2]> {
+    let spells = |pair: &[&str; 2]| {
+        words.dictionary.iter().all(|text| pair.iter().any(|label| text.eq_ignore_ascii_case(label)))
+    };
+    [["false", "true"], ["no", "yes"]].into_iter().find(spells).map(|pair| pair.map(String::from))
+}
+
+fn real(table: &Table, column: usize, survey: &Survey) -> Result<Coding> {
+    let scale = if survey.low < survey.high { survey.standard_deviation() } else { 1.0 };
+    if scale.is_normal() && survey.mean.is_finite() {
+        Ok(Coding::Real { center: survey.mean, scale })
+    } else {
+        let name = quoted(&table.name(column));
+        Err(table.error(format_args!("the numbers in column {name} are too large or small to square; rescale them")))
+    }
+}
+
+fn categorical(table: &Table, column: usize) -> Result<Coding> {
+    let levels = levels(table, column);
+    if levels.len() > MOST_LEVELS {
+        let (name, count) = (quoted(&table.name(column)), levels.len());
+        let cure = "merge the rare ones, or leave it out with --drop";
+        return Err(
+            table.error(format_args!("column {name} has {count} categories, over the {MOST_LEVELS} allowed; {cure}"))
+        );
+    }
+    Ok(Coding::Categorical { levels })
+}
+
+/// A column's distinct cells, sorted so that the order of the rows does not matter.
+fn levels(table: &Table, column: usize) -> Vec<String> {
+    if let Some(words) = table.words.get(&column) {
+        let mut levels: Vec<String> = words.dictionary.iter().cloned().collect();
+        levels.sort();
+        return levels;
+    }
+    let mut numbers: Vec<f64> = (0..table.height()).filter_map(|row| table.cell(row, column).number()).collect();
+    numbers.sort_by(f64::total_cmp);
+    numbers.dedup();
+    as_labels(&numbers)
+}
+
+fn as_labels(numbers: &[f64]) -> Vec<String> {
+    numbers.iter().map(|&number| Cell::Number(number).to_string()).collect()
+}

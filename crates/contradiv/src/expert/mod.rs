@@ -1,0 +1,176 @@
+//! The families of experts, and the trait that adds another.
+//!
+//! A model's density is `base(v) * f_1(v) * f_2(v) * ... / Z`. An [`Expert`] is a *bank*: any number of factors from
+//! one family, evaluated together on a batch of rows. To add a family, implement the trait, put it in a
+//! [`Registry`], and run [`check_expert`](crate::check_expert) on it. `examples/own_expert.rs` does all three.
+
+mod bernoulli;
+mod mixture;
+mod registry;
+mod spec;
+
+use std::{any::Any, fmt::Debug};
+
+use ndarray::{ArrayView2, ArrayViewMut2};
+
+pub(crate) use self::bernoulli::Bernoulli;
+pub use self::{registry::Registry, spec::ExpertSpec};
+pub use crate::{
+    data::{Layout, Support},
+    field::Field,
+    random::Random,
+};
+
+/// A bank of experts from one family.
+///
+/// A bank holds only its shape. Its `parameters` are one flat slice: each of its [`blocks`](Self::blocks) in turn,
+/// row-major. `rows` has one `f32` for each slot of the [`Layout`], and never a missing cell. What a method gives
+/// for a row must not depend on the other rows.
+pub trait Expert: Any + Debug + Send + Sync {
+    /// The names and shapes of the parameters.
+    fn blocks(&self) -> Vec<Block>;
+
+    /// How fast `log f` can grow as real columns go to infinity.
+    fn tail(&self) -> Tail;
+
+    /// Sets the parameters, all zero until now, from which training starts. `examples` are some training rows.
+    fn initialize(&self, parameters: &mut [f32], examples: ArrayView2<'_, f32>, random: &mut Random);
+
+    /// Adds `log f(row, beta)` to each row's total.
+    ///
+    /// `beta` tempers the bank: at 1 it is itself, and at 0 it must be the same for every row.
+    fn add_log_f(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, beta: f32, totals: &mut [f64]);
+
+    /// Adds each row's weight times the gradient of `log f(row, 1)` in the parameters. Weights may be negative.
+    fn add_gradient(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, weights: &[f32], gradient: &mut [f32]);
+
+    /// Brings the parameters back within their limits after an update.
+    fn constrain(&self, _parameters: &mut [f32]) {}
+
+    /// The bank's hidden states, if it has any that make it a [`Field`]. Without them a product samples by Metropolis.
+    fn hidden(&self) -> Option<&dyn Hidden> {
+        None
+    }
+
+    /// The bank's hidden states as something to sum over exactly.
+    #[doc(hidden)]
+    fn listable(&self) -> Option<&dyn listable::Listable> {
+        None
+    }
+}
+
+/// Hidden states, given which a bank is independent over columns. They allow block Gibbs sampling.
+pub trait Hidden {
+    /// Draws each row's hidden state from its posterior under `f(row, beta)`, with that row's stream, and adds the
+    /// natural parameters that the state gives the row.
+    fn add_draw(
+        &self,
+        parameters: &[f32],
+        rows: ArrayView2<'_, f32>,
+        beta: f32,
+        random: &mut [Random],
+        field: &mut Field,
+    );
+
+    /// How many numbers [`Self::expect`] gives for a row.
+    fn features(&self) -> usize;
+
+    /// Writes each row's expected hidden state.
+    fn expect(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, features: ArrayViewMut2<'_, f32>);
+}
+
+pub(crate) mod listable {
+    use ndarray::ArrayView2;
+
+    use super::Field;
+
+    /// Finitely many hidden states `h`, with `f(v) = sum_h exp(constant(h)) * field(h)(v)`. Not yet open to other
+    /// crates. `states` has a row for each `h` and a column for each variable.
+    pub trait Listable {
+        /// How many values each hidden variable takes.
+        fn radices(&self) -> Vec<usize>;
+
+        /// Adds each state's field and constant.
+        fn add_states(
+            &self,
+            parameters: &[f32],
+            states: ArrayView2<'_, usize>,
+            field: &mut Field,
+            constants: &mut [f64],
+        );
+
+        /// Adds each state's weight times the mean gradient of its term, over rows with the given moments.
+        fn add_state_gradient(
+            &self,
+            parameters: &[f32],
+            states: ArrayView2<'_, usize>,
+            moments: Moments<'_>,
+            weights: &[f32],
+            gradient: &mut [f32],
+        );
+    }
+
+    /// For each of several distributions, the mean of every slot and the mean square of the real ones.
+    #[derive(Clone, Copy)]
+    pub struct Moments<'a> {
+        pub(crate) means: ArrayView2<'a, f32>,
+        pub(crate) squares: ArrayView2<'a, f32>,
+    }
+}
+
+/// How fast an expert's `log f` can grow with the size of a row. It decides whether a product has a finite Z.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tail {
+    /// It has an upper bound.
+    Bounded,
+    /// No faster than the logarithm of the size.
+    Logarithmic,
+    /// No faster than the size.
+    Linear,
+    /// As the square of the size, which can outgrow a Gaussian.
+    Quadratic,
+}
+
+/// A named array of parameters.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Block {
+    pub(crate) name: String,
+    pub(crate) shape: Vec<usize>,
+    pub(crate) role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Plain,
+    /// Penalised, with a last axis over slots.
+    Weights,
+    /// Added to the projections on the block before it, which lets the pair be centred.
+    Bias,
+}
+
+impl Block {
+    /// Parameters that get no special treatment.
+    pub fn new(name: impl Into<String>, shape: impl Into<Vec<usize>>) -> Self {
+        Self { name: name.into(), shape: shape.into(), role: Role::Plain }
+    }
+
+    /// `count` rows of one weight for each slot. The L1 and L2 penalties apply, and they can be drawn as filters.
+    pub fn weights(name: impl Into<String>, count: usize, layout: &Layout) -> Self {
+        Self { role: Role::Weights, ..Self::new(name, [count, layout.slots()]) }
+    }
+
+    /// The `b` of each `w . v + b`. Placed straight after the [`weights`](Self::weights), it has the pair centred.
+    pub fn bias(name: impl Into<String>, count: usize) -> Self {
+        Self { role: Role::Bias, ..Self::new(name, [count]) }
+    }
+
+    /// Saturates, so that an absurd shape fails the limit on size and not the multiplication.
+    pub(crate) fn len(&self) -> usize {
+        self.shape.iter().fold(1, |length, &axis| length.saturating_mul(axis))
+    }
+}
+
+/// The range of a learned log precision: widths from a hundredth of a column's spread to a hundred times it.
+/// Without a floor on the width, a column with repeated values has an infinite likelihood.
+pub(crate) const LOG_PRECISION_LIMIT: f32 = 9.21;

@@ -1,0 +1,104 @@
+//! What a task needs from the program that runs it: a seed, threads, and someone to report to.
+
+use std::ops::ControlFlow;
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// Hears what a task is doing, and may stop it. The library itself prints nothing and handles no signals.
+pub trait Observer: Send {
+    /// Called often during long work. Return `Break` to stop: training then keeps what it has learned.
+    fn progress(&mut self, _progress: &Progress) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    /// Something that was inferred or chosen on the user's behalf.
+    fn note(&mut self, _message: &str) {}
+
+    /// A reason to doubt the result.
+    fn warn(&mut self, _message: &str) {}
+}
+
+/// How far one stage of a task has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// What is being done, in a few words.
+    pub stage: &'static str,
+    /// The units of work finished.
+    pub done: u64,
+    /// The units of work in the stage.
+    pub total: u64,
+}
+
+/// The seed, thread count and observer of a task. The default is seed 0, all cores and silence.
+#[derive(Default)]
+#[must_use]
+pub struct Context<'a> {
+    seed: Option<u64>,
+    threads: Option<usize>,
+    observer: Option<&'a mut dyn Observer>,
+}
+
+impl<'a> Context<'a> {
+    /// The default context.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The seed of every random choice.
+    pub fn seed(self, seed: impl Into<Option<u64>>) -> Self {
+        Self { seed: seed.into(), ..self }
+    }
+
+    /// How many threads to use. Results do not depend on it.
+    pub fn threads(self, threads: impl Into<Option<usize>>) -> Self {
+        Self { threads: threads.into(), ..self }
+    }
+
+    /// Who hears of progress, choices and doubts.
+    pub fn observer(self, observer: &'a mut dyn Observer) -> Self {
+        Self { observer: Some(observer), ..self }
+    }
+
+    /// Runs a task on a pool of its own. A global pool would not survive a fork.
+    pub(crate) fn run<T: Send>(&mut self, task: impl FnOnce(&mut Self) -> Result<T> + Send) -> Result<T> {
+        const MOST_THREADS: usize = 1024;
+        let threads = self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        if self.threads.is_some() && !(1..=MOST_THREADS).contains(&threads) {
+            return Err(Error::options(format_args!("--threads must be from 1 to {MOST_THREADS}")));
+        }
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|cause| {
+            Error::new(ErrorKind::Failed, format_args!("cannot start {threads} threads ({cause}); lower --threads"))
+        })?;
+        pool.install(|| task(self))
+    }
+
+    pub(crate) fn given_seed(&self) -> Option<u64> {
+        self.seed
+    }
+
+    pub(crate) fn chosen_seed(&self) -> u64 {
+        self.seed.unwrap_or(0)
+    }
+
+    /// Reports progress, and fails with [`ErrorKind::Interrupted`] if the observer asks for a stop.
+    pub(crate) fn progress(&mut self, stage: &'static str, done: usize, total: usize) -> Result<()> {
+        let progress = Progress { stage, done: done as u64, total: total as u64 };
+        match self.observer.as_mut().map(|observer| observer.progress(&progress)) {
+            Some(ControlFlow::Break(())) => Err(Error::new(ErrorKind::Interrupted, "interrupted")),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn note(&mut self, message: impl AsRef<str>) {
+        if let Some(observer) = &mut self.observer {
+            observer.note(message.as_ref());
+        }
+    }
+
+    pub(crate) fn warn(&mut self, message: impl AsRef<str>) {
+        if let Some(observer) = &mut self.observer {
+            observer.warn(message.as_ref());
+        }
+    }
+}

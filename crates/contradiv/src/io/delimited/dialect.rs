@@ -1,0 +1,242 @@
+//! Working out, from the start of a text, how its table is written: separator, decimal mark, title and header.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{
+    cell::{Decimal, Token, parse},
+    records::{Records, Separator},
+};
+use crate::{error::quoted, io::ReadOptions};
+
+const MOST_SAMPLED_RECORDS: usize = 1000;
+
+pub(super) struct Dialect {
+    pub(super) separator: Separator,
+    pub(super) decimal: Decimal,
+    pub(super) width: usize,
+    /// The records above the table.
+    pub(super) titles: usize,
+    pub(super) has_header: bool,
+    /// The columns in which the sample holds text.
+    pub(super) text_columns: Vec<usize>,
+}
+
+#[derive(Clone)]
+struct Record {
+    line: usize,
+    cells: Vec<String>,
+}
+
+/// An error is a message for the user, who can settle any ambiguity with an option.
+pub(super) fn sniff(head: &[u8], options: &ReadOptions) -> Result<Dialect, String> {
+    let separator = options.separator.unwrap_or_else(|| separator(head));
+    let records = sample(head, separator);
+    let (width, _) = usual_width(&records);
+    let titles =
+        records.iter().take(records.len().saturating_sub(1)).take_while(|record| is_title(record, width)).count();
+    let (above, table) = records.split_at(titles);
+    let Some((first, rest)) = table.split_first() else { return Err("it has no rows of data".into()) };
+    let decimal = options.decimal.map_or_else(|| decimal(table, separator), Ok)?;
+    let tokens = Tokens { rest: rest.iter().filter(|record| record.cells.len() >= width).collect(), decimal };
+    let mut has_header = options.header.map_or_else(|| tokens.is_header(first, width), Ok)?;
+    let mut titles = titles;
+    if let (false, None, Some(last)) = (has_header, options.header, above.last()) {
+        if separator == Separator::Comma
+            && options.separator.is_none()
+            && width == 2
+            && last.cells.len() == 1
+            && tokens.are_whole()
+        {
+            return Err(format!(
+                "line {}: this may be one column with decimal commas, or two under a title; say which with \
+                 --separator semicolon or --separator comma",
+                first.line
+            ));
+        }
+        // NumPy comments out its header, and R leaves the column of row names without one.
+        let names = header_names(last.cells.iter().cloned());
+        let fits = names.len() == width || (names.len() + 1 == width && tokens.has_row_names());
+        if fits && names.iter().filter(|name| !name.is_empty()).count() > 1 {
+            (titles, has_header) = (titles - 1, true);
+        }
+    }
+    let rows = || records[titles + usize::from(has_header)..].iter().filter(|record| record.cells.len() >= width);
+    let holds_text =
+        |&column: &usize| rows().any(|record| parse(record.cells[column].as_bytes(), decimal) == Token::Text);
+    Ok(Dialect { separator, decimal, width, titles, has_header, text_columns: (0..width).filter(holds_text).collect() })
+}
+
+/// A header's cells without the mark that made it a comment.
+pub(super) fn header_names(cells: impl Iterator<Item = String>) -> Vec<String> {
+    let mut names: Vec<String> = cells.collect();
+    if let Some(name) = names.first().and_then(|first| first.strip_prefix("# ")) {
+        names[0] = name.trim().into();
+    }
+    names
+}
+
+fn sample(head: &[u8], separator: Separator) -> Vec<Record> {
+    let mut records = Records::new(head, separator);
+    let next = || {
+        let line = records.advance().ok()??;
+        let cells = records.cells().take(crate::io::MOST_COLUMNS + 1);
+        Some(Record { line, cells: cells.map(|cell| String::from_utf8_lossy(cell).into_owned()).collect() })
+    };
+    std::iter::from_fn(next).take(MOST_SAMPLED_RECORDS).collect()
+}
+
+/// The commonest number of cells, and the share of the records that have it. Comments have no say.
+fn usual_width(records: &[Record]) -> (usize, f64) {
+    let is_comment = |record: &&Record| record.cells.first().is_some_and(|first| first.starts_with('#'));
+    let mut voters: Vec<&Record> = records.iter().filter(|record| !is_comment(record)).collect();
+    if voters.is_empty() {
+        voters.extend(records);
+    }
+    let mut counts = BTreeMap::new();
+    voters.iter().for_each(|record| *counts.entry(record.cells.len()).or_insert(0) += 1);
+    let usual = counts.into_iter().max_by_key(|&(_, count)| count);
+    usual.map_or((1, 0.0), |(width, count)| (width, f64::from(count) / voters.len() as f64))
+}
+
+fn separator(head: &[u8]) -> Separator {
+    let fit = |separator: Separator| {
+        let records = sample(head, separator);
+        let (width, share) = usual_width(&records);
+        let is_number = |cell: &String| parse(cell.as_bytes(), Decimal::Comma) != Token::Text;
+        let ends_in_numbers = records.last().is_some_and(|record| record.cells.iter().all(is_number));
+        let ends_in_one_cell = records.last().is_some_and(|record| record.cells.len() == 1) && share < 0.9;
+        (width > 1 && !(separator == Separator::Space && ends_in_one_cell)).then_some((
+            separator,
+            share,
+            ends_in_numbers,
+        ))
+    };
+    let fits: Vec<_> = Separator::ALL.into_iter().filter_map(fit).collect();
+    let best = fits.iter().map(|&(_, share, _)| share).fold(0.0, f64::max);
+    let mut close = fits.into_iter().filter(|&(_, share, _)| share >= 0.6 * best);
+    match (close.next(), close.next()) {
+        // As in "1,5 2,5".
+        (Some((Separator::Comma, _, false)), Some((Separator::Space, _, true))) => Separator::Space,
+        (Some((separator, ..)), _) => separator,
+        (None, _) => Separator::Semicolon,
+    }
+}
+
+fn is_title(record: &Record, width: usize) -> bool {
+    let filled: Vec<&String> = record.cells.iter().filter(|cell| !cell.is_empty()).collect();
+    let texts = filled
+        .iter()
+        .filter(|cell| [Decimal::Point, Decimal::Comma].map(|mark| parse(cell.as_bytes(), mark)) == [Token::Text; 2]);
+    let is_prose = 2 * texts.count() >= filled.len();
+    let is_comment = record.cells[0] == "#" && record.cells.len() != width || record.cells[0].starts_with("# ");
+    // A spreadsheet pads a title with empty cells.
+    let is_padded = width > 1 && !record.cells[0].is_empty() && 2 * filled.len() <= width && filled.len() <= 2;
+    is_comment || (is_prose && (record.cells.len() != width || is_padded))
+}
+
+fn decimal(records: &[Record], separator: Separator) -> Result<Decimal, String> {
+    let (mut only_point, mut only_comma, mut either) = (0, 0, None);
+    for (record, cell) in records.iter().flat_map(|record| record.cells.iter().map(move |cell| (record, cell))) {
+        match [Decimal::Point, Decimal::Comma].map(|mark| parse(cell.as_bytes(), mark)) {
+            [Token::Number(_), Token::Text] => only_point += 1,
+            [Token::Text, Token::Number(_)] => only_comma += 1,
+            [Token::Number(_), Token::Number(_)] if cell.contains(',') => either = either.or(Some((record.line, cell))),
+            _ => {}
+        }
+    }
+    match either {
+        _ if only_comma > only_point => Ok(Decimal::Comma),
+        _ if only_point > 0 => Ok(Decimal::Point),
+        Some(_) if separator == Separator::Semicolon => Ok(Decimal::Comma),
+        Some((line, cell)) => Err(format!(
+            "line {line}: the comma in {} may mark a fraction or group thousands; say which with --decimal comma or \
+             --decimal point",
+            quoted(cell)
+        )),
+        None => Ok(Decimal::Point),
+    }
+}
+
+/// The sampled records under the first, against which that is judged.
+struct Tokens<'a> {
+    rest: Vec<&'a Record>,
+    decimal: Decimal,
+}
+
+impl Tokens<'_> {
+    fn token(&self, cell: &str) -> Token {
+        match parse(cell.as_bytes(), self.decimal) {
+            Token::Text if cell.bytes().all(|byte| byte.is_ascii_digit()) => Token::Number(cell.parse().unwrap_or(0.0)),
+            token => token,
+        }
+    }
+
+    /// A column's numbers, if they outnumber its words.
+    fn numbers(&self, column: usize) -> Option<Vec<f64>> {
+        let tokens = || self.rest.iter().map(|record| self.token(&record.cells[column]));
+        let numbers: Vec<f64> =
+            tokens().filter_map(|token| if let Token::Number(value) = token { Some(value) } else { None }).collect();
+        (numbers.len() > tokens().filter(|token| *token == Token::Text).count()).then_some(numbers)
+    }
+
+    fn are_whole(&self) -> bool {
+        self.rest
+            .iter()
+            .flat_map(|record| &record.cells)
+            .all(|cell| cell.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()))
+    }
+
+    fn has_row_names(&self) -> bool {
+        let mut seen = HashSet::new();
+        self.rest.iter().all(|record| seen.insert(&record.cells[0]))
+    }
+
+    fn is_header(&self, first: &Record, width: usize) -> Result<bool, String> {
+        let cells = &first.cells[..width.min(first.cells.len())];
+        // Each cell that stands over a column of numbers, with those numbers.
+        let over_numbers: Vec<(Token, Vec<f64>)> = cells
+            .iter()
+            .enumerate()
+            .filter_map(|(column, cell)| Some((self.token(cell), self.numbers(column)?)))
+            .collect();
+        let words = over_numbers.iter().filter(|(token, _)| *token == Token::Text).count();
+        let numbered: Vec<(f64, &[f64])> = over_numbers
+            .iter()
+            .filter_map(
+                |(token, below)| if let Token::Number(value) = token { Some((*value, &below[..])) } else { None },
+            )
+            .collect();
+        if words > numbered.len() || counts_columns(&numbered) {
+            return Ok(true);
+        }
+        if words > 0 {
+            return Err(format!(
+                "line {}: this row mixes words and numbers above columns of numbers; correct it, or say what it is \
+                 with --header yes or --header no",
+                first.line
+            ));
+        }
+        // With no numbers to go by, a header is a row of distinct words that never come again.
+        let mut seen = HashSet::new();
+        let recurs =
+            |column: usize, cell: &str| self.rest.iter().any(|record| record.cells[column].eq_ignore_ascii_case(cell));
+        let is_name = |(column, cell): (usize, &String)| {
+            cell.is_empty() || (self.token(cell) == Token::Text && seen.insert(cell.clone()) && !recurs(column, cell))
+        };
+        Ok(numbered.is_empty() && cells.iter().enumerate().all(is_name))
+    }
+}
+
+/// Whether numbers run 0, 1, 2 or 2001, 2002, 2003, as pandas and spreadsheets name columns, and not by chance.
+fn counts_columns(numbered: &[(f64, &[f64])]) -> bool {
+    let is_run =
+        numbered.len() >= 2 && numbered.windows(2).all(|pair| pair[0].0.fract() == 0.0 && pair[1].0 == pair[0].0 + 1.0);
+    let stands_out = |(value, below): &(f64, &[f64])| {
+        below.len() >= 5
+            && (below.iter().all(|other| other.fract() != 0.0)
+                || (*value > 1.0 && below.iter().all(|other| other < value)))
+    };
+    is_run
+        && (numbered.len() >= 8
+            || (numbered.last().is_some_and(stands_out) && (numbered[0].0 == 0.0 || numbered.len() >= 3)))
+}

@@ -1,0 +1,159 @@
+//! Tables as text, the way people and spreadsheets save them.
+
+mod cell;
+mod dialect;
+mod lines;
+mod records;
+mod write;
+
+use std::{
+    collections::BTreeMap,
+    io::{BufRead, BufReader, Read},
+};
+
+pub(super) use self::write::write;
+pub use self::{cell::Decimal, records::Separator};
+use self::{
+    cell::{Token, parse},
+    dialect::{Dialect, header_names, sniff},
+    lines::{MOST_LINE_BYTES, plain_lines},
+    records::Records,
+};
+use super::{
+    MOST_COLUMNS, ReadOptions,
+    source::{Source, read_error},
+};
+use crate::{
+    data::{Cell, Matrix, Origins, Table, Words},
+    error::{Error, Result, counted},
+    host::Context,
+};
+
+/// The dialect is judged from this much text, or from [`FEWEST_SAMPLED_LINES`] if they are longer.
+const SAMPLE_BYTES: usize = 1 << 17;
+const FEWEST_SAMPLED_LINES: usize = 8;
+
+pub(super) fn read(source: &mut Source<'_>, options: &ReadOptions, context: &mut Context<'_>) -> Result<Table> {
+    let name = &source.name;
+    let failed = |cause: std::io::Error| read_error(name, &cause);
+    let (mut text, mut head) = (BufReader::new(plain_lines(&mut source.reader)), Vec::new());
+    for line in 1.. {
+        let enough = head.len() >= SAMPLE_BYTES && (line > FEWEST_SAMPLED_LINES || head.len() >= MOST_LINE_BYTES / 16);
+        if enough || text.read_until(b'\n', &mut head).map_err(failed)? == 0 {
+            break;
+        }
+    }
+    if head.contains(&0) {
+        return Err(Error::input(name, "it is not text; save it as CSV or NPY, or name its format with --format"));
+    }
+    let dialect = sniff(&head, options).map_err(|message| Error::input(name, message))?;
+    if dialect.width > MOST_COLUMNS {
+        return Err(Error::input(
+            name,
+            format_args!("it has more than {MOST_COLUMNS} columns; put each row on a line"),
+        ));
+    }
+    let mut records = Records::new(head.chain(text), dialect.separator);
+    for _ in 0..dialect.titles {
+        records.advance().map_err(failed)?;
+    }
+    if dialect.titles > 0 {
+        context.note(format!("{name}: skipped {} above the table", counted(dialect.titles, "line")));
+    }
+    let mut rows = Rows::new(name, &dialect);
+    let mut names = None;
+    if dialect.has_header
+        && let Some(line) = records.advance().map_err(failed)?
+    {
+        names = Some(rows.header(line, records.cells())?);
+    }
+    while let Some(line) = records.advance().map_err(failed)? {
+        rows.push(line, records.cells())?;
+        if rows.lines.len() % 1024 == 0 {
+            context.progress("reading", rows.lines.len(), 0)?;
+        }
+    }
+    let Rows { numbers, words, lines, .. } = rows;
+    let words: BTreeMap<usize, Words> =
+        words.into_iter().enumerate().filter_map(|(column, words)| Some((column, *words?))).collect();
+    Ok(Table { names, words, origins: Origins::Lines(lines), ..Table::from_matrix(name, numbers) })
+}
+
+/// The rows read so far.
+struct Rows<'a> {
+    source: &'a str,
+    dialect: &'a Dialect,
+    numbers: Matrix,
+    words: Vec<Option<Box<Words>>>,
+    lines: Vec<usize>,
+    values: Vec<f64>,
+}
+
+impl<'a> Rows<'a> {
+    fn new(source: &'a str, dialect: &'a Dialect) -> Self {
+        let mut words = vec![None; dialect.width];
+        dialect.text_columns.iter().for_each(|&column| words[column] = Some(Box::default()));
+        Self {
+            source,
+            dialect,
+            numbers: Matrix::dense(dialect.width),
+            words,
+            lines: Vec::new(),
+            values: vec![0.0; dialect.width],
+        }
+    }
+
+    fn text<'cell>(&self, line: usize, cell: &'cell [u8]) -> Result<&'cell str> {
+        std::str::from_utf8(cell).map_err(|_| {
+            Error::input(self.source, format_args!("line {line} is not UTF-8 text; save the file as UTF-8"))
+        })
+    }
+
+    fn header<'cell>(&self, line: usize, cells: impl Iterator<Item = &'cell [u8]>) -> Result<Vec<String>> {
+        let cells = cells.map(|cell| self.text(line, cell).map(String::from)).collect::<Result<Vec<_>>>()?;
+        let (mut names, width) = (header_names(cells.into_iter()), self.dialect.width);
+        if names.len() == width + 1 && names[0] == "#" {
+            names.remove(0);
+        } else if names.len() + 1 == width {
+            names.insert(0, String::new());
+        }
+        while names.len() > width && names.pop_if(|name| name.is_empty()).is_some() {}
+        if names.len() == width { Ok(names) } else { Err(self.ragged(line, names.len())) }
+    }
+
+    fn push<'cell>(&mut self, line: usize, mut cells: impl Iterator<Item = &'cell [u8]>) -> Result<()> {
+        for column in 0..self.dialect.width {
+            let cell = cells.next().ok_or_else(|| self.ragged(line, column))?;
+            self.values[column] = match (parse(cell, self.dialect.decimal), &self.words[column]) {
+                (Token::Number(value), None) => value,
+                (Token::Missing, None) => f64::NAN,
+                (token, _) => self.push_word(line, column, (token != Token::Missing).then_some(cell)).map(|()| 0.0)?,
+            };
+        }
+        if let Some((last_extra, _)) = cells.enumerate().filter(|(_, cell)| !cell.is_empty()).last() {
+            return Err(self.ragged(line, self.dialect.width + last_extra + 1));
+        }
+        self.numbers.push(&self.values);
+        self.lines.push(line);
+        Ok(())
+    }
+
+    fn push_word(&mut self, line: usize, column: usize, cell: Option<&[u8]>) -> Result<()> {
+        let text = cell.map(|cell| self.text(line, cell)).transpose()?;
+        let words = self.words[column].get_or_insert_with(|| {
+            let mut words = Words::default();
+            for earlier in (0..self.numbers.height()).map(|row| Cell::from_number(self.numbers.get(row, column))) {
+                words.push(earlier.number().map(|_| earlier.to_string()).as_deref());
+            }
+            Box::new(words)
+        });
+        words.push(text);
+        Ok(())
+    }
+
+    fn ragged(&self, line: usize, found: usize) -> Error {
+        let (found, Dialect { width, separator, .. }) = (counted(found, "cell"), self.dialect);
+        let cure = format_args!("correct or remove the line, or set --separator if it is not {separator}");
+        Error::input(self.source, format_args!("line {line} has {found}, but the table has {width}; {cure}"))
+    }
+}

@@ -1,0 +1,65 @@
+//! Probability models of high-dimensional data as products of experts, trained by contrastive divergence.
+//!
+//! [`train`](train()) fits a [`Model`] to a [`Table`]. The model then [evaluates](Model::evaluate) rows, with a verdict
+//! on whether to trust the figure, [samples](Model::sample) new ones, and gives their [features](Model::features).
+//!
+//! ```
+//! use contradiv::{Context, LogZOptions, SampleOptions, Table, TrainOptions};
+//!
+//! // Eight binary columns that copy two hidden bits.
+//! let rows = contradiv::ndarray::Array2::from_shape_fn((400, 8), |(row, column)| (row >> (column / 4)) as u8 & 1);
+//! let table = Table::from_array(rows.view());
+//!
+//! let context = &mut Context::new().seed(1);
+//! let options = TrainOptions::new().experts("bernoulli:8".parse()?).epochs(200);
+//! let model = contradiv::train(&table, &options, context)?.model;
+//!
+//! let fit = model.evaluate(&table, &LogZOptions::new(), context)?;
+//! assert!(fit.reliable && fit.log_likelihood > fit.independent_log_likelihood + 3.0);
+//! assert_eq!(model.sample(10, &SampleOptions::new(), context)?.height(), 10);
+//! # Ok::<(), contradiv::Error>(())
+//! ```
+//!
+//! One seed gives the same results with any number of threads. To add a family of your own, see [`expert`].
+
+mod backend;
+mod conformance;
+mod data;
+mod enumeration;
+mod error;
+pub mod expert;
+mod field;
+mod host;
+#[cfg(feature = "io")]
+pub mod io;
+mod model;
+mod numeric;
+mod options;
+mod partition;
+mod plan;
+mod product;
+mod random;
+mod sampler;
+mod settings;
+mod store;
+mod task;
+#[cfg(test)]
+mod tests;
+mod train;
+
+pub use ndarray;
+
+pub use crate::{
+    conformance::check_expert,
+    data::{Binarize, Cell, ColumnKind, ColumnOptions, Table},
+    error::{Error, ErrorKind, Result},
+    expert::ExpertSpec,
+    host::{Context, Observer, Progress},
+    model::Model,
+    partition::{Annealing, LogZMethod, LogZOptions},
+    sampler::Sampler,
+    settings::{Method, Optimizer, Schedule, Steps},
+    store::check_writable,
+    task::{ColumnSummary, Description, Evaluation, SampleOptions, StageSummary},
+    train::{Stop, TrainOptions, Trained, train},
+};

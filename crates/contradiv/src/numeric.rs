@@ -1,0 +1,70 @@
+//! Small sums and statistics, in a fixed order and without overflow.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+/// `ln(sum(exp(x)))`.
+pub(crate) fn log_sum_exp(logs: impl IntoIterator<Item = f64, IntoIter: Clone>) -> f64 {
+    let logs = logs.into_iter();
+    let peak = logs.clone().fold(f64::NEG_INFINITY, f64::max);
+    if peak.is_infinite() { peak } else { peak + logs.map(|log| (log - peak).exp()).sum::<f64>().ln() }
+}
+
+/// Replaces logits by the probabilities that they give.
+pub(crate) fn softmax(logits: &mut [f32]) {
+    let peak = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    logits.iter_mut().for_each(|logit| *logit = (*logit - peak).exp());
+    let total: f32 = logits.iter().sum();
+    logits.iter_mut().for_each(|share| *share /= total);
+}
+
+/// The log of the sum that [`softmax`] divides by.
+pub(crate) fn log_sum_exp_f32(logits: &[f32]) -> f64 {
+    log_sum_exp(logits.iter().map(|&logit| f64::from(logit)))
+}
+
+/// A mean and its standard error.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Estimate {
+    pub(crate) value: f64,
+    pub(crate) error: f64,
+}
+
+impl Estimate {
+    pub(crate) fn mean(values: &[f64]) -> Self {
+        Self::weighted_mean(values, |_| 1.0)
+    }
+
+    pub(crate) fn weighted_mean(values: &[f64], weight: impl Fn(usize) -> f64) -> Self {
+        let weighted = || values.iter().enumerate().map(|(index, value)| (weight(index), value));
+        let total: f64 = weighted().map(|(weight, _)| weight).sum();
+        let value = weighted().map(|(weight, value)| weight * value).sum::<f64>() / total;
+        let spread: f64 = weighted().map(|(weight, other)| (weight * (other - value) / total).powi(2)).sum();
+        let count = values.len() as f64;
+        Self { value, error: (spread * count / (count - 1.0).max(1.0)).sqrt() }
+    }
+}
+
+/// `0..count` cut into `parts` ranges whose lengths differ by at most one.
+pub(crate) fn even_ranges(count: usize, parts: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    (0..parts).map(move |part| part * count / parts..(part + 1) * count / parts)
+}
+
+/// Adds to `total` what `add` gives for each of `items` items, in parallel but grouped the same way on any machine.
+pub(crate) fn add_in_parallel(items: usize, total: &mut [f32], add: impl Fn(usize, &mut [f32]) + Sync) {
+    const MOST_SHARDS: usize = 16;
+    if items == 1 {
+        return add(0, total);
+    }
+    let shards: Vec<_> = even_ranges(items, items.min(MOST_SHARDS)).collect();
+    let length = total.len();
+    let sums = shards.into_par_iter().map(|shard| {
+        let mut sum = vec![0.0; length];
+        shard.for_each(|item| add(item, &mut sum));
+        sum
+    });
+    for sum in sums.collect::<Vec<_>>() {
+        total.iter_mut().zip(sum).for_each(|(total, part)| *total += part);
+    }
+}

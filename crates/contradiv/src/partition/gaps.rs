@@ -1,0 +1,146 @@
+//! Rows with missing cells: their marginals and completions, exact when that is cheap and otherwise annealed.
+//!
+//! Random numbers are addressed by a row's content, so its result is the same alone or among other rows.
+
+use ndarray::{Array2, Axis, s};
+use rayon::prelude::*;
+
+use super::anneal::{Direction, log_mean_weight, log_sum_at_bottom, walk};
+use crate::{
+    backend::{Backend, General},
+    data::{Dataset, lines},
+    error::Result,
+    field::Independent,
+    host::Context,
+    plan::{Needs, Plan, row_sum},
+    product::Product,
+    random::{Key, Purpose, Random},
+};
+
+const CHAINS_FOR_A_MARGINAL: usize = 16;
+const RUNGS: usize = 100;
+const SETTLING_STEPS: usize = 50;
+const CHAINS_AT_ONCE: usize = 512;
+const STAGE: &str = "missing cells";
+
+pub(crate) struct Gaps<'a> {
+    product: &'a Product,
+    reference: &'a Independent,
+    plan: Plan,
+    key: Key,
+}
+
+impl<'a> Gaps<'a> {
+    pub(crate) fn new(product: &'a Product, reference: &'a Independent, seed: u64) -> Result<Self> {
+        Ok(Self { product, reference, plan: Plan::new(product, Needs::default())?, key: Purpose::Gaps.key(seed) })
+    }
+
+    /// The unnormalised log marginal of each row's filled cells, and how many of them are estimates.
+    pub(crate) fn log_marginals(
+        &self,
+        data: &Dataset,
+        rows: &[usize],
+        context: &mut Context<'_>,
+    ) -> Result<(Vec<f64>, usize)> {
+        let (mut all, mut estimated) = (Vec::new(), 0);
+        for chunk in rows.chunks(CHAINS_AT_ONCE / CHAINS_FOR_A_MARGINAL) {
+            let slots = data.slots(chunk);
+            let given: Vec<&[f32]> = lines(&slots).collect();
+            let exact: Vec<_> = given.par_iter().map(|given| Some(row_sum(self.product, given)?.log_sum())).collect();
+            let open: Vec<usize> =
+                chunk.iter().zip(&exact).filter(|(_, sum)| sum.is_none()).map(|(&row, _)| row).collect();
+            let ids = open.iter().map(|&row| (row, data.content_key(row, self.key)));
+            let (_, log_weights) =
+                self.anneal(data, ids, CHAINS_FOR_A_MARGINAL, || context.progress(STAGE, all.len(), rows.len()))?;
+            let mut log_weights = log_weights.chunks(CHAINS_FOR_A_MARGINAL);
+            all.extend(exact.into_iter().zip(given).map(|(exact, given)| {
+                exact.unwrap_or_else(|| {
+                    let own = log_weights.next().expect("chains for each open row");
+                    log_sum_at_bottom(self.product, self.reference, Some(given)) + log_mean_weight(own).value
+                })
+            }));
+            estimated += open.len();
+            context.progress(STAGE, all.len(), rows.len())?;
+        }
+        Ok((all, estimated))
+    }
+
+    /// `copies` independent completions of each row, one row's after another. `keys` has a key for each row.
+    pub(crate) fn draws(
+        &self,
+        data: &Dataset,
+        rows: &[(usize, Key)],
+        copies: usize,
+        mut report: impl FnMut() -> Result<()>,
+    ) -> Result<Array2<f32>> {
+        let exact = rows.par_iter().map(|&(row, key)| {
+            let given = data.slots(&[row]);
+            if !data.has_gap(row) {
+                return Some(given.select(Axis(0), &vec![0; copies]));
+            }
+            let sum = row_sum(self.product, given.as_slice()?)?;
+            Some(sum.sampler()(&mut Random::for_rows(key, 0, copies)))
+        });
+        let exact: Vec<Option<Array2<f32>>> = exact.collect();
+        let open = rows.iter().zip(&exact).filter(|(_, draws)| draws.is_none()).map(|(&row, _)| row);
+        let (mut backend, _) = self.anneal(data, open, copies, &mut report)?;
+        backend.sweep(SETTLING_STEPS, self.key.at(2));
+        let annealed = backend.chains();
+        let mut annealed = annealed.axis_chunks_iter(Axis(0), copies);
+        let mut all = Array2::zeros((rows.len() * copies, data.layout().slots()));
+        for (index, exact) in exact.iter().enumerate() {
+            let draws =
+                exact.as_ref().map(|draws| draws.view()).or_else(|| annealed.next()).expect("chains for each open row");
+            all.slice_mut(s![index * copies..(index + 1) * copies, ..]).assign(&draws);
+        }
+        report().map(|()| all)
+    }
+
+    /// The rows, each completed by one draw. A row named twice gets two independent ones.
+    pub(crate) fn completed(&self, data: &Dataset, rows: &[usize], context: &mut Context<'_>) -> Result<Dataset> {
+        let keyed: Vec<_> = rows.iter().zip(0..).map(|(&row, index)| (row, self.key.at(3).at(index))).collect();
+        let draws = match rows.iter().any(|&row| data.has_gap(row)) {
+            true => self.draws(data, &keyed, 1, || context.progress(STAGE, 0, rows.len()))?,
+            false => data.slots(rows),
+        };
+        Ok(Dataset::from_slots(data.layout(), &draws))
+    }
+
+    /// The mean of `statistic` over the completions of each row. It is given rows as slots, and gives a row for each.
+    pub(crate) fn expect(
+        &self,
+        data: &Dataset,
+        rows: &[usize],
+        copies: usize,
+        statistic: impl Fn(&Array2<f32>) -> Array2<f32>,
+        context: &mut Context<'_>,
+    ) -> Result<Vec<Vec<f32>>> {
+        let mut means = Vec::new();
+        for chunk in rows.chunks(CHAINS_AT_ONCE.div_ceil(copies)) {
+            let keyed: Vec<_> = chunk.iter().map(|&row| (row, data.content_key(row, self.key))).collect();
+            let draws = self.draws(data, &keyed, copies, || context.progress(STAGE, means.len(), rows.len()))?;
+            let values = statistic(&draws);
+            means.extend(
+                values.axis_chunks_iter(Axis(0), copies).map(|own| (own.sum_axis(Axis(0)) / copies as f32).to_vec()),
+            );
+        }
+        Ok(means)
+    }
+
+    /// Anneals `copies` clamped chains for each row up to the product.
+    fn anneal(
+        &self,
+        data: &Dataset,
+        rows: impl Iterator<Item = (usize, Key)>,
+        copies: usize,
+        mut report: impl FnMut() -> Result<()>,
+    ) -> Result<(General, Vec<f64>)> {
+        let chains = rows.flat_map(|(row, key)| (0..copies as u64).map(move |copy| (row, key.at(copy).bits())));
+        let (rows, ids): (Vec<usize>, Vec<u64>) = chains.unzip();
+        let mut backend = self.plan.clampable(self.product, self.reference);
+        backend.clamp_chains(&data.slots(&rows), &ids, self.key.at(0));
+        let rungs = if rows.is_empty() { 0 } else { RUNGS };
+        let log_weights = walk(&mut backend, rows.len(), rungs, Direction::Up, self.key.at(1), |_| report())?;
+        Ok((backend, log_weights))
+    }
+}

@@ -1,0 +1,181 @@
+//! log Z, and how far to trust it.
+
+mod anneal;
+mod gaps;
+
+use serde::Serialize;
+
+pub(crate) use self::{
+    anneal::{Direction, log_mean_weight, log_sum_at_bottom, walk},
+    gaps::Gaps,
+};
+use crate::{
+    backend::Backend,
+    data::Dataset,
+    error::{Error, Result},
+    field::Independent,
+    host::Context,
+    numeric::Estimate,
+    options::{choices, options},
+    plan::{Needs, Plan, whole_sum},
+    product::Product,
+    random::{Key, Purpose, Random},
+};
+
+const DEFAULT_CHAINS: usize = 100;
+const PILOT_RUNGS: usize = 200;
+/// The variance of the log weights that the number of rungs aims for.
+const TARGET_VARIANCE: f64 = 0.02;
+/// The most work that each direction gets unless the user sets the rungs: about ten seconds of one core.
+const ANNEALING_WORK: f64 = 3e10;
+/// The widest gap, in nats, at which the two directions still agree.
+const WIDEST_GAP: f64 = 1.0;
+/// With fewer effective chains, the forward estimate's error is itself unknown.
+const FEWEST_EFFECTIVE_CHAINS: f64 = 10.0;
+
+choices! {
+    /// How log Z is found.
+    pub enum LogZMethod {
+        /// By listing every state of the smaller layer.
+        Exact,
+        /// By annealed importance sampling, checked by annealing in reverse.
+        Ais,
+    }
+}
+
+options! {
+    /// How to find log Z. By default it is exact if that takes seconds, and otherwise annealed.
+    pub struct LogZOptions {
+        /// Forces a method.
+        method: LogZMethod,
+        /// The rungs between the independent model and the product. By default a short pilot run decides.
+        temperatures: usize,
+        /// The chains in each direction: 100 by default.
+        chains: usize,
+    }
+}
+
+/// What annealing found.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Annealing {
+    /// log Z from the independent model upwards. When wrong it is too low, which flatters the likelihood.
+    pub forward: f64,
+    /// log Z from rows of the data downwards. It tends to be too high.
+    pub reverse: f64,
+    /// How many equally weighted chains the forward ones are worth.
+    pub effective_chains: f64,
+    /// The chains in each direction.
+    pub chains: usize,
+    /// The rungs of the ladder.
+    pub temperatures: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct LogZ {
+    pub(crate) estimate: Estimate,
+    pub(crate) low: f64,
+    pub(crate) high: f64,
+    pub(crate) annealing: Option<Annealing>,
+}
+
+impl LogZ {
+    /// The reverse chains start at rows of `data`. They decide the interval and the verdict, but not the value.
+    pub(crate) fn find(
+        product: &Product,
+        reference: &Independent,
+        data: &Dataset,
+        options: &LogZOptions,
+        context: &mut Context<'_>,
+    ) -> Result<Self> {
+        let is_in =
+            |value: Option<usize>, low: usize, high: usize| value.is_none_or(|value| (low..=high).contains(&value));
+        if !is_in(options.temperatures, 1, 10_000_000) || !is_in(options.chains, 2, 100_000) {
+            return Err(Error::options("--temperatures must be from 1 to 10000000, and --chains from 2 to 100000"));
+        }
+        match (options.method, whole_sum(product)) {
+            (Some(LogZMethod::Exact) | None, Some(sum)) => {
+                let value = sum.log_sum();
+                Ok(Self { estimate: Estimate { value, error: 0.0 }, low: value, high: value, annealing: None })
+            }
+            (Some(LogZMethod::Exact), None) => {
+                Err(Error::options("both layers have too many states for an exact log Z; use --log-z ais"))
+            }
+            (Some(LogZMethod::Ais) | None, _) => Self::anneal(product, reference, data, options, context),
+        }
+    }
+
+    fn anneal(
+        product: &Product,
+        reference: &Independent,
+        data: &Dataset,
+        options: &LogZOptions,
+        context: &mut Context<'_>,
+    ) -> Result<Self> {
+        let (plan, key) = (Plan::new(product, Needs::default())?, Purpose::Partition.key(context.chosen_seed()));
+        let (mut backend, chains) = (plan.backend(product, reference), options.chains.unwrap_or(DEFAULT_CHAINS));
+        let rungs = match options.temperatures {
+            Some(rungs) => rungs,
+            None => enough_rungs(&mut *backend, plan.step_work(product), key.at(0), context)?,
+        };
+        backend.draw_chains(chains, key.at(1));
+        let report = |done| context.progress("annealing", done, 2 * rungs);
+        let up = walk(&mut *backend, chains, rungs, Direction::Up, key.at(2), report)?;
+
+        let mut random = Random::new(key.at(3));
+        let rows: Vec<usize> = (0..chains).map(|_| random.below(data.len())).collect();
+        let starts = Gaps::new(product, reference, context.chosen_seed())?.completed(data, &rows, context)?;
+        backend.set_chains(&starts, &(0..chains).collect::<Vec<_>>(), key.at(4));
+        let report = |done| context.progress("annealing", rungs + done, 2 * rungs);
+        let down = walk(&mut *backend, chains, rungs, Direction::Down, key.at(5), report)?;
+
+        let bottom = log_sum_at_bottom(product, reference, None);
+        let (forward, reverse) = (log_mean_weight(&up), Estimate::mean(&down));
+        let forward = Estimate { value: bottom + forward.value, ..forward };
+        // The mean of the logs, since a mean of the weights would drown the rows in a mode that annealing missed.
+        let reverse = Estimate { value: bottom - reverse.value, ..reverse };
+        let ends = |sign: f64| [forward, reverse].map(|end| end.value + sign * 2.0 * end.error).into_iter();
+        Ok(Self {
+            estimate: forward,
+            low: ends(-1.0).fold(f64::INFINITY, f64::min),
+            high: ends(1.0).fold(f64::NEG_INFINITY, f64::max),
+            annealing: Some(Annealing {
+                forward: forward.value,
+                reverse: reverse.value,
+                effective_chains: anneal::effective_chains(&up),
+                chains,
+                temperatures: rungs,
+            }),
+        })
+    }
+
+    /// Why the value cannot be trusted, and what to try, if it cannot.
+    pub(crate) fn doubt(&self) -> Option<String> {
+        let Annealing { forward, reverse, effective_chains, chains, temperatures } = self.annealing.clone()?;
+        let (gap, more) = ((reverse - forward).abs(), 10 * temperatures);
+        if gap <= WIDEST_GAP && effective_chains >= FEWEST_EFFECTIVE_CHAINS {
+            None
+        } else if gap <= WIDEST_GAP {
+            Some(format!(
+                "log Z is not reliable: its {chains} chains are worth only {effective_chains:.1}; \
+                 try --temperatures {more}, or more --chains"
+            ))
+        } else {
+            Some(format!(
+                "log Z is not reliable: annealing gives {forward:.2} forwards and {reverse:.2} in reverse; try \
+                 --temperatures {more}, and if the gap stays, the model has modes that its chains cannot cross"
+            ))
+        }
+    }
+}
+
+/// The variance of the log weights falls as one over the rungs, so a short run tells how many are needed.
+fn enough_rungs(backend: &mut dyn Backend, step_work: f64, key: Key, context: &mut Context<'_>) -> Result<usize> {
+    backend.draw_chains(DEFAULT_CHAINS, key.at(0));
+    let report = |done| context.progress("sizing the ladder", done, PILOT_RUNGS);
+    let log_weights = walk(backend, DEFAULT_CHAINS, PILOT_RUNGS, Direction::Up, key.at(1), report)?;
+    let variance = Estimate::mean(&log_weights).error.powi(2) * DEFAULT_CHAINS as f64;
+    let affordable = ANNEALING_WORK / (step_work * DEFAULT_CHAINS as f64);
+    let wanted = (PILOT_RUNGS as f64 * variance / TARGET_VARIANCE).min(affordable).min(100_000.0);
+    Ok((wanted as usize / 1000).max(1) * 1000)
+}

@@ -1,0 +1,99 @@
+//! Streams of random numbers, each addressed by its seed and by what it is for.
+
+use std::convert::Infallible;
+
+pub(crate) use contradiv_kernels::Key;
+use rand::{RngExt, TryRng, rand_core::utils, seq::SliceRandom};
+use rand_distr::StandardNormal;
+
+/// The first branch under a seed. The numbers are part of what a seed means: never reuse or change one.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Binarize = 0,
+    Initialize = 1,
+    Shuffle = 2,
+    Chains = 3,
+    Update = 4,
+    Health = 5,
+    Partition = 6,
+    Gaps = 7,
+    Sample = 8,
+}
+
+impl Purpose {
+    pub(crate) fn key(self, seed: u64) -> Key {
+        Key::new(seed).at(self as u64)
+    }
+}
+
+/// A repeatable stream of random numbers. Each chain has its own, so results do not depend on the thread count.
+#[derive(Clone, Debug)]
+pub struct Random(Stream);
+
+impl Random {
+    pub(crate) fn new(key: Key) -> Self {
+        Self(Stream { key, drawn: 0 })
+    }
+
+    /// One stream for each of the rows `first..first + count`.
+    pub(crate) fn for_rows(key: Key, first: usize, count: usize) -> Vec<Self> {
+        (first..first + count).map(|row| Self::new(key.at(row as u64))).collect()
+    }
+
+    /// A number from 0 up to, but not including, 1.
+    pub fn uniform(&mut self) -> f64 {
+        self.0.random()
+    }
+
+    /// A standard normal number.
+    pub fn normal(&mut self) -> f64 {
+        self.0.sample(StandardNormal)
+    }
+
+    /// An index below `count`, which must be positive.
+    pub fn below(&mut self, count: usize) -> usize {
+        self.0.random_range(0..count)
+    }
+
+    /// An index drawn with the given probabilities, which must sum to 1.
+    pub fn choose(&mut self, probabilities: &[f32]) -> usize {
+        let mut remaining = self.uniform();
+        let passed = probabilities.iter().position(|&probability| {
+            remaining -= f64::from(probability);
+            remaining < 0.0
+        });
+        // Rounding can leave the total a little short of 1.
+        passed.or_else(|| probabilities.iter().rposition(|&probability| probability > 0.0)).unwrap_or(0)
+    }
+
+    /// The numbers below `count` in random order.
+    pub(crate) fn permutation(&mut self, count: usize) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..count).collect();
+        order.shuffle(&mut self.0);
+        order
+    }
+}
+
+/// Kept apart from [`Random`] so that `rand`'s traits stay out of the public API.
+#[derive(Clone, Debug)]
+struct Stream {
+    key: Key,
+    drawn: u64,
+}
+
+impl TryRng for Stream {
+    type Error = Infallible;
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        self.try_next_u64().map(|bits| (bits >> 32) as u32)
+    }
+
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        self.drawn += 1;
+        Ok(self.key.at(self.drawn).bits())
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        utils::fill_bytes_via_next_word(bytes, || self.try_next_u64())
+    }
+}

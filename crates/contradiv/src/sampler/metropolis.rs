@@ -1,0 +1,42 @@
+//! Metropolis sampling, one column at a time, which needs only `log f`.
+
+use ndarray::{Array2, s};
+
+use crate::{
+    data::{Support, lines_mut},
+    product::Rung,
+    random::Random,
+};
+
+pub(super) fn step(rung: &Rung<'_>, rows: &mut Array2<f32>, given: Option<&Array2<f32>>, random: &mut [Random]) {
+    let mut current = rung.log_f(rows);
+    for (support, slots) in rung.product.layout().columns() {
+        let is_free = |row: usize| given.is_none_or(|given| given[[row, slots.start]].is_nan());
+        if !(0..rows.nrows()).any(is_free) {
+            continue;
+        }
+        let before = rows.slice(s![.., slots.clone()]).to_owned();
+        for (index, (row, random)) in lines_mut(rows).zip(&mut *random).enumerate() {
+            if is_free(index) {
+                propose(*support, &mut row[slots.clone()], random);
+            }
+        }
+        for (row, proposed) in rung.log_f(rows).into_iter().enumerate().filter(|&(row, _)| is_free(row)) {
+            if random[row].uniform().ln() < proposed - current[row] {
+                current[row] = proposed;
+            } else {
+                rows.slice_mut(s![row, slots.clone()]).assign(&before.row(row));
+            }
+        }
+    }
+}
+
+/// A symmetric proposal.
+fn propose(support: Support, cells: &mut [f32], random: &mut Random) {
+    match support.states() {
+        // The present value is among the choices, or a flat distribution would flip bits back and forth for ever.
+        Some(states) => support.write_state(random.below(states), cells),
+        // Sizes from 0.03 to 3 standard deviations, so that one of them fits with no tuning.
+        None => cells[0] += (3.0 * 0.01f64.powf(random.uniform()) * random.normal()) as f32,
+    }
+}

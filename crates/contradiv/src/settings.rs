@@ -1,0 +1,226 @@
+//! Every choice that shapes a training run, as a model's history records it.
+
+use std::{f64::consts::PI, fmt, str::FromStr};
+
+use contradiv_kernels::{Rule, Step};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    error::{Error, Result, quoted},
+    expert::ExpertSpec,
+    options::choices,
+    sampler::Sampler,
+};
+
+choices! {
+    /// Where the model's side of the gradient comes from.
+    pub enum Method {
+        /// Contrastive divergence: chains start at each batch's rows.
+        Cd,
+        /// Persistent contrastive divergence: chains run on from update to update.
+        Pcd,
+        /// The exact gradient, by listing every state of the smaller layer.
+        Exact,
+    }
+}
+
+choices! {
+    /// How a gradient becomes a step.
+    pub enum Optimizer {
+        /// The rate times the gradient.
+        Sgd,
+        /// The rate times a velocity, which keeps 0.9 of itself and adds the gradient.
+        Momentum,
+        /// Adam, with decays of 0.9 and 0.999.
+        Adam,
+    }
+}
+
+choices! {
+    /// How the rate changes over a run.
+    pub enum Schedule {
+        /// It stays as it is.
+        Constant,
+        /// It falls to zero in a straight line.
+        Linear,
+        /// It falls to zero along half a cosine wave.
+        Cosine,
+    }
+}
+
+impl Optimizer {
+    /// How many numbers it keeps for each parameter.
+    pub(crate) fn moments(self) -> usize {
+        match self {
+            Self::Sgd => 0,
+            Self::Momentum => 1,
+            Self::Adam => 2,
+        }
+    }
+}
+
+/// The sampler's steps for each update: fixed, as in `5`, or rising evenly over the run, as in `1..25`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Steps {
+    first: u32,
+    last: u32,
+}
+
+impl Steps {
+    /// The same number for every update.
+    pub fn fixed(steps: u32) -> Self {
+        Self::rising(steps, steps)
+    }
+
+    /// From `first` at the start of the run to `last` at its end.
+    pub fn rising(first: u32, last: u32) -> Self {
+        Self { first, last }
+    }
+
+    pub(crate) fn is_valid(self) -> bool {
+        1 <= self.first && self.first <= self.last
+    }
+
+    /// Each count gets an equal share of the run.
+    pub(crate) fn at(self, update: usize, updates: usize) -> usize {
+        let counts = u128::from(self.last - self.first) + 1;
+        self.first as usize + (counts * update as u128 / updates as u128) as usize
+    }
+}
+
+impl FromStr for Steps {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (first, last) = text.split_once("..").unwrap_or((text, text));
+        let steps = first.parse().and_then(|first| Ok(Self { first, last: last.parse()? }));
+        steps.ok().filter(|steps| steps.is_valid()).ok_or_else(|| {
+            Error::options(format_args!(
+                "{} is not a number of steps such as 5, or a rising range such as 1..25",
+                quoted(text)
+            ))
+        })
+    }
+}
+
+impl fmt::Display for Steps {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}", self.first)?;
+        if self.last == self.first { Ok(()) } else { write!(formatter, "..{}", self.last) }
+    }
+}
+
+impl From<Steps> for String {
+    fn from(steps: Steps) -> Self {
+        steps.to_string()
+    }
+}
+
+impl TryFrom<String> for Steps {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    pub(crate) experts: Vec<ExpertSpec>,
+    pub(crate) method: Method,
+    pub(crate) sampler: Sampler,
+    pub(crate) steps: Steps,
+    pub(crate) batch: usize,
+    pub(crate) chains: usize,
+    pub(crate) epochs: usize,
+    pub(crate) optimizer: Optimizer,
+    pub(crate) rate: f64,
+    pub(crate) schedule: Schedule,
+    pub(crate) centering: bool,
+    pub(crate) l1: f64,
+    pub(crate) l2: f64,
+    pub(crate) seed: u64,
+    /// The options that shaped the columns, as they would be typed.
+    pub(crate) column_options: Vec<String>,
+}
+
+impl Settings {
+    pub(crate) fn updates(&self, rows: usize) -> usize {
+        self.epochs.saturating_mul(rows.div_ceil(self.batch))
+    }
+
+    pub(crate) fn step_at(&self, update: usize, updates: usize) -> Step {
+        let done = update as f64 / updates as f64;
+        let share = match self.schedule {
+            Schedule::Constant => 1.0,
+            Schedule::Linear => 1.0 - done,
+            Schedule::Cosine => (1.0 + (PI * done).cos()) / 2.0,
+        };
+        let rule = match self.optimizer {
+            Optimizer::Sgd => Rule::Sgd,
+            Optimizer::Momentum => Rule::Momentum,
+            Optimizer::Adam => Rule::Adam { updates: update as u64 },
+        };
+        Step { rule, rate: (self.rate * share) as f32, l1: self.l1 as f32, l2: self.l2 as f32 }
+    }
+
+    /// The options that repeat the run, each with its value.
+    pub(crate) fn options(&self) -> Vec<String> {
+        let mut options = self.column_options.clone();
+        options.extend(self.experts.iter().map(|spec| format!("--experts {spec}")));
+        let mut add = |applies: bool, name: &str, value: &dyn fmt::Display| {
+            options.extend(applies.then(|| format!("--{name} {value}").trim_end().to_owned()));
+        };
+        add(true, "method", &self.method);
+        add(self.method != Method::Exact, "sampler", &self.sampler);
+        add(self.method != Method::Exact, "steps", &self.steps);
+        add(true, "batch", &self.batch);
+        add(self.method == Method::Pcd, "chains", &self.chains);
+        add(true, "epochs", &self.epochs);
+        add(true, "optimizer", &self.optimizer);
+        add(true, "rate", &self.rate);
+        add(true, "schedule", &self.schedule);
+        add(!self.centering, "no-centering", &"");
+        add(self.l1 > 0.0, "l1", &self.l1);
+        add(self.l2 > 0.0, "l2", &self.l2);
+        add(true, "seed", &self.seed);
+        options
+    }
+
+    /// Refuses values that are out of range, whether they came from the user or from a file.
+    pub(crate) fn check(&self) -> Result<()> {
+        const MOST_CHAINS: usize = 1_000_000;
+        let is_penalty = |penalty: f64| penalty.is_finite() && penalty >= 0.0;
+        let faults = [
+            (self.batch == 0, "--batch must be at least 1"),
+            (!(1..=MOST_CHAINS).contains(&self.chains), "--chains must be from 1 to 1000000"),
+            (!self.steps.is_valid(), "--steps must be at least 1, and a range must rise"),
+            (!(self.rate.is_finite() && self.rate > 0.0), "--rate must be a positive number"),
+            (!is_penalty(self.l1) || !is_penalty(self.l2), "--l1 and --l2 must be zero or positive"),
+        ];
+        faults.into_iter().find(|(is_fault, _)| *is_fault).map_or(Ok(()), |(_, message)| Err(Error::options(message)))
+    }
+}
+
+/// A stretch of training under one set of settings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Stage {
+    pub(crate) settings: Settings,
+    pub(crate) rows: usize,
+    /// The updates made since training began, when the stage ended.
+    pub(crate) updates: usize,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rising_steps_give_each_count_an_equal_share() {
+        let steps: Steps = "2..4".parse().unwrap();
+        assert_eq!((0..6).map(|update| steps.at(update, 6)).collect::<Vec<_>>(), [2, 2, 3, 3, 4, 4]);
+        assert_eq!(Steps::fixed(7).at(5, 6), 7);
+        assert!(["0", "5..2", "1..", "many"].iter().all(|text| text.parse::<Steps>().is_err()));
+    }
+}

@@ -1,0 +1,103 @@
+//! A model's parameters as plain arrays, out and in.
+
+use std::sync::Arc;
+
+use ndarray::{Array1, ArrayD, ArrayView1, ArrayView2};
+
+use crate::{
+    data::{Coding, ColumnOptions, Dataset, Matrix, Schema, Soft, Table},
+    error::{Error, Result},
+    expert::{ExpertSpec, Registry, Role},
+    host::Context,
+    model::Model,
+    product::{Architecture, fit_independent},
+};
+
+/// What scikit-learn calls a binary RBM's visible biases, weights and hidden biases.
+pub(crate) const RBM_ARRAYS: [&str; 3] = ["intercept_visible_", "components_", "intercept_hidden_"];
+
+impl Model {
+    /// A binary RBM from scikit-learn's `components_` (hidden by visible), `intercept_visible_` and
+    /// `intercept_hidden_`.
+    pub fn from_rbm(
+        weights: ArrayView2<'_, f32>,
+        visible_bias: ArrayView1<'_, f32>,
+        hidden_bias: ArrayView1<'_, f32>,
+    ) -> Result<Self> {
+        let (hidden, visible) = (hidden_bias.len(), visible_bias.len());
+        if weights.dim() != (hidden, visible) || visible == 0 {
+            let (rows, columns) = weights.dim();
+            return Err(Error::input(
+                "the RBM",
+                format_args!(
+                    "its weights are {rows} x {columns}, but its biases call for {hidden} hidden x {visible} visible"
+                ),
+            ));
+        }
+        let parameters: Vec<f32> = visible_bias.iter().chain(&weights).chain(&hidden_bias).copied().collect();
+        if !parameters.iter().all(|parameter| parameter.is_finite()) {
+            return Err(Error::input("the RBM", "some of its parameters are not finite, so its training diverged"));
+        }
+        let schema = Schema::binary(visible);
+        let architecture =
+            Architecture::new(Arc::new(schema.layout()), &[ExpertSpec::bernoulli(hidden)], &Registry::default())?;
+        Ok(Self { schema, product: architecture.with_parameters(parameters), reference: None, history: Vec::new() })
+    }
+
+    /// Gives a model from [`Self::from_rbm`] the column names and base rates of the data that it was trained on.
+    pub fn with_training_data(self, table: &Table, options: &ColumnOptions, context: &mut Context<'_>) -> Result<Self> {
+        if self.reference.is_some() {
+            return Err(Error::options("the model already knows its training data"));
+        }
+        let schema = Schema::infer(table, options)?;
+        if schema.layout() != **self.product.layout() {
+            let (found, needed) = (schema.summary(), self.schema.summary());
+            return Err(table.error(format_args!(
+                "its columns are {found}, but the model's are {needed}; use --binarize or --drop to match them"
+            )));
+        }
+        let data = Dataset::weighted(table, &schema, Soft::Keep, context.chosen_seed())?;
+        Ok(Self { schema, reference: Some(fit_independent(&data)), ..self })
+    }
+
+    /// A copy of the parameters, by name.
+    ///
+    /// A binary RBM has scikit-learn's three arrays. Any other model has those of its file, and with real columns also
+    /// `real.center` and `real.scale`, which turn a value into the `(value - center) / scale` that the experts see.
+    pub fn arrays(&self) -> Vec<(String, ArrayD<f64>)> {
+        let filled = self.product.blocks().iter().filter(|(_, range)| !range.is_empty());
+        let mut arrays: Vec<(String, ArrayD<f64>)> = filled
+            .map(|(block, range)| {
+                let values = self.product.parameters[range.clone()].iter().map(|&value| value.into()).collect();
+                (block.name.clone(), ArrayD::from_shape_vec(block.shape.clone(), values).expect("sized by the block"))
+            })
+            .collect();
+        if self.product.rbm_shape().is_some() {
+            arrays.iter_mut().zip(RBM_ARRAYS).for_each(|((name, _), theirs)| *name = theirs.into());
+        }
+        let scaling =
+            |coding: &Coding| if let Coding::Real { center, scale } = *coding { Some((center, scale)) } else { None };
+        let (centers, scales): (Vec<f64>, Vec<f64>) =
+            self.schema.columns.iter().filter_map(|column| scaling(&column.coding)).unzip();
+        for (name, values) in [("real.center", centers), ("real.scale", scales)] {
+            arrays.extend((!values.is_empty()).then(|| (name.into(), Array1::from(values).into_dyn())));
+        }
+        arrays
+    }
+
+    /// A row for each expert's weights, scaled so that the largest is 1 or -1: what it looks for, as a picture.
+    pub fn filters(&self) -> Result<Table> {
+        let (product, width) = (&self.product, self.schema.columns.len());
+        if product.layout().slots() != width {
+            return Err(Error::options("categorical columns have no single weight to draw; export to .npz instead"));
+        }
+        let mut filters = Matrix::dense(width);
+        for (_, range) in product.blocks().iter().filter(|(block, _)| block.role == Role::Weights) {
+            for weights in product.parameters[range.clone()].chunks_exact(width) {
+                let peak = weights.iter().fold(f32::MIN_POSITIVE, |peak, weight| peak.max(weight.abs()));
+                filters.push(&weights.iter().map(|weight| (weight / peak).into()).collect::<Vec<_>>());
+            }
+        }
+        Ok(Table { image: self.schema.image, ..Table::from_matrix("the filters", filters) })
+    }
+}

@@ -1,0 +1,55 @@
+//! The expected hidden states of rows.
+
+use crate::{
+    data::{Dataset, Matrix, Soft, Table, lines},
+    error::{Error, Result},
+    host::Context,
+    model::Model,
+    partition::Gaps,
+    plan::{Needs, Plan},
+    random::Key,
+};
+
+const COMPLETIONS: usize = 128;
+
+impl Model {
+    /// Each row's expected hidden states: the probability of every `bernoulli` unit and `mixture` component.
+    ///
+    /// A row with missing cells gets the mean over 128 completions.
+    pub fn features(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
+        context.run(|context| {
+            let (product, names) = (&self.product, self.feature_names());
+            if names.is_empty() {
+                return Err(Error::options("the model has no hidden states, so it has no features"));
+            }
+            let data = Dataset::new(table, &self.schema, Soft::Keep, context.chosen_seed())?;
+            let reference = self.reference_for(&data);
+            let gaps = Gaps::new(product, &reference, context.chosen_seed())?;
+            let gappy = gaps.expect(&data, data.gappy_rows(), COMPLETIONS, |rows| product.features(rows), context)?;
+            let mut gappy = gappy.iter();
+
+            let needs = Needs { data: Some(&data).filter(|data| data.is_soft()), ..Needs::default() };
+            let mut backend = Plan::new(product, needs)?.backend(product, &reference);
+            let mut features = Matrix::dense(names.len());
+            for rows in (0..data.len()).collect::<Vec<_>>().chunks(self.rows_at_once()) {
+                context.progress("features", rows[0], data.len())?;
+                let complete: Vec<usize> = rows.iter().copied().filter(|&row| !data.has_gap(row)).collect();
+                backend.set_chains(&data, &complete, Key::new(0));
+                let complete = backend.features();
+                let mut complete = lines(&complete);
+                for &row in rows {
+                    let values = if data.has_gap(row) { gappy.next().map(Vec::as_slice) } else { complete.next() };
+                    features.push(&values.into_iter().flatten().map(|&value| value.into()).collect::<Vec<_>>());
+                }
+            }
+            Table::from_matrix("the features", features).with_names(names)
+        })
+    }
+
+    /// As in `bernoulli_1`, numbered through all the banks.
+    fn feature_names(&self) -> Vec<String> {
+        let banks = self.product.banks().zip(self.product.feature_counts());
+        let kinds = banks.flat_map(|((bank, _), count)| std::iter::repeat_n(bank.spec.kind(), count));
+        kinds.zip(1..).map(|(kind, number)| format!("{kind}_{number}")).collect()
+    }
+}

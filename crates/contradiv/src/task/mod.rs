@@ -1,0 +1,31 @@
+//! What can be asked of a model. Every front end calls these, and nothing below them.
+
+mod arrays;
+mod describe;
+mod evaluate;
+mod features;
+mod sample;
+
+use std::borrow::Cow;
+
+#[cfg(feature = "io")]
+pub(crate) use self::arrays::RBM_ARRAYS;
+pub use self::{
+    describe::{ColumnSummary, Description, StageSummary},
+    evaluate::Evaluation,
+    sample::SampleOptions,
+};
+use crate::{data::Dataset, field::Independent, model::Model, product::fit_independent};
+
+impl Model {
+    /// Where annealing starts. An import that came without its data borrows the base rates of the rows at hand.
+    fn reference_for(&self, data: &Dataset) -> Cow<'_, Independent> {
+        self.reference.as_ref().map_or_else(|| Cow::Owned(fit_independent(data)), Cow::Borrowed)
+    }
+
+    /// How many rows to put in a backend at once: enough for every core, in a few megabytes.
+    fn rows_at_once(&self) -> usize {
+        let width = self.product.layout().slots() + self.product.feature_counts().sum::<usize>();
+        ((1 << 21) / width).clamp(128, 2048)
+    }
+}

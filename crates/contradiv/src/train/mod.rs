@@ -1,0 +1,187 @@
+//! Training: from a table and options to a model, by the one loop that every method shares.
+
+mod choose;
+mod health;
+mod keeper;
+mod options;
+mod run;
+
+use std::{path::Path, time::Instant};
+
+use serde::Serialize;
+
+pub use self::options::TrainOptions;
+use self::{keeper::Keeper, run::Run};
+use crate::{
+    data::{Dataset, Schema, Soft, Table, without_weightless},
+    error::{Error, ErrorKind, Result, counted},
+    host::Context,
+    model::Model,
+    partition::LogZOptions,
+    product::Architecture,
+    settings::Settings,
+    store,
+    task::Evaluation,
+};
+
+/// Overflow is looked for this often. Looking reads every parameter, which costs as much as a few rows.
+const UPDATES_BETWEEN_CHECKS: usize = 64;
+
+/// What training gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Trained {
+    /// The model as it was when training stopped.
+    pub model: Model,
+    /// Why it stopped.
+    pub stop: Stop,
+    /// The model's likelihood on the held-out rows, if there were any and the run was not interrupted.
+    pub valid: Option<Evaluation>,
+}
+
+/// Why training stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Stop {
+    /// Every planned update was made.
+    Finished,
+    /// The time limit cut the run short.
+    TimeLimit,
+    /// The observer cut the run short.
+    Interrupted,
+}
+
+/// Fits a product of experts to the rows of a table.
+///
+/// A run that stops early still gives its model, and leaves a checkpoint if it was given a place for one. A run that
+/// ruins its model fails with [`ErrorKind::Diverged`].
+pub fn train(table: &Table, options: &TrainOptions, context: &mut Context<'_>) -> Result<Trained> {
+    context.run(|context| {
+        let started = Instant::now();
+        let checkpoint = options.checkpoint.as_deref();
+        checkpoint.map(store::check_writable).transpose()?;
+        match (options.resume.unwrap_or(false), checkpoint.filter(|path| path.exists())) {
+            (true, Some(path)) => return resume(table, options, path, started, context),
+            (true, None) => context.note("there is no checkpoint to resume, so training starts from the beginning"),
+            (false, Some(path)) => {
+                context.warn(format!("{} will be replaced; --resume would go on from it", path.display()))
+            }
+            (false, None) => {}
+        }
+        start(table, options, started, context)
+    })
+}
+
+fn start(table: &Table, options: &TrainOptions, started: Instant, context: &mut Context<'_>) -> Result<Trained> {
+    let columns = options.columns.clone().unwrap_or_default();
+    let weights = columns.weights.as_ref().map(|name| table.find(name, "--weights")).transpose()?;
+    let table = without_weightless(table, weights)?;
+    let schema = Schema::infer(&table, &columns)?;
+    let data = Dataset::weighted(&table, &schema, Soft::Keep, context.chosen_seed())?;
+    describe(&schema, &data, context);
+    let registry = options.registry.clone().unwrap_or_default();
+    let architecture = Architecture::new(data.layout().clone(), &choose::experts(options, &data), &registry)?;
+    let settings = choose::settings(options, &architecture.clone().with_zeros(), &data, context.chosen_seed())?;
+    let begin = || Run::start(&data, schema.clone(), architecture.clone().with_zeros(), settings.clone());
+
+    let mut keeper = Keeper::new(options.checkpoint.as_deref(), options.checkpoint_every, None);
+    match drive(begin()?, &schema, &mut keeper, options, started, context)? {
+        Ok(trained) => Ok(trained),
+        Err(ruin) => {
+            if keeper.kept().is_none() {
+                keeper.keep_if_sound(&begin()?)?;
+            }
+            Err(diverged(&ruin, &settings, &keeper))
+        }
+    }
+}
+
+fn resume(
+    table: &Table,
+    options: &TrainOptions,
+    path: &Path,
+    started: Instant,
+    context: &mut Context<'_>,
+) -> Result<Trained> {
+    let (model, unfinished) = store::load(path, &options.registry.clone().unwrap_or_default())?;
+    let (Some(unfinished), Some(stage)) = (unfinished, model.history.last()) else {
+        return Err(Error::input(path.display(), "it is a finished model, not a checkpoint; move it out of the way"));
+    };
+    let (settings, done) = (choose::resumed(options, &stage.settings, context.given_seed())?, stage.updates);
+    let data = Dataset::weighted(table, &model.schema, Soft::Keep, settings.seed)?;
+    if data.fingerprint() != unfinished.data {
+        let path = path.display();
+        return Err(table.error(format_args!("these are not the rows that {path} was trained on; leave out --resume")));
+    }
+    let schema = model.schema.clone();
+    describe(&schema, &data, context);
+    context.note(format!("resuming from update {done} of {}", settings.updates(data.len())));
+    let run = Run::resume(&data, model, unfinished.learner, settings.clone())?;
+    let mut keeper = Keeper::new(Some(path), options.checkpoint_every, Some(done));
+    drive(run, &schema, &mut keeper, options, started, context)?.map_err(|ruin| diverged(&ruin, &settings, &keeper))
+}
+
+fn describe(schema: &Schema, data: &Dataset, context: &mut Context<'_>) {
+    let gaps = match data.gappy_rows().len() {
+        0 => String::new(),
+        count => format!(" ({count} with missing cells)"),
+    };
+    context.note(format!("{}{gaps}; columns: {}", counted(data.len(), "row"), schema.summary()));
+    schema.remarks().into_iter().for_each(|remark| context.note(remark));
+}
+
+/// Runs the updates. The inner error is what ruined the model.
+fn drive(
+    mut run: Run<'_>,
+    schema: &Schema,
+    keeper: &mut Keeper<'_>,
+    options: &TrainOptions,
+    started: Instant,
+    context: &mut Context<'_>,
+) -> Result<std::result::Result<Trained, String>> {
+    // Held-out rows that the model cannot read should be refused before the work, not after it.
+    let valid = options.valid.as_ref().map(|table| Dataset::weighted(table, schema, Soft::Draw, context.chosen_seed()));
+    let valid = valid.transpose()?;
+    context.note(format!("options: {}", run.settings().options().join(" ")));
+    let stop = loop {
+        let wants_stop = context.progress("training", run.done(), run.planned()).is_err();
+        if run.done() >= run.planned() || (run.done() % UPDATES_BETWEEN_CHECKS == 0 && !run.is_finite()) {
+            break Stop::Finished;
+        } else if wants_stop {
+            break Stop::Interrupted;
+        } else if options.time_limit.is_some_and(|limit| started.elapsed() >= limit) {
+            break Stop::TimeLimit;
+        }
+        run.update();
+        if keeper.is_due()
+            && let Err(error) = keeper.keep_if_sound(&run)
+        {
+            context.warn(format!("{error}; training goes on without a new checkpoint"));
+        }
+    };
+    let model = run.model();
+    if let Some(ruin) = health::ruin(&model, run.data())? {
+        return Ok(Err(format!("by update {}, {ruin}", run.done())));
+    }
+    if stop != Stop::Finished {
+        keeper.keep(&run, &model)?;
+    }
+    drop(run);
+    let valid = valid
+        .filter(|_| stop != Stop::Interrupted)
+        .map(|data| model.evaluate_rows(&data, &LogZOptions::new(), context));
+    let valid = match valid.transpose() {
+        Err(error) if error.kind() == ErrorKind::Interrupted => None,
+        other => other?,
+    };
+    Ok(Ok(Trained { model, stop, valid }))
+}
+
+fn diverged(ruin: &str, settings: &Settings, keeper: &Keeper<'_>) -> Error {
+    let kept = keeper
+        .kept()
+        .map(|(path, update)| format!("; the last good checkpoint, of update {update}, is {}", path.display()));
+    let (rate, kept) = (settings.rate, kept.unwrap_or_default());
+    Error::new(ErrorKind::Diverged, format_args!("the model diverged: {ruin}; use a --rate well below {rate:e}{kept}"))
+}
