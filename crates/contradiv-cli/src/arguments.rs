@@ -95,7 +95,7 @@ fn column_kind(text: &str) -> Result<(String, ColumnKind)> {
 #[command(next_help_heading = "Output")]
 pub(crate) struct Output {
     /// The file to write; its extension chooses the format, and .gz compresses it
-    #[arg(short, long = "output", value_name = "FILE")]
+    #[arg(short = 'o', long = "output", value_name = "FILE")]
     pub(crate) path: PathBuf,
     /// csv, tsv, npy, npz, idx or png, whatever the name says
     #[arg(long, value_name = "FORMAT")]

@@ -10,7 +10,7 @@ pub(crate) use self::{
     general::{General, GeneralLearner, ModelTerm},
     packed::{Packed, PackedLearner},
 };
-use crate::{data::Dataset, expert::Role, product::Product, random::Key};
+use crate::{data::Dataset, product::Product, random::Key};
 
 /// A product, its reference distribution and a set of chains.
 ///
@@ -80,11 +80,13 @@ pub(crate) struct LearnerState {
 }
 
 impl LearnerState {
-    pub(crate) fn new(product: &Product, moments: usize) -> Self {
-        let units = product.blocks().iter().filter(|(block, _)| block.role == Role::Bias).map(|(block, _)| block.len());
+    /// The state before the first update, with the units' means taken over some training rows.
+    pub(crate) fn new(product: &Product, moments: usize, examples: &Array2<f32>) -> Self {
+        let mut gradient = vec![0.0; product.parameters.len()];
+        product.add_gradient(examples.view(), &vec![1.0 / examples.nrows() as f32; examples.nrows()], &mut gradient);
         Self {
             moments: Array2::zeros((moments, product.parameters.len())),
-            unit_means: vec![0.5; units.sum()],
+            unit_means: product.unit_activities(&gradient),
             chains: Array2::zeros((0, product.layout().slots())),
             hidden: Array2::zeros((0, 0)),
         }

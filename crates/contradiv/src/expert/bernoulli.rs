@@ -13,6 +13,8 @@ use crate::{
 };
 
 const INITIAL_SPREAD: f64 = 0.01;
+/// Units that start mostly off stay sparser, which makes the packed backend faster and has not hurt held-out rows.
+const INITIAL_BIAS: f32 = -1.5;
 
 #[derive(Debug)]
 pub(crate) struct Bernoulli {
@@ -77,6 +79,7 @@ impl Expert for Bernoulli {
 
     fn initialize(&self, parameters: &mut [f32], _examples: ArrayView2<'_, f32>, random: &mut Random) {
         parameters[..self.units * self.layout.slots()].fill_with(|| (INITIAL_SPREAD * random.normal()) as f32);
+        parameters[self.units * self.layout.slots()..].fill(INITIAL_BIAS);
     }
 
     fn add_log_f(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, beta: f32, totals: &mut [f64]) {

@@ -1,5 +1,6 @@
 //! Annealed importance sampling: walking chains along the ladder of temperatures, in either direction.
 
+use super::ladder::Ladder;
 use crate::{
     backend::Backend,
     error::Result,
@@ -17,24 +18,24 @@ pub(crate) enum Direction {
     Down,
 }
 
-/// Walks the backend's chains over `rungs` even steps of beta, and returns their log weights.
-/// `report` hears how many rungs are done, and may stop the walk.
+/// Walks the backend's chains along the ladder, and returns their log weights.
+/// After each rung, `report` hears how many are done and the weights so far, and may stop the walk.
 pub(crate) fn walk(
     backend: &mut dyn Backend,
     chains: usize,
-    rungs: usize,
+    ladder: Ladder,
     direction: Direction,
     key: Key,
-    mut report: impl FnMut(usize) -> Result<()>,
+    mut report: impl FnMut(usize, &[f64]) -> Result<()>,
 ) -> Result<Vec<f64>> {
-    let beta = |rung: usize| match direction {
-        Direction::Up => (rung as f64 / rungs as f64) as f32,
-        Direction::Down => ((rungs - rung) as f64 / rungs as f64) as f32,
+    let beta = |done: usize| match direction {
+        Direction::Up => ladder.beta(done),
+        Direction::Down => ladder.beta(ladder.rungs - done),
     };
     let mut log_weights = vec![0.0; chains];
-    for rung in 0..rungs {
-        backend.anneal(beta(rung), beta(rung + 1), key.at(rung as u64), &mut log_weights);
-        report(rung + 1)?;
+    for done in 0..ladder.rungs {
+        backend.anneal(beta(done), beta(done + 1), key.at(done as u64), &mut log_weights);
+        report(done + 1, &log_weights)?;
     }
     Ok(log_weights)
 }

@@ -5,7 +5,7 @@
 use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
 
-use super::anneal::{Direction, log_mean_weight, log_sum_at_bottom, walk};
+use super::{Direction, Ladder, log_mean_weight, log_sum_at_bottom, walk};
 use crate::{
     backend::{Backend, General},
     data::{Dataset, lines},
@@ -140,7 +140,8 @@ impl<'a> Gaps<'a> {
         let mut backend = self.plan.clampable(self.product, self.reference);
         backend.clamp_chains(&data.slots(&rows), &ids, self.key.at(0));
         let rungs = if rows.is_empty() { 0 } else { RUNGS };
-        let log_weights = walk(&mut backend, rows.len(), rungs, Direction::Up, self.key.at(1), |_| report())?;
+        let log_weights =
+            walk(&mut backend, rows.len(), Ladder::even(rungs), Direction::Up, self.key.at(1), |_, _| report())?;
         Ok((backend, log_weights))
     }
 }

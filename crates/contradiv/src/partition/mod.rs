@@ -2,15 +2,17 @@
 
 mod anneal;
 mod gaps;
+mod ladder;
+mod pilot;
 
 use serde::Serialize;
 
 pub(crate) use self::{
     anneal::{Direction, log_mean_weight, log_sum_at_bottom, walk},
     gaps::Gaps,
+    ladder::Ladder,
 };
 use crate::{
-    backend::Backend,
     data::Dataset,
     error::{Error, Result},
     field::Independent,
@@ -19,15 +21,10 @@ use crate::{
     options::{choices, options},
     plan::{Needs, Plan, whole_sum},
     product::Product,
-    random::{Key, Purpose, Random},
+    random::{Purpose, Random},
 };
 
 const DEFAULT_CHAINS: usize = 100;
-const PILOT_RUNGS: usize = 200;
-/// The variance of the log weights that the number of rungs aims for.
-const TARGET_VARIANCE: f64 = 0.02;
-/// The most work that each direction gets unless the user sets the rungs: about ten seconds of one core.
-const ANNEALING_WORK: f64 = 3e10;
 /// The widest gap, in nats, at which the two directions still agree.
 const WIDEST_GAP: f64 = 1.0;
 /// With fewer effective chains, the forward estimate's error is itself unknown.
@@ -114,20 +111,19 @@ impl LogZ {
     ) -> Result<Self> {
         let (plan, key) = (Plan::new(product, Needs::default())?, Purpose::Partition.key(context.chosen_seed()));
         let (mut backend, chains) = (plan.backend(product, reference), options.chains.unwrap_or(DEFAULT_CHAINS));
-        let rungs = match options.temperatures {
-            Some(rungs) => rungs,
-            None => enough_rungs(&mut *backend, plan.step_work(product), key.at(0), context)?,
-        };
+        let ladder =
+            pilot::fit_ladder(&mut *backend, plan.step_work(product), options.temperatures, key.at(0), context)?;
+        let rungs = ladder.rungs;
         backend.draw_chains(chains, key.at(1));
-        let report = |done| context.progress("annealing", done, 2 * rungs);
-        let up = walk(&mut *backend, chains, rungs, Direction::Up, key.at(2), report)?;
+        let report = |done, _: &[f64]| context.progress("annealing", done, 2 * rungs);
+        let up = walk(&mut *backend, chains, ladder, Direction::Up, key.at(2), report)?;
 
         let mut random = Random::new(key.at(3));
         let rows: Vec<usize> = (0..chains).map(|_| random.below(data.len())).collect();
         let starts = Gaps::new(product, reference, context.chosen_seed())?.completed(data, &rows, context)?;
         backend.set_chains(&starts, &(0..chains).collect::<Vec<_>>(), key.at(4));
-        let report = |done| context.progress("annealing", rungs + done, 2 * rungs);
-        let down = walk(&mut *backend, chains, rungs, Direction::Down, key.at(5), report)?;
+        let report = |done, _: &[f64]| context.progress("annealing", rungs + done, 2 * rungs);
+        let down = walk(&mut *backend, chains, ladder, Direction::Down, key.at(5), report)?;
 
         let bottom = log_sum_at_bottom(product, reference, None);
         let (forward, reverse) = (log_mean_weight(&up), Estimate::mean(&down));
@@ -167,15 +163,4 @@ impl LogZ {
             ))
         }
     }
-}
-
-/// The variance of the log weights falls as one over the rungs, so a short run tells how many are needed.
-fn enough_rungs(backend: &mut dyn Backend, step_work: f64, key: Key, context: &mut Context<'_>) -> Result<usize> {
-    backend.draw_chains(DEFAULT_CHAINS, key.at(0));
-    let report = |done| context.progress("sizing the ladder", done, PILOT_RUNGS);
-    let log_weights = walk(backend, DEFAULT_CHAINS, PILOT_RUNGS, Direction::Up, key.at(1), report)?;
-    let variance = Estimate::mean(&log_weights).error.powi(2) * DEFAULT_CHAINS as f64;
-    let affordable = ANNEALING_WORK / (step_work * DEFAULT_CHAINS as f64);
-    let wanted = (PILOT_RUNGS as f64 * variance / TARGET_VARIANCE).min(affordable).min(100_000.0);
-    Ok((wanted as usize / 1000).max(1) * 1000)
 }

@@ -11,7 +11,7 @@ pub(crate) use self::{base::fit_independent, rung::Rung};
 use crate::{
     data::Layout,
     error::{Error, Result},
-    expert::{Bernoulli, Block, Expert, ExpertSpec, Registry, listable::Moments},
+    expert::{Bernoulli, Block, Expert, ExpertSpec, Registry, Role, listable::Moments},
     field::Independent,
     random::{Key, Random},
 };
@@ -39,6 +39,14 @@ pub(crate) struct Bank {
     pub(crate) spec: ExpertSpec,
     pub(crate) expert: Arc<dyn Expert>,
     pub(crate) range: Range<usize>,
+}
+
+/// A block of weights and the biases that follow it: what centring works on.
+pub(crate) struct Projection {
+    pub(crate) weights: Range<usize>,
+    pub(crate) bias: Range<usize>,
+    /// Among the units of all projections.
+    pub(crate) units: Range<usize>,
 }
 
 impl Architecture {
@@ -121,6 +129,24 @@ impl Product {
         let [bank] = &self.architecture.banks[..] else { return None };
         let hidden = (&*bank.expert as &dyn Any).downcast_ref::<Bernoulli>()?.units();
         self.layout().is_binary().then(|| [self.layout().slots(), hidden])
+    }
+
+    pub(crate) fn projections(&self) -> Vec<Projection> {
+        let mut units = 0..0;
+        let pairs = self.blocks().windows(2).filter_map(|pair| {
+            let [(first, weights), (second, bias)] = pair else { return None };
+            let is_pair = (first.role, second.role) == (Role::Weights, Role::Bias) && first.shape[0] == bias.len();
+            is_pair.then(|| {
+                units = units.end..units.end + bias.len();
+                Projection { weights: weights.clone(), bias: bias.clone(), units: units.clone() }
+            })
+        });
+        pairs.collect()
+    }
+
+    /// The activity of each projection's units on some rows, which is those rows' gradient in the units' biases.
+    pub(crate) fn unit_activities(&self, gradient: &[f32]) -> Vec<f32> {
+        self.projections().into_iter().flat_map(|projection| &gradient[projection.bias]).copied().collect()
     }
 
     pub(crate) fn base(&self) -> Independent {

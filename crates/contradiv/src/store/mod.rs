@@ -160,7 +160,7 @@ fn read_learner(tensors: &Tensors<'_>, product: &Product, stage: &Stage) -> Deco
     };
     let stored_shape =
         |name: &str| tensors.shape(name).and_then(|shape| <[usize; 2]>::try_from(shape).ok()).unwrap_or_default();
-    let units = LearnerState::new(product, 0).unit_means.len();
+    let units = product.projections().last().map_or(0, |last| last.units.end);
     Ok(LearnerState {
         moments: array("training.moments", [stage.settings.optimizer.moments(), product.parameters.len()])?,
         unit_means: tensors.get("training.unit_means", &[units])?,

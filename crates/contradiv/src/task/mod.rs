@@ -4,6 +4,7 @@ mod arrays;
 mod describe;
 mod evaluate;
 mod features;
+mod mixing;
 mod sample;
 
 use std::borrow::Cow;

@@ -1,15 +1,16 @@
 //! New rows from a model, and reconstructions of given ones.
 
-use ndarray::{Array2, s};
+use ndarray::s;
 
+use super::mixing;
 use crate::{
     backend::Backend,
-    data::{Dataset, Decoder, Soft, Table, lines},
+    data::{Dataset, Decoder, Soft, Table},
     error::{Error, Result},
     host::Context,
     model::Model,
     options::options,
-    partition::{Direction, walk},
+    partition::{Direction, Ladder, walk},
     plan::{Needs, Plan, whole_sum},
     random::{Key, Purpose, Random},
     sampler::Sampler,
@@ -35,7 +36,7 @@ impl Model {
     ///
     /// They are exact if a layer is small enough to list and no option is set. Otherwise each ends a chain of its own,
     /// which spends half of its steps annealing from the independent model. The observer is warned if the chains
-    /// still remember at the end where they were halfway.
+    /// still remember at the end where they were halfway, or end far from the training data's means.
     pub fn sample(&self, count: usize, options: &SampleOptions, context: &mut Context<'_>) -> Result<Table> {
         let most = MOST_CELLS / self.schema.columns.len();
         if !(1..=most).contains(&count) {
@@ -81,15 +82,21 @@ impl Model {
                 )
             };
             backend.draw_chains(chains, key.at(0));
-            walk(&mut *backend, chains, rungs, Direction::Up, key.at(1), &mut report)?;
+            walk(&mut *backend, chains, Ladder::even(rungs), Direction::Up, key.at(1), |done, _| report(done))?;
             let halfway = backend.chains();
             sweep_watched(&mut *backend, steps - rungs, key.at(2), |done| report(rungs + done))?;
             let rows = backend.chains();
-            if first == 0 && remember(&halfway, &rows) {
+            if first == 0 && mixing::remember(&halfway, &rows) {
                 context.warn(format!(
                     "the chains did not mix in {steps} steps, so the samples may hold the model's modes in the wrong \
                      shares; try more --steps"
                 ));
+            } else if first == 0 && self.reference.is_some() && mixing::stray(&rows, self.product.layout(), &reference)
+            {
+                context.warn(
+                    "the samples' column means are far from the training data's, so either the chains did not mix \
+                     and missed a mode, or the model fits badly; try more --steps, and check the model with `eval`",
+                );
             }
             decoder.push(&rows.slice(s![..wanted, ..]).to_owned());
         }
@@ -128,22 +135,4 @@ fn sweep_watched(
         backend.sweep(STEPS_BETWEEN_REPORTS.min(steps - done), key.at(done as u64));
     }
     Ok(())
-}
-
-/// Whether chains are correlated with their earlier selves beyond chance: all slots together, or any one strongly.
-fn remember(earlier: &Array2<f32>, later: &Array2<f32>) -> bool {
-    let count = earlier.nrows() as f64;
-    let mut sums = vec![[0.0; 3]; earlier.ncols()];
-    for (earlier, later) in lines(earlier).zip(lines(later)) {
-        for (([mean, square, product], &a), &b) in sums.iter_mut().zip(earlier).zip(later) {
-            let (a, b) = (f64::from(a), f64::from(b));
-            (*mean, *square, *product) = (*mean + (a + b) / 2.0, *square + (a * a + b * b) / 2.0, *product + a * b);
-        }
-    }
-    let spreads = sums.iter().map(|[sum, square, product]| (square - sum * sum / count, product - sum * sum / count));
-    let (variance, covariance) = spreads.clone().fold((0.0, 0.0), |total, own| (total.0 + own.0, total.1 + own.1));
-    // A slot that is on in only a few chains can agree with itself by luck.
-    let mut common = spreads.filter(|&(variance, _)| variance >= 5.0);
-    covariance > (0.1 + 3.0 / count.sqrt()) * variance
-        || common.any(|(variance, covariance)| covariance > (0.2 + 5.0 / count.sqrt()) * variance)
 }

@@ -1,1 +1,82 @@
+//! Statistical tests of the core against plain `f64` oracles.
+//!
+//! Seeds are fixed and were never searched. Tolerances are [`ALARM`] standard errors, so a correct implementation
+//! would fail about one comparison in 100,000 under fresh seeds.
 
+mod learning;
+mod mixed;
+mod oracle;
+mod packed;
+mod partition;
+
+use contradiv_kernels::{Rule, Step};
+use ndarray::Array2;
+
+use crate::{
+    backend::{Batch, Learner, LearnerState},
+    conformance::{ALARM, random_product},
+    data::{Dataset, Layout, Support},
+    expert::Registry,
+    field::Independent,
+    numeric::Estimate,
+    product::Product,
+    random::{Key, Random},
+};
+
+/// With this, a parameter's change is its gradient.
+const UNIT_STEP: Step = Step { rule: Rule::Sgd, rate: 1.0, l1: 0.0, l2: 0.0 };
+
+fn product_of(supports: &[Support], specs: &[&str]) -> (Product, Independent) {
+    let specs: Vec<_> = specs.iter().map(|spec| spec.parse().unwrap()).collect();
+    let layout = Layout::new(supports.iter().copied());
+    random_product(&Registry::default(), &specs, &layout, &mut Random::new(Key::new(0))).unwrap()
+}
+
+/// An RBM whose weights lie within `spread` of zero.
+fn rbm(visible: usize, hidden: usize, spread: f32) -> (Product, Independent) {
+    let (mut product, reference) = product_of(&vec![Support::Binary; visible], &[&format!("bernoulli:{hidden}")]);
+    product.parameters[visible..][..visible * hidden].iter_mut().for_each(|weight| *weight *= spread);
+    (product, reference)
+}
+
+fn reference_rows(product: &Product, reference: &Independent, count: usize, seed: u64) -> Array2<f32> {
+    let (mut rows, mut random) = (Array2::zeros((count, product.layout().slots())), Random::new(Key::new(seed)));
+    crate::data::lines_mut(&mut rows).for_each(|row| reference.over(product.layout()).draw(None, &mut random, row));
+    rows
+}
+
+fn fresh_state(product: &Product, reference: &Independent, moments: usize) -> LearnerState {
+    LearnerState::new(product, moments, &reference_rows(product, reference, 8, 0))
+}
+
+fn all_rows(data: &Dataset) -> Vec<usize> {
+    (0..data.len()).collect()
+}
+
+fn even_batch<'a>(data: &'a Dataset, rows: &'a [usize], chains: usize) -> Batch<'a> {
+    let even = |count: usize| vec![1.0 / count as f32; count];
+    Batch { data, rows, row_weights: even(rows.len()), chain_weights: even(chains) }
+}
+
+/// The change of each parameter in one update.
+fn change(learner: &mut dyn Learner, batch: &Batch<'_>, step: Step, key: Key) -> Vec<f64> {
+    let before = learner.product().parameters;
+    learner.learn(batch, step, key);
+    learner.product().parameters.iter().zip(before).map(|(after, before)| f64::from(after - before)).collect()
+}
+
+fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
+    assert_eq!(found.len(), expected.len());
+    for (index, (found, expected)) in found.iter().zip(expected).enumerate() {
+        assert!((found - expected).abs() <= tolerance, "at {index}: {found} against {expected}");
+    }
+}
+
+/// Each of `repeats` is an independent estimate of `expected`. They must also be sharp enough to show a fault.
+fn assert_unbiased(repeats: &[Vec<f64>], expected: &[f64], largest_error: f64) {
+    for (index, expected) in expected.iter().enumerate() {
+        let Estimate { value, error } = Estimate::mean(&repeats.iter().map(|repeat| repeat[index]).collect::<Vec<_>>());
+        assert!(error < largest_error, "at {index}: the standard error is {error}");
+        assert!((value - expected).abs() < ALARM * error + 1e-5, "at {index}: {value} ± {error} against {expected}");
+    }
+}

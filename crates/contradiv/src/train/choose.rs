@@ -15,8 +15,6 @@ const FEWEST_UPDATES: f64 = 500.0;
 const MOST_EPOCHS: f64 = 1000.0;
 /// What a run of our choosing may cost: about a minute of one core.
 const TRAINING_WORK: f64 = 2e11;
-/// The precision of a Gaussian prior on each weight, when the length of the run is ours to choose.
-const WEIGHT_PRIOR: f64 = 10.0;
 
 pub(super) fn experts(options: &TrainOptions, data: &Dataset) -> Vec<ExpertSpec> {
     const MOST_WEIGHTS: usize = 2_000_000;
@@ -49,11 +47,7 @@ pub(super) fn settings(options: &TrainOptions, product: &Product, data: &Dataset
         schedule: options.schedule.unwrap_or(Schedule::Linear),
         centering: options.centering.unwrap_or(true),
         l1: options.l1.unwrap_or(0.0),
-        l2: options.l2.unwrap_or(if options.epochs.is_some() {
-            0.0
-        } else {
-            one_digit(WEIGHT_PRIOR / data.len() as f64)
-        }),
+        l2: options.l2.unwrap_or(if options.epochs.is_some() { 0.0 } else { l2(data) }),
         seed,
         column_options: options.columns.as_ref().map(ColumnOptions::typed).unwrap_or_default(),
     };
@@ -71,6 +65,11 @@ fn rate(optimizer: Optimizer, method: Method, data: &Dataset) -> f64 {
         // Adam moves every weight by about the rate, so a unit's input moves with the root of the width.
         Optimizer::Adam => one_digit((0.05 / (data.layout().columns().len() as f64).sqrt()).min(0.01)),
     }
+}
+
+/// A Gaussian prior on the weights, narrower as each unit has more of them. A run whose length the user set gets none.
+fn l2(data: &Dataset) -> f64 {
+    one_digit((data.layout().columns().len() as f64 / 16.0).min(10.0) / data.len() as f64)
 }
 
 fn epochs(settings: &Settings, plan: Plan, product: &Product, rows: usize) -> usize {

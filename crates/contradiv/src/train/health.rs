@@ -6,7 +6,7 @@ use crate::{
     host::Context,
     model::Model,
     numeric::Estimate,
-    partition::{Direction, Gaps, log_mean_weight, log_sum_at_bottom, walk},
+    partition::{Direction, Gaps, Ladder, log_mean_weight, log_sum_at_bottom, walk},
     plan::{Needs, Plan},
     random::{Purpose, Random},
 };
@@ -14,6 +14,8 @@ use crate::{
 const ROWS: usize = 64;
 const CHAINS: usize = 16;
 const RUNGS: usize = 50;
+/// Beyond this, the rounding of one parameter is itself worth a nat, and no likelihood can be computed.
+const LARGEST_PARAMETER: f32 = 1e7;
 
 /// What is wrong with the model, if it is clearly useless.
 ///
@@ -21,13 +23,13 @@ const RUNGS: usize = 50;
 /// that lies far below the independent model's, on the rows that it was trained on.
 pub(super) fn ruin(model: &Model, data: &Dataset) -> Result<Option<String>> {
     let (product, layout, key) = (&model.product, data.layout(), Purpose::Health.key(0));
-    if !product.parameters.iter().all(|parameter| parameter.is_finite()) {
+    if !product.parameters.iter().all(|parameter| parameter.abs() < LARGEST_PARAMETER) {
         return Ok(Some("its parameters overflowed".into()));
     }
     let Some(reference) = &model.reference else { return Ok(None) };
     let mut backend = Plan::new(product, Needs::default())?.backend(product, reference);
     backend.draw_chains(CHAINS, key.at(0));
-    let log_weights = walk(&mut *backend, CHAINS, RUNGS, Direction::Up, key.at(1), |_| Ok(()))?;
+    let log_weights = walk(&mut *backend, CHAINS, Ladder::even(RUNGS), Direction::Up, key.at(1), |_, _| Ok(()))?;
     let log_z = log_sum_at_bottom(product, reference, None) + log_mean_weight(&log_weights).value;
 
     let mut random = Random::new(key.at(2));

@@ -36,7 +36,7 @@ impl<'a> Run<'a> {
             reference.over(data.layout()).draw(Some(&example.to_vec()), &mut random, example);
         }
         product.initialize(&reference, examples.view(), key.at(1));
-        let state = LearnerState::new(&product, settings.optimizer.moments());
+        let state = LearnerState::new(&product, settings.optimizer.moments(), &examples);
         Self::resume(data, Model { schema, product, reference: Some(reference), history: Vec::new() }, state, settings)
     }
 

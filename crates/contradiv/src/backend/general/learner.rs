@@ -1,7 +1,5 @@
 //! The gradient and the update of any product.
 
-use std::ops::Range;
-
 use contradiv_kernels::{Kernels, Moments, Step};
 use ndarray::{Array2, ArrayView2, ArrayViewMut1, aview1, linalg::general_mat_vec_mul};
 
@@ -12,7 +10,7 @@ use crate::{
     enumeration::Enumeration,
     expert::Role,
     numeric::add_in_parallel,
-    product::Product,
+    product::{Product, Projection},
     random::Key,
 };
 
@@ -31,13 +29,6 @@ pub(crate) struct GeneralLearner {
     /// The data's mean of each slot, if updates are centred.
     slot_means: Option<Vec<f32>>,
     unit_means: Vec<f32>,
-}
-
-/// A block of weights and the biases that follow it.
-struct Projection {
-    weights: Range<usize>,
-    bias: Range<usize>,
-    units: Range<usize>,
 }
 
 impl GeneralLearner {
@@ -86,19 +77,6 @@ impl GeneralLearner {
         }
     }
 
-    fn projections(&self) -> Vec<Projection> {
-        let mut units = 0..0;
-        let pairs = self.backend.product.blocks().windows(2).filter_map(|pair| {
-            let [(first, weights), (second, bias)] = pair else { return None };
-            let is_pair = (first.role, second.role) == (Role::Weights, Role::Bias) && first.shape[0] == bias.len();
-            is_pair.then(|| {
-                units = units.end..units.end + bias.len();
-                Projection { weights: weights.clone(), bias: bias.clone(), units: units.clone() }
-            })
-        });
-        pairs.collect()
-    }
-
     fn center(&self, projection: &Projection, slot_means: &[f32], gradient: &mut [f32]) {
         let (before, bias) = gradient.split_at_mut(projection.bias.start);
         let (visible, weights) = before.split_at_mut(projection.weights.start);
@@ -128,11 +106,10 @@ impl Learner for GeneralLearner {
     }
 
     fn learn(&mut self, batch: &Batch<'_>, step: Step, key: Key) {
-        let projections = self.projections();
+        let projections = self.backend.product.projections();
         let mut gradient = vec![0.0; self.backend.product.parameters.len()];
         self.add_data_term(batch, key, &mut gradient);
-        // A bias's gradient over the data alone is its unit's total activity.
-        let activities: Vec<f32> = projections.iter().flat_map(|pair| gradient[pair.bias.clone()].to_vec()).collect();
+        let activities = self.backend.product.unit_activities(&gradient);
         self.subtract_model_term(batch, &mut gradient);
 
         if let Some(slot_means) = &self.slot_means {

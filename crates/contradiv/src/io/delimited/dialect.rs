@@ -32,8 +32,11 @@ pub(super) fn sniff(head: &[u8], options: &ReadOptions) -> Result<Dialect, Strin
     let separator = options.separator.unwrap_or_else(|| separator(head));
     let records = sample(head, separator);
     let (width, _) = usual_width(&records);
-    let titles =
-        records.iter().take(records.len().saturating_sub(1)).take_while(|record| is_title(record, width)).count();
+    let titles = records
+        .iter()
+        .take(records.len().saturating_sub(1))
+        .take_while(|record| is_title(record, width, &records))
+        .count();
     let (above, table) = records.split_at(titles);
     let Some((first, rest)) = table.split_first() else { return Err("it has no rows of data".into()) };
     let decimal = options.decimal.map_or_else(|| decimal(table, separator), Ok)?;
@@ -122,16 +125,17 @@ fn separator(head: &[u8]) -> Separator {
     }
 }
 
-fn is_title(record: &Record, width: usize) -> bool {
+fn is_title(record: &Record, width: usize, all: &[Record]) -> bool {
     let filled: Vec<&String> = record.cells.iter().filter(|cell| !cell.is_empty()).collect();
     let texts = filled
         .iter()
         .filter(|cell| [Decimal::Point, Decimal::Comma].map(|mark| parse(cell.as_bytes(), mark)) == [Token::Text; 2]);
     let is_prose = 2 * texts.count() >= filled.len();
     let is_comment = record.cells[0] == "#" && record.cells.len() != width || record.cells[0].starts_with("# ");
-    // A spreadsheet pads a title with empty cells.
-    let is_padded = width > 1 && !record.cells[0].is_empty() && 2 * filled.len() <= width && filled.len() <= 2;
-    is_comment || (is_prose && (record.cells.len() != width || is_padded))
+    // A spreadsheet pads a title with empty cells. A row that is merely gappy starts as some other row does.
+    let starts_uniquely = || all.iter().filter(|other| other.cells[0] == record.cells[0]).count() == 1;
+    let is_padded = !record.cells[0].is_empty() && 2 * filled.len() <= width && filled.len() <= 2;
+    is_comment || (is_prose && (record.cells.len() != width || (is_padded && starts_uniquely())))
 }
 
 fn decimal(records: &[Record], separator: Separator) -> Result<Decimal, String> {

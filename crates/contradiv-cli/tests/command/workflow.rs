@@ -1,0 +1,76 @@
+//! Runs that succeed.
+
+use super::*;
+
+#[test]
+fn the_demo_beats_the_independent_model_and_writes_pictures() {
+    let folder = Folder::new();
+    assert_eq!(folder.json("demo --list")["demos"][0]["name"], "digits");
+    let fit = &folder.json("demo")["held_out"];
+    assert!(fit["log_likelihood"].as_f64().unwrap() > fit["independent_log_likelihood"].as_f64().unwrap() + 5.0);
+    assert_eq!(fit["reliable"], true);
+    for picture in ["data", "samples", "filters"] {
+        assert!(folder.read(&format!("contradiv-demo/{picture}.png")).starts_with(b"\x89PNG"));
+    }
+    assert_eq!(&folder.json("eval contradiv-demo/digits.safetensors contradiv-demo/held-out.csv"), fit);
+}
+
+#[test]
+fn every_command_works_on_a_trained_model() {
+    let folder = Folder::new();
+    let trained = folder.json("train bits.csv -o m.safetensors --experts bernoulli:6 --epochs 100 --valid bits.csv");
+    assert_eq!((&trained["stop"], &trained["updates"]), (&"finished".into(), &400.into()));
+    assert!(!folder.has("m.safetensors.checkpoint"));
+
+    let fit = folder.json("eval m.safetensors bits.csv");
+    assert_eq!(fit, trained["valid"]);
+    let numbers = [
+        "rows",
+        "log_likelihood",
+        "log_likelihood_error",
+        "log_z",
+        "log_z_low",
+        "log_z_high",
+        "independent_log_likelihood",
+    ];
+    assert!(
+        numbers.iter().all(|field| fit[field].is_number()) && fit["reliable"] == true && fit["log_z_method"] == "exact"
+    );
+    let annealed = folder.json("eval m.safetensors bits.csv --log-z ais");
+    assert!(
+        annealed["log_z_method"] == "ais"
+            && (annealed["log_z"].as_f64().unwrap() - fit["log_z"].as_f64().unwrap()).abs() < 0.1
+    );
+
+    let shape = |line: &str| {
+        let written = folder.json(line);
+        [&written["rows"], &written["columns"]].map(|size| size.as_u64().unwrap())
+    };
+    assert_eq!(shape("sample m.safetensors -n 30 -o samples.csv.gz"), [30, 16]);
+    assert_eq!(shape("sample m.safetensors -o samples.png"), [100, 16]);
+    assert_eq!(shape("sample m.safetensors --from samples.csv.gz --steps 2 -o again.npy"), [30, 16]);
+    assert_eq!(shape("features m.safetensors again.npy -o features.out --output-format tsv"), [30, 6]);
+    assert!(folder.read("features.out").starts_with(b"bernoulli_1\tbernoulli_2\t"));
+    assert_eq!(shape("export m.safetensors -o filters.png"), [6, 16]);
+
+    folder.json("export m.safetensors -o m.npz");
+    folder.json("import m.npz -o back.safetensors --data bits.csv");
+    assert_eq!(folder.json("eval back.safetensors bits.csv"), fit);
+    let info = folder.json("info m.safetensors");
+    assert_eq!((&info["experts"][0], &info["parameters"]), (&"bernoulli:6".into(), &118.into()));
+}
+
+#[test]
+fn the_printed_options_repeat_the_run() {
+    let folder = Folder::new();
+    for given in [
+        "--drop 3 --seed 5",
+        "--method cd --steps 1..3 --no-centering --epochs 9",
+        "--method exact --epochs 9 --l1 0.001",
+    ] {
+        let notes = String::from_utf8(folder.succeed(&format!("train bits.csv -o first {given}")).stderr).unwrap();
+        let options = notes.lines().find_map(|line| line.strip_prefix("options: ")).unwrap();
+        assert!(folder.succeed(&format!("train bits.csv -o second --quiet {options}")).stderr.is_empty());
+        assert!(folder.read("first") == folder.read("second"), "{options}");
+    }
+}

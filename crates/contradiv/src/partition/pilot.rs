@@ -1,0 +1,45 @@
+//! Short runs that decide where a ladder's rungs go and how many it needs. Their weights are then thrown away, so the
+//! estimate of Z stays unbiased.
+
+use super::{Direction, Ladder, ladder::SEGMENTS, walk};
+use crate::{backend::Backend, error::Result, host::Context, numeric::Estimate, random::Key};
+
+const CHAINS: usize = 100;
+/// The variance of the log weights that the number of rungs aims for.
+const TARGET_VARIANCE: f64 = 0.01;
+/// The most work that each direction gets unless the user sets the rungs: about 15 seconds of one core.
+const ANNEALING_WORK: f64 = 4e10;
+const FEWEST_RUNGS: usize = 1000;
+const MOST_RUNGS: usize = 100_000;
+
+/// The backend's chains are replaced.
+pub(super) fn fit_ladder(
+    backend: &mut dyn Backend,
+    step_work: f64,
+    given_rungs: Option<usize>,
+    key: Key,
+    context: &mut Context<'_>,
+) -> Result<Ladder> {
+    let affordable = ((ANNEALING_WORK / (step_work * CHAINS as f64)) as usize).clamp(FEWEST_RUNGS, MOST_RUNGS);
+    let (mut ladder, mut rungs) = (Ladder::even(0), given_rungs.unwrap_or(FEWEST_RUNGS));
+    // The second run is longer and better spaced, so it sees the slow mixing that the first passes over.
+    for round in 0..2 {
+        let in_segment = if round == 0 { 10 } else { (rungs / (10 * SEGMENTS)).max(10) };
+        ladder = ladder.with_rungs(in_segment * SEGMENTS);
+        let (mut gains, mut before) = (Vec::new(), vec![0.0; CHAINS]);
+        backend.draw_chains(CHAINS, key.at(2 * round));
+        let log_weights = walk(backend, CHAINS, ladder, Direction::Up, key.at(2 * round + 1), |done, log_weights| {
+            if done % in_segment == 0 {
+                gains.push(log_weights.iter().zip(&before).map(|(now, before)| now - before).collect());
+                before.copy_from_slice(log_weights);
+            }
+            context.progress("spacing the temperatures", done, ladder.rungs)
+        })?;
+        // The variance falls as one over the rungs.
+        let variance = Estimate::mean(&log_weights).error.powi(2) * CHAINS as f64;
+        let wanted = (ladder.rungs as f64 * variance / TARGET_VARIANCE) as usize;
+        rungs = given_rungs.unwrap_or(wanted.clamp(FEWEST_RUNGS, affordable) / FEWEST_RUNGS * FEWEST_RUNGS);
+        ladder = ladder.refitted(&gains);
+    }
+    Ok(ladder.with_rungs(rungs))
+}

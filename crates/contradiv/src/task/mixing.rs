@@ -1,0 +1,44 @@
+//! Signs that a set of independent chains has not reached the model's distribution.
+
+use ndarray::{Array2, Axis};
+
+use crate::{
+    data::{Layout, lines},
+    field::Independent,
+};
+
+/// A slot that is on in only a few chains can look extreme by luck, so alone it needs this much summed variance.
+const LEAST_EVIDENCE: f64 = 5.0;
+
+/// Whether chains are correlated with their earlier selves beyond chance: all slots together, or any one strongly.
+pub(super) fn remember(earlier: &Array2<f32>, later: &Array2<f32>) -> bool {
+    let count = earlier.nrows() as f64;
+    let mut sums = vec![[0.0; 3]; earlier.ncols()];
+    for (earlier, later) in lines(earlier).zip(lines(later)) {
+        for (([mean, square, product], &a), &b) in sums.iter_mut().zip(earlier).zip(later) {
+            let (a, b) = (f64::from(a), f64::from(b));
+            (*mean, *square, *product) = (*mean + (a + b) / 2.0, *square + (a * a + b * b) / 2.0, *product + a * b);
+        }
+    }
+    let spreads = sums.iter().map(|[sum, square, product]| (square - sum * sum / count, product - sum * sum / count));
+    let (variance, covariance) = spreads.clone().fold((0.0, 0.0), |total, own| (total.0 + own.0, total.1 + own.1));
+    let mut common = spreads.filter(|&(variance, _)| variance >= LEAST_EVIDENCE);
+    covariance > (0.1 + 3.0 / count.sqrt()) * variance
+        || common.any(|(variance, covariance)| covariance > (0.2 + 5.0 / count.sqrt()) * variance)
+}
+
+/// Whether the chains' means are far from the training data's: all slots together, or any one strongly. Training
+/// matches those means, so this shows a mode that every chain missed, which [`remember`] cannot.
+pub(super) fn stray(rows: &Array2<f32>, layout: &Layout, reference: &Independent) -> bool {
+    let (count, mut means) = (rows.nrows() as f64, vec![0.0; layout.slots()]);
+    reference.over(layout).means(None, &mut means);
+    let sums = rows.sum_axis(Axis(0));
+    let slots = (means.iter().zip(&reference.precision).zip(&sums)).map(|((&mean, &precision), &sum)| {
+        let variance = if precision > 0.0 { 1.0 / precision } else { mean * (1.0 - mean) };
+        (f64::from(variance), (f64::from(sum) / count - f64::from(mean)).powi(2))
+    });
+    let (variance, offset) = slots.clone().fold((0.0, 0.0), |total, own| (total.0 + own.0, total.1 + own.1));
+    let mut common = slots.filter(|&(variance, _)| variance * count >= LEAST_EVIDENCE);
+    offset > (0.1 + 3.0 / count.sqrt()).powi(2) * variance
+        || common.any(|(variance, offset)| offset > (0.3 + 5.0 / count.sqrt()).powi(2) * variance)
+}

@@ -1,0 +1,99 @@
+//! The density of a product, written from its formulas in `f64` and sharing no arithmetic with the library.
+
+use std::f64::consts::TAU;
+
+use ndarray::Array2;
+
+use crate::{
+    conformance::Grid,
+    data::{Layout, Support, lines},
+    product::Product,
+};
+
+#[derive(Clone)]
+pub(super) struct Oracle {
+    layout: Layout,
+    /// Each bank's count, and its states if it is a mixture.
+    banks: Vec<(usize, Option<usize>)>,
+    parameters: Vec<f64>,
+}
+
+impl Oracle {
+    pub(super) fn of(product: &Product) -> Self {
+        Self {
+            layout: (**product.layout()).clone(),
+            banks: product.specs().iter().map(|spec| (spec.count(), spec.states())).collect(),
+            parameters: product.parameters.iter().map(|&parameter| parameter.into()).collect(),
+        }
+    }
+
+    pub(super) fn log_f(&self, row: &[f32]) -> f64 {
+        let (slots, reals) = (self.layout.slots(), self.layout.real_slots());
+        let v: Vec<f64> = row.iter().map(|&value| value.into()).collect();
+        let dot = |weights: &[f64]| weights.iter().zip(&v).map(|(w, v)| w * v).sum::<f64>();
+        let mut rest = &self.parameters[..];
+        let mut take = |count: usize| rest.split_off(..count).unwrap();
+
+        let mut log_f = dot(take(slots));
+        log_f -=
+            reals.iter().zip(take(reals.len())).map(|(&slot, log)| 0.5 * log.exp() * v[slot] * v[slot]).sum::<f64>();
+        for &(count, states) in &self.banks {
+            let Some(states) = states else {
+                let units = take(count * slots).chunks(slots).zip(take(count));
+                log_f += units.map(|(weights, bias)| (1.0 + (dot(weights) + bias).exp()).ln()).sum::<f64>();
+                continue;
+            };
+            let (mixing, locations) = (take(count * states), take(count * states * slots));
+            let log_precisions = take(count * states * reals.len());
+            for mixture in 0..count {
+                let components = mixture * states..(mixture + 1) * states;
+                let total: f64 = mixing[components.clone()].iter().map(|logit| logit.exp()).sum();
+                let term = |k: usize| {
+                    mixing[k].exp() / total
+                        * self.density(&v, &locations[k * slots..], &log_precisions[k * reals.len()..])
+                };
+                log_f += components.map(term).sum::<f64>().ln();
+            }
+        }
+        log_f
+    }
+
+    fn density(&self, v: &[f64], locations: &[f64], log_precisions: &[f64]) -> f64 {
+        let mut precisions = log_precisions.iter().map(|log| log.exp());
+        let factors = self.layout.columns().iter().map(|(support, slots)| {
+            let (value, location) = (v[slots.start], locations[slots.start]);
+            match support {
+                Support::Binary => (value * location).exp() / (1.0 + location.exp()),
+                Support::Categorical(_) => {
+                    let total: f64 = slots.clone().map(|slot| locations[slot].exp()).sum();
+                    slots.clone().map(|slot| v[slot] * locations[slot].exp() / total).sum()
+                }
+                Support::Real => {
+                    let precision = precisions.next().unwrap();
+                    (precision / TAU).sqrt() * (-0.5 * precision * (value - location).powi(2)).exp()
+                }
+            }
+        });
+        factors.product()
+    }
+
+    /// The whole distribution, or that of the NaN slots of `given`.
+    pub(super) fn grid(&self, given: Option<&[f32]>) -> Grid {
+        Grid::new(&self.layout, given, |rows| lines(rows).map(|row| self.log_f(row)).collect()).unwrap()
+    }
+
+    /// Rows may have missing cells.
+    pub(super) fn mean_log_likelihood(&self, rows: &Array2<f32>) -> f64 {
+        lines(rows).map(|row| self.grid(Some(row)).log_sum).sum::<f64>() / rows.nrows() as f64 - self.grid(None).log_sum
+    }
+
+    /// The gradient of [`Self::mean_log_likelihood`], by central differences.
+    pub(super) fn gradient(&self, rows: &Array2<f32>) -> Vec<f64> {
+        let nudged = |index: usize, nudge: f64| {
+            let mut nudged = self.clone();
+            nudged.parameters[index] += nudge;
+            nudged.mean_log_likelihood(rows)
+        };
+        (0..self.parameters.len()).map(|index| (nudged(index, 1e-5) - nudged(index, -1e-5)) / 2e-5).collect()
+    }
+}

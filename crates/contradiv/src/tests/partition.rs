@@ -1,0 +1,78 @@
+//! log Z, exact and annealed.
+
+use super::{oracle::Oracle, *};
+use crate::{Context, LogZMethod, LogZOptions, enumeration::Enumeration, partition::LogZ};
+
+fn find(product: &Product, reference: &Independent, rows: &Array2<f32>, options: &LogZOptions, seed: u64) -> LogZ {
+    let data = Dataset::from_slots(product.layout(), rows);
+    LogZ::find(product, reference, &data, options, &mut Context::new().seed(seed)).unwrap()
+}
+
+fn annealed() -> LogZOptions {
+    LogZOptions::new().method(LogZMethod::Ais)
+}
+
+#[test]
+fn enumeration_of_either_layer_matches_the_oracle() {
+    for (visible, hidden) in [(14, 10), (10, 14), (12, 300)] {
+        let (product, reference) = rbm(visible, hidden, 2.0);
+        let found = find(&product, &reference, &reference_rows(&product, &reference, 1, 0), &LogZOptions::new(), 0);
+        assert!(found.annealing.is_none() && found.doubt().is_none());
+        assert_close(&[found.estimate.value], &[Oracle::of(&product).grid(None).log_sum], 1e-4);
+    }
+}
+
+#[test]
+fn short_annealing_is_unbiased_in_z_and_its_reverse_errs_high() {
+    let mixed = product_of(&[Support::Binary, Support::Categorical(3), Support::Real], &["bernoulli:3", "mixture:1x3"]);
+    for (product, reference) in [rbm(8, 70, 0.4), mixed] {
+        let grid = Oracle::of(&product).grid(None);
+        let (rows, options) = (grid.draw(5000, &mut Random::new(Key::new(0))), annealed().temperatures(20));
+        let runs: Vec<_> =
+            (0..60).map(|seed| find(&product, &reference, &rows, &options, seed).annealing.unwrap()).collect();
+        assert_unbiased(
+            &runs.iter().map(|run| vec![(run.forward - grid.log_sum).exp()]).collect::<Vec<_>>(),
+            &[1.0],
+            0.02,
+        );
+        let excess = Estimate::mean(&runs.iter().map(|run| run.reverse - grid.log_sum).collect::<Vec<_>>());
+        assert!(excess.value > ALARM * excess.error && excess.value < 1.0, "{excess:?}");
+    }
+}
+
+#[test]
+fn default_annealing_is_reliable_and_close_on_an_enumerable_model() {
+    let (product, reference) = rbm(100, 12, 1.0);
+    let sum = Enumeration::new(&product, None, 1 << 12).unwrap();
+    let found = find(&product, &reference, &sum.sampler()(&mut Random::for_rows(Key::new(0), 0, 500)), &annealed(), 0);
+    assert!(found.doubt().is_none() && found.high - found.low < 0.2, "{found:?}");
+    assert!((found.estimate.value - sum.log_sum()).abs() < ALARM * found.estimate.error, "{found:?}");
+}
+
+#[test]
+fn huge_hidden_biases_give_the_closed_form() {
+    let (mut product, reference) = rbm(10, 4, 0.0);
+    product.parameters[..10].copy_from_slice(&reference.linear);
+    product.parameters[50..].copy_from_slice(&[1000.0, -1000.0, 1000.0, -1000.0]);
+    let rows = reference_rows(&product, &reference, 10, 0);
+    let visible: f64 = reference.linear.iter().map(|&bias| f64::from(bias).exp().ln_1p()).sum();
+    assert_close(&product.log_f(&Array2::zeros((1, 10))), &[2000.0], 1e-6);
+    for options in [LogZOptions::new(), annealed()] {
+        let found = find(&product, &reference, &rows, &options, 0);
+        assert_close(&[found.low, found.estimate.value, found.high], &[2000.0 + visible; 3], 1e-4);
+    }
+}
+
+#[test]
+fn a_mode_that_annealing_misses_makes_it_unreliable() {
+    // Nearly all the mass is at all ones, behind a wall; the reference and most rows are at all zeros.
+    const VISIBLE: usize = 60;
+    let (mut product, mut reference) = rbm(VISIBLE, 1, 0.0);
+    reference.linear.fill(-4.0);
+    product.parameters = [vec![-4.0; VISIBLE], vec![8.0; VISIBLE], vec![-230.0]].concat();
+    let rows = Array2::from_shape_fn((10, VISIBLE), |(row, _)| f32::from(row < 3));
+    let (exact, found) =
+        (find(&product, &reference, &rows, &LogZOptions::new(), 0), find(&product, &reference, &rows, &annealed(), 0));
+    assert!(found.estimate.value < exact.estimate.value - 5.0, "the test needs annealing to fail: {found:?}");
+    assert!(found.doubt().is_some(), "{found:?}");
+}

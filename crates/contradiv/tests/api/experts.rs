@@ -1,0 +1,114 @@
+//! The conformance check: built-in families pass it, and faulty ones do not.
+
+use contradiv::{
+    Sampler, check_expert,
+    expert::{Block, Expert, Field, Hidden, Layout, Random, Registry, Support, Tail},
+    ndarray::{ArrayView2, ArrayViewMut2, aview1},
+};
+
+use super::*;
+
+const MIXED: [Support; 4] = [Support::Binary, Support::Categorical(3), Support::Real, Support::Binary];
+
+#[test]
+fn every_built_in_family_and_their_product_conform() {
+    for specs in [&["bernoulli:3"][..], &["mixture:2x3"], &["bernoulli:2", "mixture:1x2"]] {
+        let specs: Vec<_> = specs.iter().map(|spec| spec.parse().unwrap()).collect();
+        for supports in [&MIXED[..], &[Support::Binary; 5], &[Support::Real; 2]] {
+            check_expert(&Registry::default(), &specs, &Layout::new(supports.iter().copied())).unwrap();
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fault {
+    None,
+    UntemperedDensity,
+    UntemperedStep,
+    HalvedGradient,
+    OutgrowsTheBase,
+    NoHiddenStates,
+}
+
+/// `log f(v, beta) = beta w . v`, give or take a fault.
+#[derive(Debug)]
+struct Tilt(Layout, Fault);
+
+impl Expert for Tilt {
+    fn blocks(&self) -> Vec<Block> {
+        vec![Block::weights("weights", 1, &self.0)]
+    }
+
+    fn tail(&self) -> Tail {
+        if self.1 == Fault::OutgrowsTheBase { Tail::Quadratic } else { Tail::Linear }
+    }
+
+    fn initialize(&self, _: &mut [f32], _: ArrayView2<'_, f32>, _: &mut Random) {}
+
+    fn add_log_f(&self, weights: &[f32], rows: ArrayView2<'_, f32>, beta: f32, totals: &mut [f64]) {
+        let beta = if self.1 == Fault::UntemperedDensity { 1.0 } else { beta };
+        totals
+            .iter_mut()
+            .zip(rows.rows())
+            .for_each(|(total, row)| *total += f64::from(beta * row.dot(&aview1(weights))));
+    }
+
+    fn add_gradient(&self, _: &[f32], rows: ArrayView2<'_, f32>, weights: &[f32], gradient: &mut [f32]) {
+        let scale = if self.1 == Fault::HalvedGradient { 0.5 } else { 1.0 };
+        gradient.iter_mut().zip(aview1(weights).dot(&rows)).for_each(|(total, slope)| *total += scale * slope);
+    }
+
+    fn hidden(&self) -> Option<&dyn Hidden> {
+        (self.1 != Fault::NoHiddenStates).then_some(self)
+    }
+}
+
+impl Hidden for Tilt {
+    fn add_draw(&self, weights: &[f32], _: ArrayView2<'_, f32>, beta: f32, _: &mut [Random], field: &mut Field) {
+        field
+            .linear_mut()
+            .scaled_add(if self.1 == Fault::UntemperedStep { beta * beta } else { beta }, &aview1(weights));
+    }
+
+    fn features(&self) -> usize {
+        0
+    }
+
+    fn expect(&self, _: &[f32], _: ArrayView2<'_, f32>, _: ArrayViewMut2<'_, f32>) {}
+}
+
+fn registry(fault: Fault) -> Registry {
+    Registry::default().with("tilt", move |_, layout| Ok(Tilt(layout.clone(), fault)))
+}
+
+#[test]
+fn each_fault_is_caught_and_named() {
+    let check = |fault| check_expert(&registry(fault), &["tilt:1".parse().unwrap()], &Layout::new(MIXED));
+    check(Fault::None).unwrap();
+    check(Fault::NoHiddenStates).unwrap();
+    assert_refused(check(Fault::UntemperedDensity), &["at beta 0"]);
+    assert_refused(check(Fault::UntemperedStep), &["gibbs step at beta 0.3"]);
+    assert_refused(check(Fault::HalvedGradient), &["gradient in experts.0.weights"]);
+}
+
+#[test]
+fn a_product_with_no_finite_z_is_refused() {
+    let options = experts(&["tilt:1"]).registry(registry(Fault::OutgrowsTheBase)).epochs(1);
+    assert_refused(try_fit(&csv(&mixed_csv(30, false, 0)), &options), &["tilt:1", "no finite Z"]);
+    fit(&bits_table(30, 4, 0), &options);
+}
+
+#[test]
+fn a_family_without_hidden_states_trains_by_metropolis_and_loads_by_its_tag() {
+    let (table, folder) = (bits_table(100, 6, 0), tempfile::tempdir().unwrap());
+    let options = experts(&["tilt:1", "bernoulli:2"]).registry(registry(Fault::NoHiddenStates)).epochs(5);
+    assert_refused(try_fit(&table, &options.clone().sampler(Sampler::Gibbs)), &["--sampler metropolis"]);
+    let (model, path) = (fit(&table, &options), folder.path().join("model"));
+    assert!(model.describe().history[0].options.contains("--sampler metropolis"));
+    model.save(&path).unwrap();
+    assert_refused(Model::load(&path), &["'tilt'"]);
+    assert_eq!(
+        evaluate(&Model::load_with(&path, &registry(Fault::NoHiddenStates)).unwrap(), &table),
+        evaluate(&model, &table)
+    );
+}

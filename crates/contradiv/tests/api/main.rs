@@ -1,0 +1,110 @@
+//! The library as its users see it.
+
+mod columns;
+mod experts;
+mod files;
+mod models;
+mod queries;
+mod text;
+mod training;
+
+use std::ops::ControlFlow;
+
+use contradiv::{
+    Context, Evaluation, LogZOptions, Model, Observer, Progress, Result, Table, TrainOptions,
+    io::{self, ReadOptions},
+    ndarray::Array2,
+};
+use rand::{RngExt, SeedableRng, rngs::SmallRng};
+
+/// Hears everything, and stops training at a chosen update.
+#[derive(Default)]
+struct Listener {
+    stop_at: Option<u64>,
+    notes: Vec<String>,
+    warnings: Vec<String>,
+}
+
+impl Observer for Listener {
+    fn progress(&mut self, progress: &Progress) -> ControlFlow<()> {
+        let stops = progress.stage == "training" && Some(progress.done) == self.stop_at;
+        if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn note(&mut self, message: &str) {
+        self.notes.push(message.into());
+    }
+
+    fn warn(&mut self, message: &str) {
+        self.warnings.push(message.into());
+    }
+}
+
+/// Noisy copies of four binary prototypes.
+fn clustered_bits(rows: usize, columns: usize, seed: u64) -> Array2<u8> {
+    let mut random = SmallRng::seed_from_u64(seed);
+    Array2::from_shape_fn((rows, columns), |(row, column)| u8::from((row % 4 == column % 4) != random.random_bool(0.1)))
+}
+
+fn bits_table(rows: usize, columns: usize, seed: u64) -> Table {
+    Table::from_array(clustered_bits(rows, columns, seed).view())
+}
+
+/// Every kind of column, all driven by one hidden group, with a tenth of the cells missing if `gaps`.
+fn mixed_csv(rows: usize, gaps: bool, seed: u64) -> String {
+    let mut random = SmallRng::seed_from_u64(seed);
+    let line = |row: usize| {
+        let group = row % 3;
+        let size = group as f64 * 10.0 + random.random_range(0.0..4.0);
+        let cells = [
+            ["ash", "elm", "oak"][group].into(),
+            format!("{size:.3}"),
+            u8::from(group == 0).to_string(),
+            (group == 2).to_string(),
+        ];
+        cells.map(|cell| if gaps && random.random_bool(0.1) { "NA".into() } else { cell }).join(",") + "\n"
+    };
+    format!("tree,size,tall,old\n{}", (0..rows).map(line).collect::<String>())
+}
+
+fn try_csv(text: &str) -> Result<Table> {
+    io::read_from("rows.csv", text.as_bytes(), &ReadOptions::new(), &mut Context::new())
+}
+
+fn csv(text: &str) -> Table {
+    try_csv(text).unwrap()
+}
+
+fn experts(specs: &[&str]) -> TrainOptions {
+    specs.iter().fold(TrainOptions::new(), |options, spec| options.experts(spec.parse().unwrap()))
+}
+
+fn try_fit(table: &Table, options: &TrainOptions) -> Result<Model> {
+    contradiv::train(table, options, &mut Context::new()).map(|trained| trained.model)
+}
+
+fn fit(table: &Table, options: &TrainOptions) -> Model {
+    try_fit(table, options).unwrap()
+}
+
+fn evaluate(model: &Model, table: &Table) -> Evaluation {
+    model.evaluate(table, &LogZOptions::new(), &mut Context::new()).unwrap()
+}
+
+fn bytes_of(model: &Model) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    model.save(folder.path().join("model")).unwrap();
+    std::fs::read(folder.path().join("model")).unwrap()
+}
+
+/// Every cell as text, with the names first if there are any.
+fn cells_of(table: &Table) -> Vec<Vec<String>> {
+    let row = |row| (0..table.width()).map(|column| table.cell(row, column).to_string()).collect();
+    table.names().map(<[String]>::to_vec).into_iter().chain((0..table.height()).map(row)).collect()
+}
+
+#[track_caller]
+fn assert_refused<T>(result: Result<T>, phrases: &[&str]) {
+    let message = result.err().expect("it should have been refused").to_string();
+    assert!(phrases.iter().all(|phrase| message.contains(phrase)) && !message.contains('\n'), "{message}");
+}
