@@ -30,7 +30,7 @@ class Job:
 
 
 def load_rows(path: Path) -> Rows:
-    loaded = np.load(path) if path.suffix in (".npy", ".npz") else np.loadtxt(path, delimiter=",")
+    loaded: Any = np.load(path) if path.suffix in (".npy", ".npz") else np.loadtxt(path, delimiter=",")
     array = loaded[loaded.files[0]] if path.suffix == ".npz" else loaded
     return np.asarray(array, dtype=np.float32).reshape(len(array), -1)
 
