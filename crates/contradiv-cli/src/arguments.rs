@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, builder::BoolishValueParser};
 use contradiv::{
-    Binarize, ColumnKind, ColumnOptions, Context, Error, ErrorKind, Result, Table,
+    Binarize, ColumnKind, ColumnOptions, Context, Error, ErrorKind, Model, Result, Returns, Table,
     io::{self, Decimal, Format, ReadOptions, Separator, WriteOptions},
 };
 use serde_json::json;
 
 use crate::outcome::Outcome;
+
+const STANDARD_STREAM: &str = "-";
 
 #[derive(Args)]
 #[command(next_help_heading = "Every command")]
@@ -31,7 +33,7 @@ pub(crate) struct Shared {
 #[derive(Args)]
 #[command(next_help_heading = "Reading data")]
 pub(crate) struct Reading {
-    /// csv, tsv, npy, npz or idx [default: from the file's name]
+    /// csv, tsv, npy, npz, idx, parquet, mtx, libsvm, fasta, a3m, stockholm, lines or png [default: from the name]
     #[arg(long)]
     format: Option<Format>,
     /// Which array of an NPZ file to take
@@ -46,12 +48,31 @@ pub(crate) struct Reading {
     /// The decimal mark: point or comma
     #[arg(long, value_name = "MARK")]
     decimal: Option<Decimal>,
+    /// Cut pictures into patches of N x N
+    #[arg(long, value_name = "N")]
+    patches: Option<usize>,
 }
 
 impl Reading {
     pub(crate) fn read(&self, path: &Path, context: &mut Context<'_>) -> Result<Table> {
-        let options = ReadOptions::new().format(self.format).array(self.array.clone());
-        io::read(path, &options.header(self.header).separator(self.separator).decimal(self.decimal), context)
+        read(path, &self.options(), context)
+    }
+
+    /// Reads a file the way that the model's training file was read.
+    pub(crate) fn read_for(&self, model: &Model, path: &Path, context: &mut Context<'_>) -> Result<Table> {
+        read(path, &self.options().like(model), context)
+    }
+
+    fn options(&self) -> ReadOptions {
+        let options = ReadOptions::new().format(self.format).array(self.array.clone()).patches(self.patches);
+        options.header(self.header).separator(self.separator).decimal(self.decimal)
+    }
+}
+
+fn read(path: &Path, options: &ReadOptions, context: &mut Context<'_>) -> Result<Table> {
+    match path == Path::new(STANDARD_STREAM) {
+        true => io::read_from("standard input", std::io::stdin().lock(), options, context),
+        false => io::read(path, options, context),
     }
 }
 
@@ -61,7 +82,7 @@ pub(crate) struct Columns {
     /// Make grey values binary: threshold, sample or soft
     #[arg(long, value_name = "HOW")]
     binarize: Option<Binarize>,
-    /// Override a column's kind: binary, categorical or real
+    /// Override a column's kind: binary, categorical, count or real
     #[arg(long, value_name = "NAME=KIND", value_parser = column_kind)]
     columns: Vec<(String, ColumnKind)>,
     /// Leave a column out
@@ -70,15 +91,21 @@ pub(crate) struct Columns {
     /// Take each row's weight from a column
     #[arg(long, value_name = "NAME")]
     weights: Option<String>,
+    /// Take the numbers for prices, oldest first, and model their returns: log or percent-log
+    #[arg(long, value_name = "KIND")]
+    returns: Option<Returns>,
+    /// Subtract each row's mean from it
+    #[arg(long)]
+    remove_mean: bool,
+    /// Let rows that are at least this identical share one row's weight, as in 0.8
+    #[arg(long, value_name = "IDENTITY")]
+    reweight: Option<f64>,
 }
 
 impl Columns {
-    pub(crate) fn any_given(&self) -> bool {
-        self.binarize.is_some() || !self.columns.is_empty() || !self.drop.is_empty() || self.weights.is_some()
-    }
-
     pub(crate) fn options(&self) -> ColumnOptions {
-        let options = ColumnOptions::new().binarize(self.binarize);
+        let options = ColumnOptions::new().binarize(self.binarize).returns(self.returns).reweight(self.reweight);
+        let options = options.remove_mean(self.remove_mean.then_some(true));
         let options = self.columns.iter().fold(options, |options, (name, kind)| options.kind(name, *kind));
         let options = self.drop.iter().fold(options, ColumnOptions::drop);
         self.weights.iter().fold(options, ColumnOptions::weights)
@@ -94,10 +121,10 @@ fn column_kind(text: &str) -> Result<(String, ColumnKind)> {
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub(crate) struct Output {
-    /// The file to write; its extension chooses the format, and .gz compresses it
+    /// The file to write, or - for standard output; its extension chooses the format, and .gz compresses it
     #[arg(short = 'o', long = "output", value_name = "FILE")]
     pub(crate) path: PathBuf,
-    /// csv, tsv, npy, npz, idx or png, whatever the name says
+    /// Any format that --format takes, whatever the name says
     #[arg(long, value_name = "FORMAT")]
     pub(crate) output_format: Option<Format>,
     /// The shape of each picture in a PNG mosaic [default: that of the data, or square]
@@ -106,8 +133,17 @@ pub(crate) struct Output {
 }
 
 impl Output {
+    /// See [`check_output`].
+    pub(crate) fn check<'a>(&self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+        if self.path == Path::new(STANDARD_STREAM) { Ok(()) } else { check_output(&self.path, inputs) }
+    }
+
     pub(crate) fn write(&self, table: &Table) -> Result<Outcome> {
-        io::write(&self.path, table, &WriteOptions::new().format(self.output_format).image_shape(self.image_shape))?;
+        let options = WriteOptions::new().format(self.output_format).image_shape(self.image_shape);
+        if self.path == Path::new(STANDARD_STREAM) {
+            return io::write_to(std::io::stdout().lock(), table, &options).map(|()| Outcome::already_printed());
+        }
+        io::write(&self.path, table, &options)?;
         let (rows, columns) = (table.height(), table.width());
         let text = format!("wrote {} ({rows} x {columns})", self.path.display());
         Ok(Outcome::new(text, json!({"output": self.path.to_string_lossy(), "rows": rows, "columns": columns})))
@@ -130,10 +166,19 @@ pub(crate) fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &
     let is_output = |input: &&PathBuf| {
         input.is_file() && output.is_file() && same_file::is_same_file(input, output).unwrap_or(false)
     };
+    if output == Path::new(STANDARD_STREAM) {
+        return Err(bad_call("this output must be a file, and not standard output; give -o a name"));
+    }
     match inputs.into_iter().find(is_output) {
         Some(input) => {
             Err(bad_call(format_args!("the output would overwrite the input {}; choose another name", input.display())))
         }
         None => contradiv::check_writable(output),
     }
+}
+
+pub(crate) fn make_folder(folder: &Path) -> Result<()> {
+    std::fs::create_dir_all(folder).map_err(|cause| {
+        bad_call(format_args!("cannot make the folder {}: {cause}; choose another with -o", folder.display()))
+    })
 }

@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use contradiv::{Error, ErrorKind, Evaluation, Result};
 use serde::Serialize;
+use serde_json::Value;
 
 pub(crate) struct Outcome {
     text: String,
-    json: serde_json::Value,
+    json: Value,
 }
 
 impl Outcome {
@@ -15,7 +16,23 @@ impl Outcome {
         Self { text: text.into(), json: serde_json::to_value(json).expect("results are plain data") }
     }
 
+    /// For a table that went to standard output, where nothing may follow it.
+    pub(crate) fn already_printed() -> Self {
+        Self::new("", ())
+    }
+
+    /// Adds an object's fields to the JSON.
+    pub(crate) fn and(mut self, more: impl Serialize) -> Self {
+        if let (Some(own), Value::Object(more)) = (self.json.as_object_mut(), Self::new("", more).json) {
+            own.extend(more);
+        }
+        self
+    }
+
     pub(crate) fn print(self, as_json: bool) -> Result<()> {
+        if self.json.is_null() {
+            return Ok(());
+        }
         let text = if as_json { self.json.to_string() } else { self.text };
         match writeln!(io::stdout(), "{text}") {
             // A reader such as `head` has all that it wants.

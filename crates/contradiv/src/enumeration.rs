@@ -89,6 +89,13 @@ impl<'a> Enumeration<'a> {
         });
     }
 
+    /// The mean of each slot, which is the gradient in the base's biases.
+    pub(crate) fn means(&self) -> Vec<f32> {
+        let mut gradient = vec![0.0; self.product.parameters.len()];
+        self.add_gradient(1.0, &mut gradient);
+        gradient[..self.product.layout().slots()].to_vec()
+    }
+
     /// A source of exact samples, which pays for the sum once.
     pub(crate) fn sampler(&self) -> impl Fn(&mut [Random]) -> Array2<f32> {
         let chunk_shares = cumulative_shares(&self.chunk_log_sums());

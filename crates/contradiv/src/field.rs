@@ -8,6 +8,7 @@ use ndarray::{Array2, ArrayViewMut2};
 use crate::{
     data::{Layout, Support, lines},
     numeric::{log_sum_exp_f32, softmax},
+    poisson::{Poisson, log_factorial},
     random::Random,
 };
 
@@ -83,7 +84,9 @@ impl Factorial<'_> {
             let value = if value.is_nan() { 0.0 } else { f64::from(value) };
             value * (f64::from(linear) - 0.5 * f64::from(precision) * value)
         };
-        row.iter().zip(self.linear).zip(self.precision).map(term).sum()
+        let counts = self.layout.count_slots().iter().map(|&slot| row[slot]).filter(|count| !count.is_nan());
+        let log_factorials: f64 = counts.map(|count| log_factorial(count.into())).sum();
+        row.iter().zip(self.linear).zip(self.precision).map(term).sum::<f64>() - log_factorials
     }
 
     pub(crate) fn log_normalizer(self, given: Option<&[f32]>) -> f64 {
@@ -92,7 +95,8 @@ impl Factorial<'_> {
         free.map(|part| self.log_normalizer_of(part)).sum::<f64>() + given.map_or(0.0, |given| self.log_f(given))
     }
 
-    /// The summed log-likelihood of rows, from the count, sum and sum of squares of each slot.
+    /// The summed log-likelihood of rows, from the count, sum and sum of squares of each slot. It lacks the
+    /// factorials of any counts, which those do not give.
     pub(crate) fn total_log_likelihood(self, sums: &[[f64; 3]]) -> f64 {
         let terms = sums.iter().zip(self.linear).zip(self.precision);
         let log_f = terms
@@ -107,6 +111,7 @@ impl Factorial<'_> {
             Support::Binary if slots.len() == 1 => log_sum_exp_f32(&[0.0, self.linear[slots.start]]),
             Support::Binary => Kernels::detect().softplus_sum(&self.linear[slots.clone()], 1.0),
             Support::Categorical(_) => log_sum_exp_f32(&self.linear[slots.clone()]),
+            Support::Count(maximum) => Poisson::new(self.linear[slots.start], *maximum).log_normalizer(),
             Support::Real => {
                 let (linear, precision) = (f64::from(self.linear[slots.start]), f64::from(self.precision[slots.start]));
                 0.5 * (linear * linear / precision + (TAU / precision).ln())
@@ -121,6 +126,9 @@ impl Factorial<'_> {
             match support {
                 Support::Binary => kernels.sigmoid(&mut means[slots.clone()]),
                 Support::Categorical(_) => softmax(&mut means[slots.clone()]),
+                Support::Count(maximum) => {
+                    means[slots.start] = Poisson::new(means[slots.start], *maximum).mean() as f32
+                }
                 Support::Real => means[slots.start] /= self.precision[slots.start],
             }
         }
@@ -142,6 +150,9 @@ impl Factorial<'_> {
             match support {
                 Support::Binary => cells.iter_mut().for_each(|p| *p = f32::from(random.uniform() < f64::from(*p))),
                 Support::Categorical(_) => support.write_state(random.choose(cells), cells),
+                Support::Count(maximum) => {
+                    cells[0] = Poisson::new(self.linear[slots.start], *maximum).pick(random.uniform()) as f32;
+                }
                 Support::Real => cells[0] += random.normal() as f32 / precision.sqrt(),
             }
         }

@@ -32,11 +32,13 @@ mod field;
 mod host;
 #[cfg(feature = "io")]
 pub mod io;
+mod memory;
 mod model;
 mod numeric;
 mod options;
 mod partition;
 mod plan;
+mod poisson;
 mod product;
 mod random;
 mod sampler;
@@ -51,7 +53,7 @@ pub use ndarray;
 
 pub use crate::{
     conformance::check_expert,
-    data::{Binarize, Cell, ColumnKind, ColumnOptions, Table},
+    data::{Binarize, Cell, ColumnKind, ColumnOptions, Returns, Split, SplitOptions, SplitRule, Table, split},
     error::{Error, ErrorKind, Result},
     expert::ExpertSpec,
     host::{Context, Observer, Progress},
@@ -60,6 +62,6 @@ pub use crate::{
     sampler::Sampler,
     settings::{Method, Optimizer, Schedule, Steps},
     store::check_writable,
-    task::{ColumnSummary, Description, Evaluation, SampleOptions, StageSummary},
+    task::{ColumnSummary, Description, Evaluation, SampleOptions, Scores, StageSummary},
     train::{Stop, TrainOptions, Trained, train},
 };

@@ -18,6 +18,7 @@ pub(crate) enum Purpose {
     Partition = 6,
     Gaps = 7,
     Sample = 8,
+    Split = 9,
 }
 
 impl Purpose {

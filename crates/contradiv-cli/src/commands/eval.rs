@@ -45,7 +45,11 @@ impl Normalizing {
 impl Eval {
     pub(super) fn run(self, context: &mut Context<'_>) -> Result<Outcome> {
         let model = Model::load(&self.model)?;
-        let fit = model.evaluate(&self.reading.read(&self.data, context)?, &self.normalizing.options(), context)?;
+        let fit = model.evaluate(
+            &self.reading.read_for(&model, &self.data, context)?,
+            &self.normalizing.options(),
+            context,
+        )?;
         Ok(Outcome::new(describe_evaluation(&fit), fit))
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use contradiv::{
-    Context, Model, Result,
+    ColumnOptions, Context, Model, Result,
     io::{self, Format},
 };
 use serde_json::json;
@@ -64,7 +64,7 @@ pub(crate) struct Import {
 impl Import {
     pub(super) fn run(self, context: &mut Context<'_>) -> Result<Outcome> {
         check_output(&self.output, self.data.iter().chain([&self.arrays]))?;
-        if self.data.is_none() && self.columns.any_given() {
+        if self.data.is_none() && self.columns.options() != ColumnOptions::new() {
             return Err(bad_call("the options for columns describe the training rows; name those with --data"));
         }
         let mut model = io::import(&self.arrays)?;

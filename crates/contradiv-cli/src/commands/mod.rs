@@ -2,13 +2,15 @@
 
 mod eval;
 mod exchange;
-mod features;
+
 mod info;
+mod rows;
 mod sample;
+mod split;
 mod train;
 
 use clap::Subcommand;
-use contradiv::{Context, Result};
+use contradiv::{Context, Model, Result};
 
 use crate::{demo::Demo, outcome::Outcome};
 
@@ -16,14 +18,20 @@ use crate::{demo::Demo, outcome::Outcome};
 pub(crate) enum Command {
     /// Train on built-in data, and write a model and pictures
     Demo(Demo),
+    /// Divide a data file into training and test rows, without leaks
+    Split(split::Split),
     /// Fit a product of experts to a data file
     Train(Box<train::Train>),
     /// The mean log-likelihood of a data file, and whether to trust it
     Eval(eval::Eval),
     /// Draw new rows from a model
     Sample(sample::Sample),
+    /// Each row's log-probability
+    Score(rows::Score),
+    /// Fill the missing cells, and leave the others as they are
+    Fill(rows::Rows),
     /// Each row's expected hidden states
-    Features(features::Features),
+    Features(rows::Rows),
     /// A model's columns, experts and training history
     Info(info::Info),
     /// Write a model's parameters as arrays (.npz), or its filters as a picture (.png)
@@ -39,7 +47,10 @@ impl Command {
             Self::Train(command) => command.run(context),
             Self::Eval(command) => command.run(context),
             Self::Sample(command) => command.run(context),
-            Self::Features(command) => command.run(context),
+            Self::Split(command) => command.run(context),
+            Self::Score(command) => command.run(context),
+            Self::Fill(command) => command.run(Model::fill, context),
+            Self::Features(command) => command.run(Model::features, context),
             Self::Info(command) => command.run(),
             Self::Export(command) => command.run(),
             Self::Import(command) => command.run(context),

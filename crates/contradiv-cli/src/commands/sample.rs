@@ -6,7 +6,7 @@ use clap::Args;
 use contradiv::{Context, Model, Result, SampleOptions, Sampler};
 
 use crate::{
-    arguments::{Output, Reading, check_output},
+    arguments::{Output, Reading},
     outcome::Outcome,
 };
 
@@ -16,9 +16,13 @@ const DEFAULT_COUNT: usize = 100;
 pub(crate) struct Sample {
     /// A model, or a checkpoint
     model: PathBuf,
-    /// How many rows to draw [default: 100]; with --from, how many of the first rows to take [default: all]
+    /// How many rows to draw [default: 100]; with --given, how many for each row [default: 1]; with --from, how
+    /// many of the first rows to take [default: all]
     #[arg(short = 'n', long, value_name = "N")]
     count: Option<usize>,
+    /// Keep the filled cells of each row of this file, and draw the rest
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["from", "steps", "sampler"])]
+    given: Option<PathBuf>,
     /// Start a chain at each row of this file, for the reconstructions of contrastive divergence
     #[arg(long, value_name = "DATA")]
     from: Option<PathBuf>,
@@ -36,13 +40,17 @@ pub(crate) struct Sample {
 
 impl Sample {
     pub(super) fn run(self, context: &mut Context<'_>) -> Result<Outcome> {
-        check_output(&self.output.path, self.from.iter().chain([&self.model]))?;
+        self.output.check(self.from.iter().chain(&self.given).chain([&self.model]))?;
         let (model, options) =
             (Model::load(&self.model)?, SampleOptions::new().steps(self.steps).sampler(self.sampler));
+        if let Some(given) = &self.given {
+            let table = self.reading.read_for(&model, given, context)?;
+            return self.output.write(&model.sample_given(&table, self.count.unwrap_or(1), context)?);
+        }
         let Some(from) = &self.from else {
             return self.output.write(&model.sample(self.count.unwrap_or(DEFAULT_COUNT), &options, context)?);
         };
-        let mut table = self.reading.read(from, context)?;
+        let mut table = self.reading.read_for(&model, from, context)?;
         if let Some(count) = self.count.filter(|&count| count < table.height()) {
             table = table.select_rows(&(0..count).collect::<Vec<_>>());
         }

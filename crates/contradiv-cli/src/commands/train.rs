@@ -19,7 +19,7 @@ use crate::{
     after_help = "Whatever is given is obeyed exactly. The rest is chosen, and printed as options that repeat the run."
 )]
 pub(crate) struct Train {
-    /// The training rows
+    /// The training rows: a file, a folder of PNG pictures, or - for standard input
     data: PathBuf,
     /// The model file to write; its checkpoint is MODEL.checkpoint
     #[arg(short, long, value_name = "MODEL")]

@@ -9,7 +9,7 @@ use contradiv::{Context, Result};
 use serde_json::json;
 
 use crate::{
-    arguments::bad_call,
+    arguments::{bad_call, make_folder},
     outcome::{Outcome, aligned},
 };
 
@@ -45,9 +45,7 @@ impl Demo {
         }
         let demo = DEMOS.iter().find(|demo| demo.name.eq_ignore_ascii_case(&self.name));
         let demo = demo.ok_or_else(|| bad_call(format_args!("there is no demo '{}'; --list names them", self.name)))?;
-        std::fs::create_dir_all(&self.output).map_err(|cause| {
-            bad_call(format_args!("cannot make the folder {}: {cause}; choose another with -o", self.output.display()))
-        })?;
+        make_folder(&self.output)?;
         (demo.run)(&self.output, context)
     }
 }

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use super::{
     schema::Role,
     survey::{MOST_LISTED, Survey},
-    table::{Table, Words},
+    table::Table,
+    words::Words,
 };
 
 /// Why a column should be set aside, if it should.
@@ -28,7 +29,7 @@ fn recognize_text(table: &Table, words: &Words, survey: &Survey) -> Option<Role>
     } else if survey.count == filled {
         // Numbers are kept as text only when they are padded with zeros or too long to compute with.
         (never_repeats && survey.whole).then_some(Role::Identifier)
-    } else if 2 * survey.count > filled {
+    } else if 2 * survey.count > filled || dressed_number(words).is_some() {
         // Most likely a measurement with a slip in it, which the user should hear about.
         None
     } else {
@@ -53,6 +54,17 @@ fn recognize_numbers(table: &Table, column: usize, survey: &Survey) -> Option<Ro
         let mut seen = HashSet::new();
         (counts_rows || (named_as_one && values().all(|value| seen.insert(value)))).then_some(Role::Identifier)
     }
+}
+
+/// An entry such as `12%`, `$3.50` or `1 200`, if most of the column is numbers dressed like that.
+pub(super) fn dressed_number(words: &Words) -> Option<usize> {
+    let is_dressed = |text: &String| {
+        let bare =
+            text.replace(['%', '$', '€', '£', '¥', '(', ')', ',', '.', '\'', '’', ' ', '\u{a0}', '\u{202f}'], "");
+        text.parse::<f64>().is_err() && bare.trim_start_matches(['-', '+']).parse::<u64>().is_ok()
+    };
+    let dressed = || (0..words.dictionary.len()).filter(|&entry| is_dressed(&words.dictionary[entry]));
+    dressed().next().filter(|_| 2 * dressed().count() > words.dictionary.len())
 }
 
 /// As in 20240131.

@@ -8,11 +8,11 @@ use super::{
     layout::{Layout, Support},
     matrix::Matrix,
     recode::{Soft, recode},
-    schema::{Coding, Schema},
+    schema::{Coding, Role, Schema},
     table::Table,
-    weights::{read_weights, without_weightless},
+    weights::{row_weights, without_weightless},
 };
-use crate::{error::Result, random::Key};
+use crate::{error::Result, poisson::log_factorial, random::Key};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Dataset {
@@ -31,7 +31,7 @@ pub(crate) struct Dataset {
 }
 
 impl Dataset {
-    /// Every row of the table, unweighted.
+    /// Every row of a table that [`Schema::prepare`] gave, unweighted.
     pub(crate) fn new(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> Result<Self> {
         table.require_rows()?;
         let scaling =
@@ -40,12 +40,13 @@ impl Dataset {
         Ok(Self::from_codes(Arc::new(schema.layout()), recode(table, schema, soft, seed)?, scalings))
     }
 
-    /// The table's rows of positive weight, with their weights.
+    /// The rows of positive weight of a table as the user has it, transformed and weighted.
     pub(crate) fn weighted(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> Result<Self> {
-        let column = schema.locate_weights(table);
-        let table = without_weightless(table, column)?;
-        let weights = column.map(|column| read_weights(&table, column)).transpose()?;
-        Ok(Self { weights, ..Self::new(&table, schema, soft, seed)? })
+        let table = schema.prepare(table)?;
+        let column = schema.locate_role(&table, Role::Weights);
+        let table = without_weightless(&table, column)?;
+        let data = Self::new(&table, schema, soft, seed)?;
+        Ok(Self { weights: row_weights(&table, column, schema)?, ..data })
     }
 
     /// Rows given as slots.
@@ -102,6 +103,10 @@ impl Dataset {
         self.gappy.binary_search(&row).is_ok()
     }
 
+    pub(crate) fn is_missing(&self, row: usize, column: usize) -> bool {
+        self.codes.get(row, column).is_nan()
+    }
+
     pub(crate) fn is_soft(&self) -> bool {
         self.soft
     }
@@ -112,7 +117,7 @@ impl Dataset {
         match support {
             _ if code.is_nan() => row[slots.clone()].fill(f32::NAN),
             Support::Categorical(_) => support.write_state(code as usize, &mut row[slots.clone()]),
-            Support::Binary | Support::Real => row[slots.start] = ((code - center) / scale) as f32,
+            Support::Binary | Support::Count(_) | Support::Real => row[slots.start] = ((code - center) / scale) as f32,
         }
     }
 
@@ -144,7 +149,7 @@ impl Dataset {
             let (center, scale) = self.scalings[column];
             let (slot, value) = match support {
                 Support::Categorical(_) => (slots.start + code as usize, 1.0),
-                Support::Binary => (slots.start, code),
+                Support::Binary | Support::Count(_) => (slots.start, code),
                 Support::Real => (slots.start, (code - center) / scale),
             };
             let [count, sum, squares] = &mut sums[slot];
@@ -165,6 +170,19 @@ impl Dataset {
             sums[slots.clone()].iter_mut().for_each(|sum| sum[0] = count);
         }
         sums
+    }
+
+    /// The weighted sum of `ln(count!)` over every count.
+    pub(crate) fn total_log_factorial(&self) -> f64 {
+        let mut total = 0.0;
+        for row in (0..self.len()).filter(|_| !self.layout.count_slots().is_empty()) {
+            self.codes.for_each_nonzero(row, |column, code| {
+                if matches!(self.layout.columns()[column].0, Support::Count(_)) && !code.is_nan() {
+                    total += f64::from(self.weight(row)) * log_factorial(code);
+                }
+            });
+        }
+        total
     }
 
     /// For each row, what turns a log density of its slots into one in the user's units.

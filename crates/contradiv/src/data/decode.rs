@@ -1,64 +1,99 @@
-//! Turning slots back into the columns, labels and units of the training file.
-
-use std::collections::BTreeMap;
+//! Turning slots back into the columns, labels and units of the user's file.
 
 use ndarray::Array2;
 
 use super::{
+    builder::Builder,
+    cell::Cell,
+    dataset::Dataset,
     layout::Layout,
-    matrix::Matrix,
-    schema::{Coding, Schema},
-    table::{Cell, Table, Words},
+    schema::{Coding, Role, Schema},
+    table::Table,
+    words::Words,
 };
+use crate::error::Result;
 
 /// Collects rows of slots into a table.
 pub(crate) struct Decoder<'a> {
     schema: &'a Schema,
     layout: Layout,
-    numbers: Matrix,
-    words: BTreeMap<usize, Words>,
+    builder: Builder,
 }
 
 impl<'a> Decoder<'a> {
-    pub(crate) fn new(schema: &'a Schema) -> Self {
-        let is_number =
-            |label: &String| Cell::Text(label).number().is_some_and(|n| Cell::Number(n).to_string() == *label);
-        let is_text = |coding: &Coding| coding.labels().is_some_and(|labels| !labels.iter().all(is_number));
-        let text_columns = (0..schema.columns.len()).filter(|&column| is_text(&schema.columns[column].coding));
-        let words = text_columns.map(|column| (column, Words::default())).collect();
-        Self { schema, layout: schema.layout(), numbers: Matrix::dense(schema.columns.len()), words }
+    pub(crate) fn new(schema: &'a Schema, source: &str) -> Self {
+        Self { schema, layout: schema.layout(), builder: Builder::new(source, schema.columns.len()) }
     }
 
-    pub(crate) fn push(&mut self, rows: &Array2<f32>) {
-        let mut values = vec![0.0; self.schema.columns.len()];
-        for row in super::lines(rows) {
-            for (index, (column, (support, slots))) in self.schema.columns.iter().zip(self.layout.columns()).enumerate()
-            {
-                let slots = &row[slots.clone()];
-                let label = column.coding.labels().map(|labels| labels[support.read_state(slots)].as_str());
-                values[index] = match (&column.coding, self.words.get_mut(&index), self.schema.grey) {
-                    (_, Some(words), _) => {
-                        words.push(label);
-                        0.0
-                    }
-                    (&Coding::Real { center, scale }, ..) => rounded(center + scale * f64::from(slots[0]), scale),
-                    (Coding::Grey, _, Some(grey)) => {
-                        if slots[0] < 0.5 {
-                            grey.low
-                        } else {
-                            grey.high
-                        }
-                    }
-                    _ => label.and_then(|label| label.parse().ok()).unwrap_or(slots[0].into()),
-                };
+    pub(crate) fn push(&mut self, rows: &Array2<f32>) -> Result<()> {
+        super::lines(rows).try_for_each(|row| {
+            (0..self.schema.columns.len())
+                .for_each(|column| self.builder.set(column, self.schema.cell(&self.layout, column, row)));
+            self.builder.end_row()
+        })
+    }
+
+    pub(crate) fn finish(self) -> Table {
+        let schema = self.schema;
+        let names = schema.named.then(|| schema.columns.iter().map(|column| column.name.clone()).collect());
+        Table { names, image: schema.image, nature: schema.nature, ..self.builder.finish() }
+    }
+}
+
+impl Schema {
+    /// One column of a row of slots. Where the slots are means, a discrete column gets its likeliest value.
+    fn cell(&self, layout: &Layout, column: usize, row: &[f32]) -> Cell<'_> {
+        let (coding, (support, slots)) = (&self.columns[column].coding, &layout.columns()[column]);
+        let state = || support.read_state(&row[slots.clone()]);
+        match (coding, coding.labels(), self.grey) {
+            (&Coding::Real { center, scale }, ..) => {
+                Cell::Number(rounded(center + scale * f64::from(row[slots.start]), scale))
             }
-            self.numbers.push(&values);
+            (Coding::Grey, _, Some(grey)) => Cell::Number(if state() == 0 { grey.low } else { grey.high }),
+            (_, Some(labels), _) => {
+                let label = Cell::Text(&labels[state()]);
+                label.number().map(Cell::Number).filter(|number| number.to_string() == labels[state()]).unwrap_or(label)
+            }
+            _ => Cell::Number(state() as f64),
         }
     }
 
-    pub(crate) fn finish(self, source: &str) -> Table {
-        let names = self.schema.named.then(|| self.schema.columns.iter().map(|column| column.name.clone()).collect());
-        Table { names, words: self.words, image: self.schema.image, ..Table::from_matrix(source, self.numbers) }
+    /// The table with only its missing cells changed. `complete` gives the slots for each gappy row in turn.
+    pub(crate) fn fill<'a>(
+        &self,
+        table: &Table,
+        data: &Dataset,
+        mut complete: impl Iterator<Item = &'a [f32]>,
+    ) -> Result<Table> {
+        let mut modelled = vec![None; table.width()];
+        self.locate(table)?.into_iter().zip(0..).for_each(|(source, column)| modelled[source] = Some(column));
+        let mut builder = Builder::new(&table.source, table.width());
+        for row in 0..table.height() {
+            let slots = if data.has_gap(row) { complete.next() } else { None };
+            for (source, &column) in modelled.iter().enumerate() {
+                let filled = slots.zip(column).filter(|&(_, column)| data.is_missing(row, column));
+                builder.set(
+                    source,
+                    filled.map_or(table.cell(row, source), |(slots, column)| self.cell(data.layout(), column, slots)),
+                );
+            }
+            builder.end_row()?;
+        }
+        let Table { numbers, words, .. } = builder.finish();
+        Ok(Table { numbers, words, ..table.clone() })
+    }
+
+    /// `output`, which has a row for each of `input`'s, labelled with all of `input` that is not modelled.
+    pub(crate) fn carry_over(&self, input: &Table, output: Table) -> Result<Table> {
+        let mut is_carried = vec![true; input.width()];
+        self.locate(input)?
+            .into_iter()
+            .chain(self.locate_role(input, Role::Empty))
+            .for_each(|source| is_carried[source] = false);
+        let carried = (0..input.width()).filter(|&column| is_carried[column]).map(|column| {
+            (input.name(column).into_owned(), Words::spelling((0..input.height()).map(|row| input.cell(row, column))))
+        });
+        Ok(Table { labels: input.labels.iter().cloned().chain(carried).collect(), ..output })
     }
 }
 

@@ -3,66 +3,22 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{
+    alphabet::shared_levels,
     aside,
-    schema::{Binarize, Coding, Column, ColumnKind, GreyScale, Role, Schema, SetAside},
+    cell::Cell,
+    options::ColumnOptions,
+    schema::{Binarize, Coding, Column, ColumnKind, GreyScale, LARGEST_COUNT, Role, Schema, SetAside},
     survey::{MOST_LISTED, Survey},
-    table::{Cell, Table, Words},
+    table::{Nature, Table},
+    words::Words,
 };
-use crate::{
-    error::{Result, quoted},
-    options::options,
-};
+use crate::error::{Error, Result, quoted};
 
 const MOST_LEVELS: usize = 10_000;
 /// A lone column of whole numbers is categorical up to this many values.
 const FEW_LEVELS: usize = 12;
 /// From this width, columns of whole numbers are taken for like measurements: pixels, words, sites.
 const WIDE: usize = 32;
-
-options! {
-    /// Overrides for how a table's columns are understood. A column is its name, or its number from 1.
-    pub struct ColumnOptions {
-        /// Makes binary every column of numbers that is given no other kind.
-        binarize: Binarize,
-    } and {
-        kinds: Vec<(String, ColumnKind)>,
-        dropped: Vec<String>,
-        weights: Option<String>,
-    }
-}
-
-impl ColumnOptions {
-    /// Sets a column's kind.
-    pub fn kind(mut self, column: impl Into<String>, kind: ColumnKind) -> Self {
-        self.kinds.push((column.into(), kind));
-        self
-    }
-
-    /// Leaves a column out of the model.
-    pub fn drop(mut self, column: impl Into<String>) -> Self {
-        self.dropped.push(column.into());
-        self
-    }
-
-    /// Takes each row's weight from this column.
-    pub fn weights(mut self, column: impl Into<String>) -> Self {
-        self.weights = Some(column.into());
-        self
-    }
-
-    /// The options as the command takes them, quoted for a shell.
-    pub(crate) fn typed(&self) -> Vec<String> {
-        let given = (self.binarize.iter().map(|binarize| ("binarize", binarize.to_string())))
-            .chain(self.kinds.iter().map(|(column, kind)| ("columns", format!("{column}={kind}"))))
-            .chain(self.dropped.iter().map(|column| ("drop", column.clone())))
-            .chain(self.weights.iter().map(|column| ("weights", column.clone())));
-        let quote = |value: String| {
-            let is_plain = !value.is_empty() && value.chars().all(|c| c.is_alphanumeric() || "_-.=".contains(c));
-            if is_plain { value } else { format!("'{}'", value.replace('\'', r"'\''")) }
-        };
-        given.map(|(option, value)| format!("--{option} {}", quote(value))).collect()
-    }
-}
 
 impl Schema {
     pub(crate) fn infer(table: &Table, options: &ColumnOptions) -> Result<Self> {
@@ -71,9 +27,14 @@ impl Schema {
         for (name, kind) in &options.kinds {
             kinds.insert(table.find(name, "--columns")?, *kind);
         }
-        let surveys = Survey::of_columns(table);
+        let (surveys, alphabet, transforms) = (Survey::of_columns(table), shared_levels(table), options.transforms());
+        if options.binarize.is_some() && transforms.change_values() {
+            return Err(Error::options("--binarize cannot go with --returns or --remove-mean; leave one out"));
+        }
         let mut roles: BTreeMap<usize, Role> = (0..table.width())
-            .filter(|column| !kinds.contains_key(column) || is_empty(table, *column, &surveys[*column]))
+            .filter(|column| {
+                alphabet.is_none() && (!kinds.contains_key(column) || is_empty(table, *column, &surveys[*column]))
+            })
             .filter_map(|column| Some((column, aside::recognize(table, column, &surveys[column])?)))
             .collect();
         for name in &options.dropped {
@@ -85,7 +46,8 @@ impl Schema {
         let modelled: Vec<usize> = (0..table.width()).filter(|column| !roles.contains_key(column)).collect();
         if modelled.is_empty() {
             return Err(table.error(
-                "every column is empty, dropped, a date or an identifier; name one to model with --columns NAME=KIND",
+                "every column is empty, dropped, a date or an identifier; name one to model with --columns NAME=KIND, \
+                 or use --format lines for text",
             ));
         }
         require_distinct_names(table, &modelled)?;
@@ -93,25 +55,37 @@ impl Schema {
         let is_open = |column: &usize| !kinds.contains_key(column) && !table.words.contains_key(column);
         let open: Vec<&Survey> = modelled.iter().filter(|column| is_open(column)).map(|&at| &surveys[at]).collect();
         let grey = options.binarize.map(|binarize| grey_scale(table, binarize, &open)).transpose()?;
-        let neighbours = Neighbours::of(&open);
+        let neighbours =
+            if transforms.change_values() { Neighbours::Measurements } else { Neighbours::of(table, &open) };
         let column = |&column: &usize| {
             let survey = &surveys[column];
             let coding = match (kinds.get(&column), table.words.get(&column)) {
                 (Some(&kind), _) => declared(table, column, survey, kind)?,
-                (None, Some(words)) => inferred_from_text(table, column, words, survey)?,
+                (None, Some(words)) => match &alphabet {
+                    Some(levels) => limited(table, column, levels.clone())?,
+                    None => inferred_from_text(table, column, words, survey)?,
+                },
                 (None, None) if grey.is_some() => Coding::Grey,
                 (None, None) => inferred_from_numbers(table, column, survey, &neighbours)?,
             };
             Ok(Column { name: table.name(column).into_owned(), coding })
         };
         let set_aside = |(position, role)| SetAside { name: table.name(position).into_owned(), position, role };
-        Ok(Self {
+        let mut schema = Self {
             named: table.names.is_some(),
             columns: modelled.iter().map(column).collect::<Result<_>>()?,
             set_aside: roles.into_iter().map(set_aside).collect(),
             grey,
             image: table.image.filter(|[height, width]| height.checked_mul(*width) == Some(modelled.len())),
-        })
+            nature: if alphabet.is_some() && modelled.len() < table.width() { Nature::Table } else { table.nature },
+            reading: table.reading.clone(),
+            transforms,
+        };
+        schema.reading.format.take_if(|format| !["lines", "a3m", "libsvm"].contains(&format.as_str()));
+        if transforms.change_values() {
+            schema.rescale_for_transforms(table)?;
+        }
+        Ok(schema)
     }
 }
 
@@ -145,26 +119,40 @@ fn grey_scale(table: &Table, binarize: Binarize, surveys: &[&Survey]) -> Result<
 enum Neighbours {
     Spins,
     SharedLevels(Vec<f64>),
+    /// With the largest of them all.
+    Counts(f64),
     Measurements,
     Unrelated,
 }
 
 impl Neighbours {
-    fn of(surveys: &[&Survey]) -> Self {
+    fn of(table: &Table, surveys: &[&Survey]) -> Self {
         let graded = surveys.iter().filter(|survey| !survey.is_within([0.0, 1.0])).count();
         if graded > 0 && surveys.iter().all(|survey| survey.is_within([-1.0, 1.0])) {
             return Self::Spins;
         }
-        if surveys.len() < WIDE || 2 * graded <= surveys.len() {
-            return Self::Unrelated;
+        if graded > 0 && table.image.is_some() {
+            return Self::Measurements;
         }
-        if !surveys.iter().all(|survey| survey.whole) {
+        let are_alike = surveys.len() >= WIDE && 4 * graded > surveys.len();
+        if !are_alike || !surveys.iter().all(|survey| survey.whole) {
             return Self::Unrelated;
         }
         let mut levels: Vec<f64> = surveys.iter().flat_map(|survey| survey.distinct.iter().copied()).collect();
         levels.sort_by(f64::total_cmp);
         levels.dedup();
-        if levels.len() <= MOST_LISTED { Self::SharedLevels(levels) } else { Self::Measurements }
+        let highest = surveys.iter().map(|survey| survey.high).fold(0.0, f64::max);
+        let (zeros, cells) = surveys.iter().fold((0, 0), |sums, survey| (sums.0 + survey.zeros, sums.1 + survey.count));
+        let filled_mean =
+            surveys.iter().map(|survey| survey.mean * survey.count as f64).sum::<f64>() / (cells - zeros) as f64;
+        // Counts of rare events are mostly zero and otherwise small. Genotypes have three values, and pixels are large.
+        if levels[0] >= 0.0 && levels.len() > 3 && 2 * zeros > cells && filled_mean < 5.0 && highest < 10_000.0 {
+            Self::Counts(highest)
+        } else if levels.len() <= MOST_LISTED {
+            Self::SharedLevels(levels)
+        } else {
+            Self::Measurements
+        }
     }
 }
 
@@ -174,6 +162,7 @@ fn inferred_from_numbers(table: &Table, column: usize, survey: &Survey, neighbou
     Ok(match neighbours {
         Neighbours::Spins => spins(),
         Neighbours::SharedLevels(levels) => Coding::Categorical { levels: as_labels(levels) },
+        Neighbours::Counts(highest) => count(*highest),
         Neighbours::Measurements => real(table, column, survey)?,
         Neighbours::Unrelated if survey.is_within([0.0, 1.0]) => Coding::Binary { labels: None },
         Neighbours::Unrelated if levels == 2 && survey.is_within([-1.0, 1.0]) => spins(),
@@ -187,6 +176,11 @@ fn inferred_from_text(table: &Table, column: usize, words: &Words, survey: &Surv
         return Ok(Coding::Binary { labels: Some(labels) });
     }
     let rows = || 0..table.height();
+    if let Some(row) = aside::dressed_number(words).and_then(|entry| rows().find(|&row| words.code(row) == Some(entry)))
+    {
+        let cure = format_args!("save it as a plain number, or use --columns {}=categorical", table.name(column));
+        return Err(table.cell_error(row, column, format_args!("is a number with a unit or unusual marks; {cure}")));
+    }
     let filled = rows().filter(|&row| words.code(row).is_some()).count();
     let is_word = |&row: &usize| words.get(row).is_some_and(|text| Cell::Text(text).number().is_none());
     let measured = !survey.whole || survey.distinct.len() > MOST_LISTED;
@@ -204,6 +198,7 @@ fn inferred_from_text(table: &Table, column: usize, words: &Words, survey: &Surv
 fn declared(table: &Table, column: usize, survey: &Survey, kind: ColumnKind) -> Result<Coding> {
     match (kind, table.words.get(&column)) {
         (ColumnKind::Real, _) => real(table, column, survey),
+        (ColumnKind::Count, _) => Ok(count(survey.high)),
         (ColumnKind::Categorical, _) => categorical(table, column),
         (ColumnKind::Binary, Some(words)) if survey.count == 0 => {
             let labels = truth_labels(words).or_else(|| levels(table, column).try_into().ok());
@@ -213,6 +208,11 @@ fn declared(table: &Table, column: usize, survey: &Survey, kind: ColumnKind) -> 
         // Any other value is reported with its place when the rows are coded.
         (ColumnKind::Binary, _) => Ok(Coding::Binary { labels: None }),
     }
+}
+
+/// The maximum leaves room for later rows to go well beyond the highest count seen.
+fn count(highest: f64) -> Coding {
+    Coding::Count { maximum: ((4.0 * highest) as usize).clamp(64, LARGEST_COUNT) }
 }
 
 fn spins() -> Coding {
@@ -226,7 +226,7 @@ fn truth_labels(words: &Words) -> Option<[String; 2]> {
     [["false", "true"], ["no", "yes"]].into_iter().find(spells).map(|pair| pair.map(String::from))
 }
 
-fn real(table: &Table, column: usize, survey: &Survey) -> Result<Coding> {
+pub(super) fn real(table: &Table, column: usize, survey: &Survey) -> Result<Coding> {
     let scale = if survey.low < survey.high { survey.standard_deviation() } else { 1.0 };
     if scale.is_normal() && survey.mean.is_finite() {
         Ok(Coding::Real { center: survey.mean, scale })
@@ -237,7 +237,10 @@ fn real(table: &Table, column: usize, survey: &Survey) -> Result<Coding> {
 }
 
 fn categorical(table: &Table, column: usize) -> Result<Coding> {
-    let levels = levels(table, column);
+    limited(table, column, levels(table, column))
+}
+
+fn limited(table: &Table, column: usize, levels: Vec<String>) -> Result<Coding> {
     if levels.len() > MOST_LEVELS {
         let (name, count) = (quoted(&table.name(column)), levels.len());
         let cure = "merge the rare ones, or leave it out with --drop";

@@ -10,6 +10,9 @@ pub enum Support {
     Binary,
     /// One of this many categories, as one slot for each: 1 in the category's own and 0 in the others.
     Categorical(usize),
+    /// A whole number from 0 to this maximum, in one slot. The base holds a factor `1 / count!`, so that a linear
+    /// field gives a Poisson distribution.
+    Count(usize),
     /// A real number in one slot, scaled to mean 0 and variance 1 on the training rows.
     Real,
 }
@@ -18,7 +21,7 @@ impl Support {
     fn slots(self) -> usize {
         match self {
             Self::Categorical(levels) => levels,
-            Self::Binary | Self::Real => 1,
+            Self::Binary | Self::Count(_) | Self::Real => 1,
         }
     }
 
@@ -27,6 +30,7 @@ impl Support {
         match self {
             Self::Binary => Some(2),
             Self::Categorical(levels) => Some(levels),
+            Self::Count(maximum) => Some(maximum + 1),
             Self::Real => None,
         }
     }
@@ -41,11 +45,11 @@ impl Support {
         }
     }
 
-    /// The inverse of [`Self::write_state`].
+    /// The inverse of [`Self::write_state`]. From means, it gives the nearest state.
     pub(crate) fn read_state(self, slots: &[f32]) -> usize {
         match self {
-            Self::Categorical(_) => slots.iter().position(|&slot| slot == 1.0).unwrap_or(0),
-            Self::Binary | Self::Real => slots[0] as usize,
+            Self::Categorical(_) => (0..slots.len()).max_by(|&a, &b| slots[a].total_cmp(&slots[b])).unwrap_or(0),
+            Self::Binary | Self::Count(_) | Self::Real => slots[0].round() as usize,
         }
     }
 }
@@ -56,16 +60,20 @@ pub struct Layout {
     columns: Vec<(Support, Range<usize>)>,
     runs: Vec<(Support, Range<usize>)>,
     real_slots: Vec<usize>,
+    count_slots: Vec<usize>,
 }
 
 impl Layout {
     /// The layout of these columns, in order.
     pub fn new(supports: impl IntoIterator<Item = Support>) -> Self {
-        let mut layout = Self { columns: Vec::new(), runs: Vec::new(), real_slots: Vec::new() };
+        let mut layout =
+            Self { columns: Vec::new(), runs: Vec::new(), real_slots: Vec::new(), count_slots: Vec::new() };
         for support in supports {
             let slots = layout.slots()..layout.slots() + support.slots();
-            if support == Support::Real {
-                layout.real_slots.push(slots.start);
+            match support {
+                Support::Real => layout.real_slots.push(slots.start),
+                Support::Count(_) => layout.count_slots.push(slots.start),
+                Support::Binary | Support::Categorical(_) => {}
             }
             match layout.runs.last_mut() {
                 Some((Support::Binary, run)) if support == Support::Binary => run.end = slots.end,
@@ -89,6 +97,10 @@ impl Layout {
     /// The slots of the real columns.
     pub fn real_slots(&self) -> &[usize] {
         &self.real_slots
+    }
+
+    pub(crate) fn count_slots(&self) -> &[usize] {
+        &self.count_slots
     }
 
     /// The columns, with neighbouring binary ones joined so that a kernel can take them at once.

@@ -15,12 +15,39 @@ enum Cells {
     Bytes(Vec<u8>),
     Singles(Vec<f32>),
     Doubles(Vec<f64>),
+    /// Each row's cells that are not zero, by column, and where each row's end.
+    Sparse {
+        entries: Vec<(usize, f64)>,
+        ends: Vec<usize>,
+    },
 }
 
 impl Matrix {
     /// An empty matrix, which starts as bits and widens when a row needs it.
     pub(crate) fn dense(width: usize) -> Self {
         Self { width, height: 0, cells: Cells::Bits(Vec::new()) }
+    }
+
+    /// An empty matrix that is sparse if this one is.
+    pub(crate) fn empty_like(&self, width: usize) -> Self {
+        if self.is_sparse() { Self::from_entries(0, width, Vec::new()) } else { Self::dense(width) }
+    }
+
+    /// A sparse matrix from rows, columns and values in any order. Entries for one cell add up.
+    pub(crate) fn from_entries(height: usize, width: usize, mut listed: Vec<(usize, usize, f64)>) -> Self {
+        listed.sort_by_key(|&(row, column, _)| (row, column));
+        let (mut entries, mut ends) = (Vec::with_capacity(listed.len()), Vec::with_capacity(height));
+        for cell in listed.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let ((row, column, _), value) = (cell[0], cell.iter().map(|entry| entry.2).sum::<f64>());
+            ends.resize(row, entries.len());
+            entries.extend((value != 0.0).then_some((column, value)));
+        }
+        ends.resize(height, entries.len());
+        Self { width, height, cells: Cells::Sparse { entries, ends } }
+    }
+
+    pub(crate) fn is_sparse(&self) -> bool {
+        matches!(self.cells, Cells::Sparse { .. })
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -52,6 +79,7 @@ impl Matrix {
                     singles.extend(row.iter().map(|&value| value as f32));
                 }
                 Cells::Doubles(doubles) => doubles.extend(row),
+                Cells::Sparse { .. } => return self.push_entries(row.iter().copied().enumerate()),
                 _ => {
                     self.widen();
                     continue;
@@ -62,7 +90,21 @@ impl Matrix {
         self.height += 1;
     }
 
+    /// Adds a row from its columns and values, in order of column. Any other cell is zero.
+    pub(crate) fn push_entries(&mut self, row: impl IntoIterator<Item = (usize, f64)>) {
+        if let Cells::Sparse { entries, ends } = &mut self.cells {
+            entries.extend(row.into_iter().filter(|&(_, value)| value != 0.0));
+            ends.push(entries.len());
+            self.height += 1;
+        } else {
+            let mut values = vec![0.0; self.width];
+            row.into_iter().for_each(|(column, value)| values[column] = value);
+            self.push(&values);
+        }
+    }
+
     /// Like [`Self::push`], but several times as fast for the byte arrays that images and spikes come in.
+    #[cfg(any(feature = "io", test))]
     pub(crate) fn push_bytes(&mut self, row: &[u8]) {
         assert_eq!(row.len(), self.width);
         match &mut self.cells {
@@ -86,7 +128,7 @@ impl Matrix {
             }
             Cells::Bytes(bytes) => Cells::Singles(bytes.iter().map(|&byte| f32::from(byte)).collect()),
             Cells::Singles(singles) => Cells::Doubles(singles.iter().map(|&single| f64::from(single)).collect()),
-            Cells::Doubles(_) => return,
+            Cells::Doubles(_) | Cells::Sparse { .. } => return,
         };
     }
 
@@ -119,7 +161,17 @@ impl Matrix {
             Cells::Bytes(bytes) => scan(&bytes[span], visit),
             Cells::Singles(singles) => scan(&singles[span], visit),
             Cells::Doubles(doubles) => scan(&doubles[span], visit),
+            Cells::Sparse { entries, ends } => {
+                sparse_row(entries, ends, row).iter().for_each(|&(column, value)| visit(column, value));
+            }
         }
+    }
+
+    /// What [`Self::for_each_nonzero`] visits.
+    pub(crate) fn entries(&self, row: usize) -> Vec<(usize, f64)> {
+        let mut entries = Vec::new();
+        self.for_each_nonzero(row, |column, value| entries.push((column, value)));
+        entries
     }
 
     pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
@@ -129,6 +181,10 @@ impl Matrix {
             Cells::Bytes(bytes) => bytes[index].into(),
             Cells::Singles(singles) => singles[index].into(),
             Cells::Doubles(doubles) => doubles[index],
+            Cells::Sparse { entries, ends } => {
+                let entries = sparse_row(entries, ends, row);
+                entries.binary_search_by_key(&column, |entry| entry.0).map_or(0.0, |place| entries[place].1)
+            }
         }
     }
 
@@ -139,12 +195,27 @@ impl Matrix {
 
     /// The given rows, in the given order.
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        let (mut selected, mut values) = (Self::dense(self.width), vec![0.0; self.width]);
-        for &row in rows {
-            self.read_row(row, &mut values);
-            selected.push(&values);
+        self.copy(rows.iter().copied(), self.width)
+    }
+
+    /// The matrix with columns of zeros on the right.
+    pub(crate) fn widened_to(&self, width: usize) -> Self {
+        self.copy(0..self.height, width)
+    }
+
+    fn copy(&self, rows: impl Iterator<Item = usize>, width: usize) -> Self {
+        let mut copy = self.empty_like(width);
+        rows.for_each(|row| copy.push_entries(self.entries(row)));
+        copy
+    }
+
+    /// The memory that the cells take.
+    pub(crate) fn bytes(&self) -> usize {
+        match &self.cells {
+            Cells::Bits(words) => size_of_val(&words[..]),
+            Cells::Sparse { entries, ends } => size_of_val(&entries[..]) + size_of_val(&ends[..]),
+            _ => self.height * self.width * self.cell_bytes(),
         }
-        selected
     }
 
     /// The bytes that one cell needs: 1 for bits too.
@@ -152,9 +223,13 @@ impl Matrix {
         match self.cells {
             Cells::Bits(_) | Cells::Bytes(_) => 1,
             Cells::Singles(_) => 4,
-            Cells::Doubles(_) => 8,
+            Cells::Doubles(_) | Cells::Sparse { .. } => 8,
         }
     }
+}
+
+fn sparse_row<'a>(entries: &'a [(usize, f64)], ends: &[usize], row: usize) -> &'a [(usize, f64)] {
+    &entries[row.checked_sub(1).map_or(0, |before| ends[before])..ends[row]]
 }
 
 /// Packs up to 64 bytes that are each 0 or 1.

@@ -3,34 +3,52 @@
 //! A [`Table`] is surveyed to infer a [`Schema`], recoded by it into a [`Dataset`], and read in batches as the slots
 //! of a [`Layout`]. A [`Decoder`] turns slots into a table again.
 
+mod alphabet;
 mod aside;
+mod builder;
+mod cell;
 mod dataset;
 mod decode;
+mod identity;
 mod infer;
 mod layout;
+mod locate;
 mod matrix;
+mod options;
 mod recode;
 mod schema;
+mod split;
 mod survey;
 mod table;
+mod transform;
 mod weights;
+mod words;
 
 use ndarray::Array2;
 
+#[cfg(feature = "io")]
+pub(crate) use self::{
+    alphabet::LINE_END,
+    builder::Builder,
+    table::{Nature, Origins, Reading},
+    words::Words,
+};
+pub use self::{
+    cell::Cell,
+    layout::{Layout, Support},
+    options::ColumnOptions,
+    schema::{Binarize, ColumnKind},
+    split::{Split, SplitOptions, SplitRule, split},
+    table::Table,
+    transform::Returns,
+};
 pub(crate) use self::{
     dataset::Dataset,
     decode::Decoder,
     matrix::Matrix,
     recode::Soft,
     schema::{Coding, Schema},
-    table::{Origins, Words},
     weights::without_weightless,
-};
-pub use self::{
-    infer::ColumnOptions,
-    layout::{Layout, Support},
-    schema::{Binarize, ColumnKind},
-    table::{Cell, Table},
 };
 
 /// The rows of an array that this crate made, as slices.

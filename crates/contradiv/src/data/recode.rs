@@ -3,13 +3,17 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{
+    cell::Cell,
+    locate::NameFinder,
     matrix::Matrix,
-    schema::{Binarize, Coding, GreyScale, NameFinder, Schema},
-    table::{Cell, Table},
+    schema::{Binarize, Coding, GreyScale, Schema},
+    table::{Nature, Table},
+    words::Words,
 };
 use crate::{
     error::{Error, Result},
-    random::{Key, Purpose},
+    memory::Growth,
+    random::{Key, Purpose, Random},
 };
 
 /// Beyond this many standard deviations, a value's square would swamp or overflow f32 arithmetic.
@@ -39,17 +43,32 @@ pub(super) fn recode(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> R
         .grey
         .filter(|grey| grey.binarize == Binarize::Sample || (grey.binarize == Binarize::Soft && soft == Soft::Draw))
         .map(|_| Drawer { key: Purpose::Binarize.key(seed), seen: HashMap::new() });
-    let mut matrix = Matrix::dense(coders.len());
-    let (mut cells, mut codes) = (vec![0.0; table.width()], vec![0.0; coders.len()]);
+    // Only cells that are not zero are visited, and the columns whose zero is anything but code zero.
+    let is_plain = |coder: &Coder<'_>| coder.text.is_none() && coder.code_number(0.0) == Some(0.0);
+    let awkward: Vec<usize> = (0..coders.len()).filter(|&column| !is_plain(&coders[column])).collect();
+    let mut plain_at = vec![None; table.width()];
+    coders
+        .iter()
+        .zip(0..)
+        .filter(|(coder, _)| is_plain(coder))
+        .for_each(|(coder, column)| plain_at[coder.source] = Some(column));
+
+    let (mut matrix, mut growth, mut codes) = (table.numbers.empty_like(coders.len()), Growth::default(), Vec::new());
     for row in 0..table.height() {
-        table.numbers.read_row(row, &mut cells);
-        for (code, coder) in codes.iter_mut().zip(&coders) {
-            *code = coder.code(row, &cells).ok_or_else(|| coder.refusal(table, row))?;
+        codes.clear();
+        table
+            .numbers
+            .for_each_nonzero(row, |source, value| codes.extend(plain_at[source].map(|column| (column, value))));
+        codes.extend(awkward.iter().map(|&column| (column, table.numbers.get(row, sources[column]))));
+        codes.sort_by_key(|&(column, _)| column);
+        for (column, value) in &mut codes {
+            *value = coders[*column].code(row, *value).ok_or_else(|| coders[*column].refusal(table, row))?;
         }
         if let Some(drawer) = &mut drawer {
             drawer.draw(&mut codes, schema);
         }
-        matrix.push(&codes);
+        matrix.push_entries(codes.iter().copied());
+        growth.check(matrix.bytes()).map_err(|message| table.error(message))?;
     }
     Ok(Arc::new(matrix))
 }
@@ -62,7 +81,7 @@ struct Coder<'a> {
     /// The labels that are numbers, sorted, each with its code.
     numbered: Vec<(f64, usize)>,
     /// For a column of text: the text, and the code of each entry of its dictionary.
-    text: Option<(&'a super::table::Words, Vec<Option<f64>>)>,
+    text: Option<(&'a Words, Vec<Option<f64>>)>,
 }
 
 impl<'a> Coder<'a> {
@@ -81,7 +100,9 @@ impl<'a> Coder<'a> {
                 let truth = ["false", "true"].iter().position(|truth| text.eq_ignore_ascii_case(truth));
                 let as_bit = truth.filter(|_| *coding == Coding::Binary { labels: None });
                 let named = finder.find(text).or(as_bit).map(|code| code as f64);
-                named.or_else(|| coder.code_number(Cell::Text(text).number()?))
+                // X, and the other letters that stand for several residues.
+                let is_ambiguous = [table.nature, schema.nature].contains(&Nature::Alignment) && text.len() == 1;
+                named.or_else(|| coder.code_number(Cell::Text(text).number()?)).or(is_ambiguous.then_some(f64::NAN))
             };
             coder.text = Some((words, words.dictionary.iter().map(code).collect()));
         }
@@ -89,11 +110,11 @@ impl<'a> Coder<'a> {
     }
 
     #[inline]
-    fn code(&self, row: usize, cells: &[f64]) -> Option<f64> {
+    fn code(&self, row: usize, value: f64) -> Option<f64> {
         match &self.text {
             Some((words, codes)) => words.code(row).map_or(Some(f64::NAN), |entry| codes[entry]),
-            None if cells[self.source].is_nan() => Some(f64::NAN),
-            None => self.code_number(cells[self.source]),
+            None if value.is_nan() => Some(f64::NAN),
+            None => self.code_number(value),
         }
     }
 
@@ -111,6 +132,9 @@ impl<'a> Coder<'a> {
                 let share = ((value - low) / (high - low)).clamp(0.0, 1.0) as f32;
                 Some(if binarize == Binarize::Threshold { f64::from(share >= 0.5) } else { share.into() })
             }
+            Coding::Count { maximum } => {
+                (value.fract() == 0.0 && (0.0..=*maximum as f64).contains(&value)).then_some(value)
+            }
             Coding::Real { center, scale } => ((value - center).abs() < FARTHEST * scale).then_some(value),
         }
     }
@@ -127,6 +151,11 @@ impl<'a> Coder<'a> {
             Coding::Categorical { .. } => "is not a category of the training rows; empty the cell to treat it as \
                                            missing, or train again with such rows or with another kind in --columns"
                 .into(),
+            Coding::Count { maximum } => {
+                format!(
+                    "is not a whole number from 0 to {maximum}; correct it, or train with another kind in --columns"
+                )
+            }
             Coding::Real { .. } if is_number => "is absurdly far from the training values; check its units".into(),
             Coding::Grey | Coding::Real { .. } => "is not a finite number; correct it, or empty the cell".into(),
         };
@@ -142,15 +171,14 @@ struct Drawer {
 }
 
 impl Drawer {
-    fn draw(&mut self, codes: &mut [f64], schema: &Schema) {
-        let filled = codes.iter().enumerate().filter(|(_, code)| **code != 0.0);
-        let content = filled.fold(self.key, |key, (column, code)| key.at(code.to_bits() ^ column as u64));
+    fn draw(&mut self, codes: &mut [(usize, f64)], schema: &Schema) {
+        let filled = codes.iter().filter(|(_, code)| *code != 0.0);
+        let content = filled.fold(self.key, |key, &(column, code)| key.at(code.to_bits() ^ column as u64));
         let occurrence = self.seen.entry(content).and_modify(|count| *count += 1).or_insert(0);
         let key = content.at(*occurrence);
-        for (index, (code, column)) in codes.iter_mut().zip(&schema.columns).enumerate() {
-            if *code > 0.0 && matches!(column.coding, Coding::Grey) {
-                let uniform = (key.at(index as u64).bits() >> 11) as f64 / (1u64 << 53) as f64;
-                *code = f64::from(uniform < *code);
+        for (column, code) in codes {
+            if *code > 0.0 && matches!(schema.columns[*column].coding, Coding::Grey) {
+                *code = f64::from(Random::new(key.at(*column as u64)).uniform() < *code);
             }
         }
     }

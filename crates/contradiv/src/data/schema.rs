@@ -1,17 +1,16 @@
 //! What a model remembers of its training file, so that every later file is read the same way.
 
-use std::collections::HashMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::{
     layout::{Layout, Support},
-    table::Table,
+    table::{Nature, Reading},
+    transform::Transforms,
 };
-use crate::{
-    error::{Result, counted, quoted},
-    options::choices,
-};
+use crate::{error::quoted, options::choices};
+
+/// Well within the whole numbers that f32 holds exactly.
+pub(super) const LARGEST_COUNT: usize = 1 << 20;
 
 choices! {
     /// What a column's values are taken to be.
@@ -20,6 +19,8 @@ choices! {
         Binary,
         /// One of a few values, in no order.
         Categorical,
+        /// How many times something happened.
+        Count,
         /// A measurement.
         Real,
     }
@@ -37,7 +38,7 @@ choices! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Schema {
     /// Whether the training file had a header. If not, each name is the column's number from 1.
     pub(crate) named: bool,
@@ -47,6 +48,9 @@ pub(crate) struct Schema {
     pub(crate) grey: Option<GreyScale>,
     /// Height and width, when the columns make a picture.
     pub(crate) image: Option<[usize; 2]>,
+    pub(crate) nature: Nature,
+    pub(crate) reading: Reading,
+    pub(crate) transforms: Transforms,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,6 +73,9 @@ pub(crate) enum Coding {
     Grey,
     Categorical {
         levels: Vec<String>,
+    },
+    Count {
+        maximum: usize,
     },
     Real {
         center: f64,
@@ -107,6 +114,7 @@ impl Coding {
         match self {
             Self::Binary { .. } | Self::Grey => ColumnKind::Binary,
             Self::Categorical { .. } => ColumnKind::Categorical,
+            Self::Count { .. } => ColumnKind::Count,
             Self::Real { .. } => ColumnKind::Real,
         }
     }
@@ -116,7 +124,7 @@ impl Coding {
         match self {
             Self::Binary { labels } => labels.as_ref().map(|labels| &labels[..]),
             Self::Categorical { levels } => Some(levels),
-            Self::Grey | Self::Real { .. } => None,
+            Self::Grey | Self::Count { .. } | Self::Real { .. } => None,
         }
     }
 
@@ -124,6 +132,7 @@ impl Coding {
         match self {
             Self::Binary { .. } | Self::Grey => Support::Binary,
             Self::Categorical { levels } => Support::Categorical(levels.len()),
+            Self::Count { maximum } => Support::Count(*maximum),
             Self::Real { .. } => Support::Real,
         }
     }
@@ -133,7 +142,7 @@ impl Schema {
     /// Unnamed columns of 0 and 1.
     pub(crate) fn binary(width: usize) -> Self {
         let column = |index: usize| Column { name: (index + 1).to_string(), coding: Coding::Binary { labels: None } };
-        Self { named: false, columns: (0..width).map(column).collect(), set_aside: Vec::new(), grey: None, image: None }
+        Self { columns: (0..width).map(column).collect(), ..Self::default() }
     }
 
     pub(crate) fn layout(&self) -> Layout {
@@ -146,6 +155,7 @@ impl Schema {
             Coding::Binary { .. } => true,
             Coding::Grey => self.grey.is_some_and(|grey| grey.low < grey.high),
             Coding::Categorical { levels } => !levels.is_empty(),
+            Coding::Count { maximum } => *maximum <= LARGEST_COUNT,
             Coding::Real { scale, .. } => *scale > 0.0,
         };
         let positions = || self.set_aside.iter().map(|column| column.position);
@@ -160,40 +170,8 @@ impl Schema {
         }
     }
 
-    fn file_width(&self) -> usize {
+    pub(super) fn file_width(&self) -> usize {
         self.columns.len() + self.set_aside.len()
-    }
-
-    /// Where in `table` each modelled column is: by name when both have names, otherwise by position.
-    pub(crate) fn locate(&self, table: &Table) -> Result<Vec<usize>> {
-        if let (true, Some(names)) = (self.named, table.names()) {
-            let finder = NameFinder::new(names);
-            let find = |column: &Column| {
-                finder.find(&column.name).ok_or_else(|| {
-                    let name = quoted(&column.name);
-                    table.error(format_args!("the model's column {name} is not in the header; add or rename it"))
-                })
-            };
-            return self.columns.iter().map(find).collect();
-        }
-        if table.width() == self.columns.len() {
-            return Ok((0..table.width()).collect());
-        }
-        if table.width() != self.file_width() {
-            let (found, needed) = (counted(table.width(), "column"), self.file_width());
-            return Err(table.error(format_args!("it has {found}, but the model was trained on a file of {needed}")));
-        }
-        let is_aside = |position: &usize| self.set_aside.binary_search_by_key(position, |aside| aside.position).is_ok();
-        Ok((0..table.width()).filter(|position| !is_aside(position)).collect())
-    }
-
-    /// Where in `table` the row weights are, if the model had any and the table has them too.
-    pub(crate) fn locate_weights(&self, table: &Table) -> Option<usize> {
-        let weights = self.set_aside.iter().find(|column| column.role == Role::Weights)?;
-        match table.names() {
-            Some(names) if self.named => NameFinder::new(names).find(&weights.name),
-            _ => (table.width() == self.file_width()).then_some(weights.position),
-        }
     }
 
     /// The columns in a line or two, as in "3 binary (a, b, c), 784 real".
@@ -210,7 +188,7 @@ impl Schema {
                 count => Some(format!("{count} {kind} ({})", names.join(", "))),
             }
         };
-        let kinds = [ColumnKind::Binary, ColumnKind::Categorical, ColumnKind::Real];
+        let kinds = [ColumnKind::Binary, ColumnKind::Categorical, ColumnKind::Count, ColumnKind::Real];
         kinds.into_iter().filter_map(describe).collect::<Vec<_>>().join(", ")
     }
 
@@ -220,6 +198,16 @@ impl Schema {
         let mut remarks = Vec::new();
         if let Some(GreyScale { binarize, low, high }) = self.grey {
             remarks.push(format!("values from {low} to {high} are made binary by --binarize {binarize}"));
+        }
+        let Transforms { returns, remove_mean, reweight } = self.transforms;
+        remarks.extend(returns.map(|returns| format!("prices are turned into {returns} returns")));
+        remarks.extend(remove_mean.then(|| "each row's mean is removed".into()));
+        remarks.extend(
+            reweight.map(|identity| format!("rows that are at least {identity} identical share one row's weight")),
+        );
+        remarks.extend(self.reading.patches.map(|side| format!("pictures are cut into patches of {side} x {side}")));
+        if let (Nature::Alignment, Some(levels)) = (self.nature, self.columns[0].coding.labels()) {
+            remarks.push(format!("each column has the symbols {}, and any other letter is missing", levels.concat()));
         }
         if !self.set_aside.is_empty() {
             let named = self.set_aside.iter().take(MOST_NAMED);
@@ -231,30 +219,10 @@ impl Schema {
             remarks.push(format!("columns set aside, not modelled: {}", names.join(", ")));
         }
         let is_real = |column: &Column| column.coding.kind() == ColumnKind::Real;
-        if self.image.is_some() && self.columns.iter().all(is_real) {
+        if self.image.is_some() && self.reading.patches.is_none() && self.columns.iter().all(is_real) {
             remarks
                 .push("the pixels are modelled as real numbers; for ink on paper, --binarize fits far better".into());
         }
         remarks
-    }
-}
-
-/// Finds names exactly, or in another letter case where only one matches.
-pub(super) struct NameFinder<'a> {
-    exact: HashMap<&'a str, usize>,
-    folded: HashMap<String, Option<usize>>,
-}
-
-impl<'a> NameFinder<'a> {
-    pub(super) fn new(names: &'a [String]) -> Self {
-        let mut folded = HashMap::new();
-        for (index, name) in names.iter().enumerate() {
-            folded.entry(name.to_lowercase()).and_modify(|only| *only = None).or_insert(Some(index));
-        }
-        Self { exact: names.iter().map(String::as_str).zip(0..).collect(), folded }
-    }
-
-    pub(super) fn find(&self, name: &str) -> Option<usize> {
-        self.exact.get(name).copied().or_else(|| *self.folded.get(&name.to_lowercase())?)
     }
 }

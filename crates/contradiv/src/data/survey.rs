@@ -1,6 +1,6 @@
 //! One pass over a table that gathers what is needed to tell its columns' kinds.
 
-use super::table::{Cell, Table};
+use super::{cell::Cell, table::Table};
 
 /// More distinct numbers than this are not listed.
 pub(super) const MOST_LISTED: usize = 32;
@@ -10,6 +10,7 @@ pub(super) const MOST_LISTED: usize = 32;
 pub(super) struct Survey {
     /// Cells that hold or spell a number.
     pub(super) count: usize,
+    pub(super) zeros: usize,
     pub(super) low: f64,
     pub(super) high: f64,
     pub(super) mean: f64,
@@ -23,6 +24,7 @@ impl Survey {
     pub(super) fn of_columns(table: &Table) -> Vec<Self> {
         let empty = Self {
             count: 0,
+            zeros: 0,
             low: f64::INFINITY,
             high: f64::NEG_INFINITY,
             mean: 0.0,
@@ -58,6 +60,7 @@ impl Survey {
             return;
         }
         self.count += times;
+        self.zeros += if value == 0.0 { times } else { 0 };
         (self.low, self.high) = (self.low.min(value), self.high.max(value));
         self.whole &= value == value as i64 as f64;
         let deviation = value - self.mean;

@@ -2,10 +2,10 @@
 
 use std::{borrow::Cow, collections::BTreeMap, fmt, sync::Arc};
 
-use indexmap::IndexSet;
 use ndarray::{Array2, ArrayView2};
+use serde::{Deserialize, Serialize};
 
-use super::matrix::Matrix;
+use super::{alphabet::LINE_END, cell::Cell, matrix::Matrix, words::Words};
 use crate::error::{Error, Result, counted, quoted};
 
 /// Rows of numbers and text: what tasks take, and what they give back.
@@ -21,6 +21,10 @@ pub struct Table {
     pub(crate) origins: Origins,
     /// Height and width, when each row is a picture.
     pub(crate) image: Option<[usize; 2]>,
+    /// Named columns that only label the rows, such as record names. They are no part of the width.
+    pub(crate) labels: Vec<(String, Words)>,
+    pub(crate) nature: Nature,
+    pub(crate) reading: Reading,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -31,23 +35,31 @@ pub(crate) enum Origins {
     Lines(Vec<usize>),
 }
 
-/// A column of text, with each distinct string held once.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Words {
-    pub(crate) dictionary: IndexSet<String>,
-    codes: Vec<u32>,
+/// What kind of thing the rows are, where their format says so.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Nature {
+    #[default]
+    Table,
+    /// Sparse rows whose file does not state their width, so any further columns are zero.
+    OpenEnded,
+    /// Aligned sequences, with a letter in each cell.
+    Alignment,
+    /// Lines of text, with a character in each cell and then [`LINE_END`].
+    Lines,
 }
 
-/// One value of a [`Table`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Cell<'a> {
-    /// An empty cell.
-    Missing,
-    /// A number.
-    Number(f64),
-    /// Anything else.
-    Text(&'a str),
+/// How a file was read, in the words of the options.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Reading {
+    /// Not saved unless it is needed to read a later file, so that the same rows make the same model in any format.
+    pub(crate) format: Option<String>,
+    pub(crate) header: Option<bool>,
+    pub(crate) separator: Option<String>,
+    pub(crate) decimal: Option<String>,
+    pub(crate) patches: Option<usize>,
+    /// Whether sparse indices began at 0.
+    pub(crate) from_zero: bool,
 }
 
 impl Table {
@@ -62,7 +74,17 @@ impl Table {
 
     pub(crate) fn from_matrix(source: impl Into<String>, numbers: Matrix) -> Self {
         let (source, numbers) = (source.into(), Arc::new(numbers));
-        Self { source, names: None, numbers, words: BTreeMap::new(), origins: Origins::InOrder, image: None }
+        Self {
+            source,
+            names: None,
+            numbers,
+            words: BTreeMap::new(),
+            origins: Origins::InOrder,
+            image: None,
+            labels: Vec::new(),
+            nature: Nature::Table,
+            reading: Reading::default(),
+        }
     }
 
     /// Names the columns, so that a model finds them in any order.
@@ -102,7 +124,7 @@ impl Table {
     pub fn cell(&self, row: usize, column: usize) -> Cell<'_> {
         assert!(row < self.height() && column < self.width(), "no cell at row {row}, column {column}");
         match self.words.get(&column) {
-            Some(words) => words.get(row).map_or(Cell::Missing, Cell::Text),
+            Some(words) => words.cell(row),
             None => Cell::from_number(self.numbers.get(row, column)),
         }
     }
@@ -131,7 +153,43 @@ impl Table {
                 Origins::Lines(origins) => Origins::Lines(pick(origins)),
             },
             image: self.image,
+            labels: self.labels.iter().map(|(name, words)| (name.clone(), words.select(rows))).collect(),
+            nature: self.nature,
+            reading: self.reading.clone(),
         }
+    }
+
+    /// The table with the columns that label its rows, such as dates and record names, put first among the others.
+    pub fn with_labels_as_columns(&self) -> Cow<'_, Self> {
+        let added = self.labels.len();
+        if added == 0 {
+            return Cow::Borrowed(self);
+        }
+        let mut numbers = self.numbers.empty_like(added + self.width());
+        for row in 0..self.height() {
+            numbers.push_entries(self.numbers.entries(row).into_iter().map(|(column, value)| (added + column, value)));
+        }
+        let (names, labels): (Vec<String>, Vec<Words>) = self.labels.iter().cloned().unzip();
+        let shifted = self.words.iter().map(|(column, words)| (added + column, words.clone()));
+        Cow::Owned(Self {
+            names: self.names.as_ref().map(|own| [&names[..], own].concat()),
+            words: (0..).zip(labels).chain(shifted).collect(),
+            origins: self.origins.clone(),
+            ..Self::from_matrix(&self.source, numbers)
+        })
+    }
+
+    /// The table filled out to `width`, if it is of a nature that leaves out the ends of rows.
+    pub(super) fn padded_to(&self, width: usize) -> Cow<'_, Self> {
+        if width <= self.width() || matches!(self.nature, Nature::Table | Nature::Alignment) {
+            return Cow::Borrowed(self);
+        }
+        let mut padded = Self { numbers: Arc::new(self.numbers.widened_to(width)), ..self.clone() };
+        if self.nature == Nature::Lines {
+            let ends = Words::spelling(vec![Cell::Text(LINE_END); self.height()]);
+            padded.words.extend((self.width()..width).map(|column| (column, ends.clone())));
+        }
+        Cow::Owned(padded)
     }
 
     pub(crate) fn require_rows(&self) -> Result<()> {
@@ -178,65 +236,5 @@ impl Table {
         };
         let name = if self.names.is_some() { quoted(&self.name(column)) } else { self.name(column).into_owned() };
         self.error(format_args!("{place}, column {name}: {} {message}", quoted(&self.cell(row, column).to_string())))
-    }
-}
-
-impl Words {
-    const MISSING: u32 = u32::MAX;
-
-    pub(crate) fn push(&mut self, text: Option<&str>) {
-        let code = text.map(|text| {
-            self.dictionary.get_index_of(text).unwrap_or_else(|| self.dictionary.insert_full(text.to_owned()).0)
-        });
-        self.codes.push(code.map_or(Self::MISSING, |code| code as u32));
-    }
-
-    /// The row's index in the dictionary.
-    pub(crate) fn code(&self, row: usize) -> Option<usize> {
-        Some(self.codes[row]).filter(|&code| code != Self::MISSING).map(|code| code as usize)
-    }
-
-    pub(crate) fn get(&self, row: usize) -> Option<&str> {
-        self.code(row).map(|code| self.dictionary[code].as_str())
-    }
-
-    fn select(&self, rows: &[usize]) -> Self {
-        rows.iter().map(|&row| self.get(row)).collect()
-    }
-}
-
-impl<'a> FromIterator<Option<&'a str>> for Words {
-    fn from_iter<I: IntoIterator<Item = Option<&'a str>>>(texts: I) -> Self {
-        let mut words = Self::default();
-        texts.into_iter().for_each(|text| words.push(text));
-        words
-    }
-}
-
-impl Cell<'_> {
-    pub(crate) fn from_number(value: f64) -> Self {
-        if value.is_nan() { Self::Missing } else { Self::Number(value) }
-    }
-
-    /// The number that the cell holds or spells.
-    pub(crate) fn number(self) -> Option<f64> {
-        match self {
-            Self::Missing => None,
-            Self::Number(value) => Some(value),
-            Self::Text(text) => text.parse().ok().filter(|value: &f64| !value.is_nan()),
-        }
-    }
-}
-
-/// Shows a number in the shortest form that reads back the same, and a missing cell as nothing.
-impl fmt::Display for Cell<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Missing => Ok(()),
-            Self::Number(value) if value == 0.0 => formatter.write_str("0"),
-            Self::Number(value) if (1e-5..1e16).contains(&value.abs()) => write!(formatter, "{value}"),
-            Self::Number(value) => write!(formatter, "{value:e}"),
-            Self::Text(text) => formatter.write_str(text),
-        }
     }
 }

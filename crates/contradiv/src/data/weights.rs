@@ -2,22 +2,34 @@
 
 use std::borrow::Cow;
 
-use super::table::Table;
+use super::{identity::Likeness, schema::Schema, table::Table};
 use crate::error::{Result, quoted};
 
-/// The weights in a column, scaled to a mean of 1.
-pub(crate) fn read_weights(table: &Table, column: usize) -> Result<Vec<f32>> {
+/// The weights from a column and from `--reweight` together, scaled to a mean of 1, or `None` if there are neither.
+pub(super) fn row_weights(table: &Table, column: Option<usize>, schema: &Schema) -> Result<Option<Vec<f32>>> {
+    let mut weights = column.map(|column| read_weights(table, column)).transpose()?;
+    if let Some(identity) = schema.transforms.reweight {
+        let neighbours = Likeness::new(table, &schema.locate(table)?, identity)?.neighbour_counts();
+        let weights = weights.get_or_insert_with(|| vec![1.0; table.height()]);
+        weights.iter_mut().zip(neighbours).for_each(|(weight, count)| *weight /= count as f64);
+    }
+    Ok(weights.map(|weights| {
+        let mean: f64 = weights.iter().map(|weight| weight / weights.len() as f64).sum();
+        weights.iter().map(|weight| (weight / mean) as f32).collect()
+    }))
+}
+
+fn read_weights(table: &Table, column: usize) -> Result<Vec<f64>> {
     let weight = |row| {
         let weight = table.cell(row, column).number().filter(|weight| weight.is_finite() && *weight >= 0.0);
         weight.ok_or_else(|| table.cell_error(row, column, "is not a weight; give a number of 0 or more"))
     };
     let weights = (0..table.height()).map(weight).collect::<Result<Vec<f64>>>()?;
-    let mean: f64 = weights.iter().map(|weight| weight / weights.len() as f64).sum();
-    if mean == 0.0 {
+    if weights.iter().all(|&weight| weight == 0.0) {
         let name = quoted(&table.name(column));
         return Err(table.error(format_args!("every weight in column {name} is zero; give some row a positive weight")));
     }
-    Ok(weights.iter().map(|weight| (weight / mean) as f32).collect())
+    Ok(weights)
 }
 
 /// The table less its rows of weight zero, which must not even shape a column's kind or scale.

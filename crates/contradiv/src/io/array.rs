@@ -1,9 +1,10 @@
 //! The body of a binary array of any rank, which NPY and IDX files share. Its first axis counts the rows.
 
-use super::{MOST_COLUMNS, source::Source};
+use super::{limits::check_shape, source::Source};
 use crate::{
     data::{Matrix, Table},
     error::Result,
+    memory::Growth,
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,28 +60,30 @@ impl Element {
     }
 }
 
+/// The rows and columns of an array, within the limits.
+pub(super) fn flatten(source: &Source<'_>, shape: &[usize]) -> Result<(usize, usize)> {
+    let (height, row_shape) = shape.split_first().unwrap_or((&0, &[]));
+    let width = row_shape.iter().fold(1usize, |width, &axis| width.saturating_mul(axis));
+    check_shape(&source.name, *height, width).map(|()| (*height, width))
+}
+
 pub(super) fn read(source: &mut Source<'_>, header: &ArrayHeader) -> Result<Table> {
     let ArrayHeader { element, shape, column_major } = header;
-    let Some((&height, row_shape)) = shape.split_first().filter(|_| !shape.contains(&0)) else {
-        return Err(source.error(format_args!("its array, of shape {shape:?}, has no rows of data")));
-    };
-    let width = row_shape.iter().fold(1usize, |width, &axis| width.saturating_mul(axis));
-    if width > MOST_COLUMNS {
-        return Err(source.error(format_args!(
-            "its array, of shape {shape:?}, has more than {MOST_COLUMNS} columns; rows must come first, so transpose it"
-        )));
-    }
-    let row_bytes = width * element.bytes;
+    let (height, width) = flatten(source, shape)?;
+    let (row_shape, row_bytes) = (&shape[1..], width * element.bytes);
+    let mut growth = Growth::default();
     let short = |source: &Source<'_>| {
         source.error(format_args!("it ends before its {height} rows do; copy or download it again"))
     };
     let (mut matrix, mut bytes, mut values) = (Matrix::dense(width), Vec::new(), vec![0.0; width]);
-    let mut push = |row: &[u8]| match element {
-        Element { number: Number::Unsigned, bytes: 1, .. } => matrix.push_bytes(row),
-        _ => {
+    let mut push = |source: &Source<'_>, row: &[u8]| {
+        if (element.number, element.bytes) == (Number::Unsigned, 1) {
+            matrix.push_bytes(row);
+        } else {
             element.decode(row, &mut values);
             matrix.push(&values);
         }
+        growth.check(matrix.bytes()).map_err(|message| source.error(message))
     };
     if *column_major {
         source.read_up_to(height.saturating_mul(row_bytes), &mut bytes)?;
@@ -93,7 +96,7 @@ pub(super) fn read(source: &mut Source<'_>, header: &ArrayHeader) -> Result<Tabl
             columns.iter().for_each(|column| {
                 row_buffer.extend(&bytes[(column * height + row) * element.bytes..][..element.bytes])
             });
-            push(&row_buffer);
+            push(source, &row_buffer)?;
         }
     } else {
         let rows_at_once = (1usize << 18).div_ceil(row_bytes);
@@ -103,7 +106,7 @@ pub(super) fn read(source: &mut Source<'_>, header: &ArrayHeader) -> Result<Tabl
             if bytes.len() < wanted {
                 return Err(short(source));
             }
-            bytes.chunks_exact(row_bytes).for_each(&mut push);
+            bytes.chunks_exact(row_bytes).try_for_each(|row| push(source, row))?;
         }
     }
     // Reading past the end makes a compressed stream verify its checksum.
@@ -123,6 +126,12 @@ fn column_major_order(shape: &[usize]) -> Vec<usize> {
         stride *= axis;
     }
     order
+}
+
+/// The shape in which a table is written: with a third axis if its rows are pictures.
+pub(super) fn shape_of(table: &Table) -> Vec<usize> {
+    let image = table.image.filter(|[height, width]| height.checked_mul(*width) == Some(table.width()));
+    image.map_or(vec![table.height(), table.width()], |[height, width]| vec![table.height(), height, width])
 }
 
 /// Writes the cells row by row, in the narrowest of `u8`, `f32` and `f64` that holds them all.

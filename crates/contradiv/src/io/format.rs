@@ -1,8 +1,11 @@
-//! The file formats, and how a name chooses one.
+//! The file formats, and how a name or a file's first bytes choose one.
 
 use std::path::Path;
 
-use crate::options::choices;
+use crate::{
+    data::{Nature, Table},
+    options::choices,
+};
 
 choices! {
     /// A format of data files.
@@ -17,7 +20,21 @@ choices! {
         Npz,
         /// The format of MNIST's files.
         Idx,
-        /// A mosaic with a picture for each row, when written.
+        /// Apache Parquet, with plain columns.
+        Parquet,
+        /// Matrix Market.
+        Mtx,
+        /// A label and then `index:value` pairs on each line.
+        Libsvm,
+        /// Aligned FASTA.
+        Fasta,
+        /// FASTA in which lower case and dots are insertions, to be left out.
+        A3m,
+        /// A Stockholm alignment.
+        Stockholm,
+        /// A sequence of characters on each line that is not empty.
+        Lines,
+        /// Read, a picture or a folder of them. Written, a mosaic with a picture for each row.
         Png,
     }
 }
@@ -29,7 +46,41 @@ impl Format {
         let (_, extension) = name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.')?;
         match extension {
             "tab" => Some(Self::Tsv),
+            "pq" => Some(Self::Parquet),
+            "svm" | "svmlight" => Some(Self::Libsvm),
+            "fa" | "faa" | "fna" | "fas" | "afa" => Some(Self::Fasta),
+            "a2m" => Some(Self::A3m),
+            "sto" | "stk" => Some(Self::Stockholm),
             other => other.parse().ok(),
         }
+    }
+
+    /// A format that holds this table whole and compactly: the one that it came in, where that can be written.
+    pub fn suiting(table: &Table) -> Self {
+        let original = table.reading.format.as_deref().and_then(|name| name.parse().ok());
+        match (table.nature, original) {
+            (Nature::Alignment, _) => Self::Fasta,
+            (Nature::Lines, _) => Self::Lines,
+            (_, Some(Self::Png)) => Self::Npy,
+            (_, original) => original.unwrap_or(Self::Csv),
+        }
+    }
+
+    pub(super) fn of_start(start: &[u8]) -> Option<Self> {
+        let text = start.strip_prefix(b"\xef\xbb\xbf").unwrap_or(start).trim_ascii_start();
+        let marks: [(&[u8], Self); 7] = [
+            (super::npy::MAGIC, Self::Npy),
+            (b"PK\x03\x04", Self::Npz),
+            (b"PAR1\x15", Self::Parquet),
+            (b"\x89PNG", Self::Png),
+            (b"%%MatrixMarket", Self::Mtx),
+            (b"# STOCKHOLM", Self::Stockholm),
+            (b">", Self::Fasta),
+        ];
+        let marked = marks.into_iter().find(|(mark, _)| text.starts_with(mark)).map(|(_, format)| format);
+        super::idx::recognize(start)
+            .map(|_| Self::Idx)
+            .or(marked)
+            .or(super::libsvm::recognize(text).then_some(Self::Libsvm))
     }
 }

@@ -26,7 +26,7 @@ pub(super) fn recognize(magic: &[u8]) -> Option<(Element, usize)> {
 
 pub(super) fn read(source: &mut Source<'_>) -> Result<Table> {
     let (element, rank) =
-        recognize(&source.magic).ok_or_else(|| source.error("it is not an IDX file; set --format"))?;
+        recognize(&source.start).ok_or_else(|| source.error("it is not an IDX file; set --format"))?;
     let mut header = vec![0; 4 + 4 * rank];
     source.read_exact(&mut header)?;
     let shape = header[4..].as_chunks().0.iter().map(|&size| u32::from_be_bytes(size) as usize).collect();
@@ -39,8 +39,7 @@ pub(super) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
         4 => 0x0d,
         _ => 0x0e,
     };
-    let shape =
-        table.image.map_or(vec![table.height(), table.width()], |[height, width]| vec![table.height(), height, width]);
+    let shape = array::shape_of(table);
     writer.write_all(&[0, 0, code, shape.len() as u8])?;
     for size in shape {
         writer.write_all(&u32::try_from(size).map_err(io::Error::other)?.to_be_bytes())?;

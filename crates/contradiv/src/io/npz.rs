@@ -1,13 +1,14 @@
 //! NumPy's zip file of named arrays.
 
-use std::io::{self, Cursor, Write};
+use std::io::{self, Cursor, Read, Write};
 
 use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
-use super::{npy, source::Source};
+use super::{limits::check_shape, npy, source::Source};
 use crate::{
-    data::Table,
+    data::{Matrix, Table},
     error::{Error, Result, quoted},
+    memory,
 };
 
 pub(super) struct Archive {
@@ -18,9 +19,7 @@ pub(super) struct Archive {
 impl Archive {
     /// A zip file's index is at its end, so the file is held whole. Its arrays are still inflated as they are read.
     pub(super) fn open(source: &mut Source<'_>) -> Result<Self> {
-        let mut bytes = Vec::new();
-        source.read_up_to(usize::MAX, &mut bytes)?;
-        let zip = ZipArchive::new(Cursor::new(bytes)).map_err(|cause| {
+        let zip = ZipArchive::new(Cursor::new(source.read_all()?)).map_err(|cause| {
             source.error(format_args!("it is not a whole NPZ file ({cause}); copy it again, or set --format"))
         })?;
         Ok(Self { name: source.name.clone(), zip })
@@ -28,6 +27,55 @@ impl Archive {
 
     fn names(&self) -> Vec<String> {
         self.zip.file_names().filter_map(|name| Some(name.ok()?.strip_suffix(".npy")?.to_owned())).collect()
+    }
+
+    /// The named array, the only one, or the sparse matrix that SciPy saved.
+    pub(super) fn read_table(&mut self, wanted: Option<&str>) -> Result<Table> {
+        let names = self.names();
+        let is_sparse = ["format", "shape", "data"].iter().all(|part| names.iter().any(|name| name == part));
+        if is_sparse && wanted.is_none() {
+            self.read_sparse()
+        } else {
+            self.read(wanted, "choose one with --array NAME")
+        }
+    }
+
+    fn read_sparse(&mut self) -> Result<Table> {
+        const CURE: &str = "save the sparse matrix again as CSR, CSC or COO";
+        let (source, mut format) = (self.name.clone(), Vec::new());
+        let invalid = || Error::input(&source, format_args!("its sparse matrix is invalid; {CURE}"));
+        self.zip
+            .by_name("format.npy")
+            .map_err(|_| invalid())?
+            .take(1024)
+            .read_to_end(&mut format)
+            .map_err(|_| invalid())?;
+        let mut numbers =
+            |name: &str| Ok::<Vec<f64>, Error>(self.read(Some(name), CURE)?.to_array()?.into_iter().collect());
+        let (values, shape) = (numbers("data")?, numbers("shape")?);
+        let &[height, width] = &shape[..] else { return Err(invalid()) };
+        check_shape(&source, height as usize, width as usize)?;
+        memory::ensure(height as usize * 40)
+            .map_err(|need| Error::input(&source, format_args!("{need}; use fewer rows")))?;
+        // Each entry's place on the compressed axis, from where each place's entries start.
+        let expanded = |starts: Vec<f64>| {
+            (0..values.len()).map(|entry| starts.partition_point(|&start| start <= entry as f64) as f64 - 1.0).collect()
+        };
+        let (rows, columns): (Vec<f64>, Vec<f64>) = match format.last_chunk() {
+            Some(b"csr") => (expanded(numbers("indptr")?), numbers("indices")?),
+            Some(b"csc") => (numbers("indices")?, expanded(numbers("indptr")?)),
+            Some(b"coo") => (numbers("row")?, numbers("col")?),
+            _ => return Err(invalid()),
+        };
+        let fits = |indices: &[f64], size: f64| {
+            indices.len() == values.len() && indices.iter().all(|index| (0.0..size.floor()).contains(index))
+        };
+        if !fits(&rows, height) || !fits(&columns, width) {
+            return Err(invalid());
+        }
+        let entries =
+            (0..values.len()).map(|entry| (rows[entry] as usize, columns[entry] as usize, values[entry])).collect();
+        Ok(Table::from_matrix(source, Matrix::from_entries(height as usize, width as usize, entries)))
     }
 
     /// The named array, or the only one. `cure` ends the message if there is no such array.

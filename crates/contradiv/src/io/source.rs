@@ -2,21 +2,26 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, Cursor, Read},
+    io::{self, BufRead, BufReader, Cursor, Read, Take},
     path::Path,
 };
 
 use flate2::bufread::MultiGzDecoder;
 
-use crate::error::{Error, Result};
+use super::limits::MOST_FILE_BYTES;
+use crate::{
+    error::{Error, Result},
+    memory::Growth,
+};
 
 const BUFFER_BYTES: usize = 1 << 16;
+const START_BYTES: u64 = 1 << 14;
 
 pub(super) struct Source<'a> {
     /// What messages call it.
     pub(super) name: String,
     /// Its first bytes, which `reader` also gives.
-    pub(super) magic: Vec<u8>,
+    pub(super) start: Vec<u8>,
     pub(super) reader: Box<dyn BufRead + 'a>,
 }
 
@@ -29,20 +34,20 @@ impl<'a> Source<'a> {
 
     pub(super) fn new(name: String, reader: impl Read + 'a) -> Result<Self> {
         let source = Self::peek(name, reader)?;
-        match source.magic.starts_with(&[0x1f, 0x8b]) {
+        match source.start.starts_with(&[0x1f, 0x8b]) {
             true => Self::peek(source.name, MultiGzDecoder::new(source.reader)),
             false => Ok(source),
         }
     }
 
     fn peek(name: String, mut reader: impl Read + 'a) -> Result<Self> {
-        let mut magic = Vec::new();
-        (&mut reader).take(16).read_to_end(&mut magic).map_err(|cause| read_error(&name, &cause))?;
-        if magic.is_empty() {
+        let mut start = Vec::new();
+        (&mut reader).take(START_BYTES).read_to_end(&mut start).map_err(|cause| read_error(&name, &cause))?;
+        if start.is_empty() {
             return Err(Error::input(name, "it is empty; give a file with rows of data"));
         }
-        let reader = Box::new(BufReader::with_capacity(BUFFER_BYTES, Cursor::new(magic.clone()).chain(reader)));
-        Ok(Self { name, magic, reader })
+        let limited = Limited(Cursor::new(start.clone()).chain(reader).take(MOST_FILE_BYTES));
+        Ok(Self { name, start, reader: Box::new(BufReader::with_capacity(BUFFER_BYTES, limited)) })
     }
 
     pub(super) fn error(&self, message: impl std::fmt::Display) -> Error {
@@ -55,12 +60,36 @@ impl<'a> Source<'a> {
 
     /// Up to `count` bytes. Memory grows with what arrives, not with what a header claimed.
     pub(super) fn read_up_to(&mut self, count: usize, bytes: &mut Vec<u8>) -> Result<()> {
+        const PIECE: usize = 8 << 20;
+        let mut growth = Growth::default();
         bytes.clear();
-        (&mut self.reader)
-            .take(count as u64)
-            .read_to_end(bytes)
-            .map(drop)
-            .map_err(|cause| read_error(&self.name, &cause))
+        loop {
+            let mut piece = (&mut self.reader).take(PIECE.min(count - bytes.len()) as u64);
+            if piece.read_to_end(bytes).map_err(|cause| read_error(&self.name, &cause))? < PIECE {
+                return Ok(());
+            }
+            growth.check(bytes.len()).map_err(|message| self.error(message))?;
+        }
+    }
+
+    pub(super) fn read_all(&mut self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.read_up_to(usize::MAX, &mut bytes).map(|()| bytes)
+    }
+}
+
+/// Fails at its limit, where [`Take`] would seem to end.
+struct Limited<R>(Take<R>);
+
+impl<R: Read> Read for Limited<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.0.limit() == 0 {
+            return Err(io::Error::other(format!(
+                "it holds more than the limit of {} GB; divide it",
+                MOST_FILE_BYTES >> 30
+            )));
+        }
+        self.0.read(buffer)
     }
 }
 

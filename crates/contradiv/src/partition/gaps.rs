@@ -9,10 +9,11 @@ use super::{Direction, Ladder, log_mean_weight, log_sum_at_bottom, walk};
 use crate::{
     backend::{Backend, General},
     data::{Dataset, lines},
+    enumeration::Enumeration,
     error::Result,
     field::Independent,
     host::Context,
-    plan::{Needs, Plan, row_sum},
+    plan::{Needs, Plan, row_sum, row_work},
     product::Product,
     random::{Key, Purpose, Random},
 };
@@ -20,6 +21,10 @@ use crate::{
 const CHAINS_FOR_A_MARGINAL: usize = 16;
 const RUNGS: usize = 100;
 const SETTLING_STEPS: usize = 50;
+const AVERAGED_STEPS: usize = 50;
+/// What one step of all the chains of a row may cost: a small model can afford more of them.
+const AVERAGING_WORK: f64 = 1e5;
+const EXACT_DRAWS: usize = 512;
 const CHAINS_AT_ONCE: usize = 512;
 const STAGE: &str = "missing cells";
 
@@ -106,25 +111,53 @@ impl<'a> Gaps<'a> {
         Ok(Dataset::from_slots(data.layout(), &draws))
     }
 
-    /// The mean of `statistic` over the completions of each row. It is given rows as slots, and gives a row for each.
-    pub(crate) fn expect(
+    /// Each row's slots, with the conditional mean in those that are missing.
+    pub(crate) fn means(&self, data: &Dataset, rows: &[usize], context: &mut Context<'_>) -> Result<Vec<Vec<f32>>> {
+        self.average(data, rows, |sum, _| sum.means(), |backend| backend.chains(), context)
+    }
+
+    /// Each row's expected hidden states, averaged over its completions.
+    pub(crate) fn features(&self, data: &Dataset, rows: &[usize], context: &mut Context<'_>) -> Result<Vec<Vec<f32>>> {
+        let exact = |sum: &Enumeration<'_>, key: Key| {
+            let draws = sum.sampler()(&mut Random::for_rows(key, 0, EXACT_DRAWS));
+            (self.product.features(&draws).sum_axis(Axis(0)) / EXACT_DRAWS as f32).to_vec()
+        };
+        self.average(data, rows, exact, |backend| backend.features(), context)
+    }
+
+    /// For each row, `exact` if its completions can be listed, and otherwise the mean of `observe` over its chains.
+    fn average(
         &self,
         data: &Dataset,
         rows: &[usize],
-        copies: usize,
-        statistic: impl Fn(&Array2<f32>) -> Array2<f32>,
+        exact: impl Fn(&Enumeration<'_>, Key) -> Vec<f32> + Sync,
+        observe: impl Fn(&General) -> Array2<f32>,
         context: &mut Context<'_>,
     ) -> Result<Vec<Vec<f32>>> {
-        let mut means = Vec::new();
-        for chunk in rows.chunks(CHAINS_AT_ONCE.div_ceil(copies)) {
+        let (copies, mut all) = (((AVERAGING_WORK / row_work(self.product)) as usize).clamp(4, 64), Vec::new());
+        for chunk in rows.chunks(CHAINS_AT_ONCE / copies) {
             let keyed: Vec<_> = chunk.iter().map(|&row| (row, data.content_key(row, self.key))).collect();
-            let draws = self.draws(data, &keyed, copies, || context.progress(STAGE, means.len(), rows.len()))?;
-            let values = statistic(&draws);
-            means.extend(
-                values.axis_chunks_iter(Axis(0), copies).map(|own| (own.sum_axis(Axis(0)) / copies as f32).to_vec()),
-            );
+            let known = keyed
+                .par_iter()
+                .map(|&(row, key)| Some(exact(&row_sum(self.product, data.slots(&[row]).as_slice()?)?, key)));
+            let known: Vec<Option<Vec<f32>>> = known.collect();
+            let open = keyed.iter().zip(&known).filter(|(_, mean)| mean.is_none()).map(|(&row, _)| row);
+            let mut report = || context.progress(STAGE, all.len(), rows.len());
+            let (mut backend, _) = self.anneal(data, open, copies, &mut report)?;
+            backend.sweep(SETTLING_STEPS, self.key.at(2));
+            let mut totals = observe(&backend);
+            for step in 1..AVERAGED_STEPS {
+                report()?;
+                backend.sweep(1, self.key.at(4).at(step as u64));
+                totals += &observe(&backend);
+            }
+            let means = totals
+                .axis_chunks_iter(Axis(0), copies)
+                .map(|own| own.sum_axis(Axis(0)) / (copies * AVERAGED_STEPS) as f32);
+            let mut means = means.map(|mean| mean.to_vec());
+            all.extend(known.into_iter().filter_map(|mean| mean.or_else(|| means.next())));
         }
-        Ok(means)
+        Ok(all)
     }
 
     /// Anneals `copies` clamped chains for each row up to the product.

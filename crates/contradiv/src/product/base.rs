@@ -69,6 +69,7 @@ pub(crate) fn fit_independent(data: &Dataset) -> Independent {
             fitted.linear[slot] = match support {
                 Support::Binary => ((sum + 1.0) / (count - sum + 1.0)).ln(),
                 Support::Categorical(levels) => ((sum + 1.0) / (count + *levels as f64)).ln(),
+                Support::Count(_) => ((sum + 1.0) / (count + 1.0)).ln(),
                 Support::Real => {
                     let (mean, limit) = (sum / count, f64::from(LOG_PRECISION_LIMIT).exp());
                     let precision = 1.0 / (squares / count - mean * mean).max(1.0 / limit);

@@ -33,10 +33,12 @@ pub(super) fn step(rung: &Rung<'_>, rows: &mut Array2<f32>, given: Option<&Array
 
 /// A symmetric proposal.
 fn propose(support: Support, cells: &mut [f32], random: &mut Random) {
-    match support.states() {
+    match (support, support.states()) {
+        // One up, one down or the same. A move out of range is rejected here.
+        (Support::Count(maximum), _) => cells[0] = (cells[0] + random.below(3) as f32 - 1.0).clamp(0.0, maximum as f32),
         // The present value is among the choices, or a flat distribution would flip bits back and forth for ever.
-        Some(states) => support.write_state(random.below(states), cells),
+        (_, Some(states)) => support.write_state(random.below(states), cells),
         // Sizes from 0.03 to 3 standard deviations, so that one of them fits with no tuning.
-        None => cells[0] += (3.0 * 0.01f64.powf(random.uniform()) * random.normal()) as f32,
+        (_, None) => cells[0] += (3.0 * 0.01f64.powf(random.uniform()) * random.normal()) as f32,
     }
 }

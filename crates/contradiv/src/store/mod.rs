@@ -18,6 +18,7 @@ use crate::{
     error::{Error, Result},
     expert::{ExpertSpec, Registry},
     field::Independent,
+    memory,
     model::{Model, Unfinished},
     product::{Architecture, Product},
     settings::Stage,
@@ -40,6 +41,11 @@ impl Model {
     /// Writes the model. A failure or a crash leaves any earlier file at `path` as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         save(path.as_ref(), self, None)
+    }
+
+    /// Reads a model from the bytes of its file.
+    pub fn from_bytes(bytes: &[u8], registry: &Registry) -> Result<Self> {
+        decode(bytes, registry).map(|(model, _)| model).map_err(|message| Error::input("the model's bytes", message))
     }
 
     /// Reads a model, or the model in a checkpoint.
@@ -89,6 +95,7 @@ pub(crate) fn load(path: &Path, registry: &Registry) -> Result<(Model, Option<Un
         let (mut file, mut bytes) = (File::open(path)?, Vec::new());
         (&mut file).take(9).read_to_end(&mut bytes)?;
         if bytes.get(8) == Some(&b'{') {
+            memory::ensure((file.metadata()?.len() as usize).saturating_mul(3)).map_err(std::io::Error::other)?;
             file.read_to_end(&mut bytes)?;
         }
         Ok(bytes)
@@ -104,7 +111,7 @@ fn damaged(cause: impl std::fmt::Display) -> String {
     format!("the model is damaged ({cause}); restore it from a copy, or train it again")
 }
 
-pub(crate) fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Option<Unfinished>)> {
+fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Option<Unfinished>)> {
     const FOREIGN: &str = "it is not a contradiv model; give a file that `train` or `import` wrote";
     if bytes.get(8) != Some(&b'{') {
         return Err(FOREIGN.into());

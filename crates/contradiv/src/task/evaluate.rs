@@ -72,7 +72,8 @@ impl Model {
             return Err(Error::new(ErrorKind::Diverged, message));
         }
         doubt.iter().for_each(|doubt| context.warn(doubt));
-        let independent = reference.over(data.layout()).total_log_likelihood(&data.slot_sums()) / data.len() as f64;
+        let independent = reference.over(data.layout()).total_log_likelihood(&data.slot_sums());
+        let independent = (independent - data.total_log_factorial()) / data.len() as f64;
         Ok(Evaluation {
             rows: data.len(),
             log_likelihood: score.value - log_z.estimate.value,

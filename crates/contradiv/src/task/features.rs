@@ -4,28 +4,30 @@ use crate::{
     data::{Dataset, Matrix, Soft, Table, lines},
     error::{Error, Result},
     host::Context,
+    memory,
     model::Model,
     partition::Gaps,
     plan::{Needs, Plan},
     random::Key,
 };
 
-const COMPLETIONS: usize = 128;
-
 impl Model {
     /// Each row's expected hidden states: the probability of every `bernoulli` unit and `mixture` component.
     ///
-    /// A row with missing cells gets the mean over 128 completions.
+    /// A row with missing cells gets the mean over draws of those cells.
     pub fn features(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
         context.run(|context| {
             let (product, names) = (&self.product, self.feature_names());
             if names.is_empty() {
                 return Err(Error::options("the model has no hidden states, so it has no features"));
             }
-            let data = Dataset::new(table, &self.schema, Soft::Keep, context.chosen_seed())?;
+            let table = self.schema.prepare(table)?;
+            memory::ensure(table.height().saturating_mul(8 * names.len()))
+                .map_err(|need| table.error(format_args!("{need}; use fewer rows")))?;
+            let data = Dataset::new(&table, &self.schema, Soft::Keep, context.chosen_seed())?;
             let reference = self.reference_for(&data);
             let gaps = Gaps::new(product, &reference, context.chosen_seed())?;
-            let gappy = gaps.expect(&data, data.gappy_rows(), COMPLETIONS, |rows| product.features(rows), context)?;
+            let gappy = gaps.features(&data, data.gappy_rows(), context)?;
             let mut gappy = gappy.iter();
 
             let needs = Needs { data: Some(&data).filter(|data| data.is_soft()), ..Needs::default() };
@@ -42,7 +44,7 @@ impl Model {
                     features.push(&values.into_iter().flatten().map(|&value| value.into()).collect::<Vec<_>>());
                 }
             }
-            Table::from_matrix("the features", features).with_names(names)
+            self.schema.carry_over(&table, Table::from_matrix("the features", features).with_names(names)?)
         })
     }
 

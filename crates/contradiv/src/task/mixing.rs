@@ -3,7 +3,7 @@
 use ndarray::{Array2, Axis};
 
 use crate::{
-    data::{Layout, lines},
+    data::{Layout, Support, lines},
     field::Independent,
 };
 
@@ -33,10 +33,18 @@ pub(super) fn stray(rows: &Array2<f32>, layout: &Layout, reference: &Independent
     let (count, mut means) = (rows.nrows() as f64, vec![0.0; layout.slots()]);
     reference.over(layout).means(None, &mut means);
     let sums = rows.sum_axis(Axis(0));
-    let slots = (means.iter().zip(&reference.precision).zip(&sums)).map(|((&mean, &precision), &sum)| {
-        let variance = if precision > 0.0 { 1.0 / precision } else { mean * (1.0 - mean) };
-        (f64::from(variance), (f64::from(sum) / count - f64::from(mean)).powi(2))
-    });
+    let spread = |(support, slots): &(Support, std::ops::Range<usize>)| {
+        let (support, means, sums) = (*support, &means, &sums);
+        slots.clone().map(move |slot| {
+            let variance = match support {
+                Support::Real => 1.0 / reference.precision[slot],
+                Support::Count(_) => means[slot] * (1.0 + means[slot]),
+                Support::Binary | Support::Categorical(_) => means[slot] * (1.0 - means[slot]),
+            };
+            (f64::from(variance), (f64::from(sums[slot]) / count - f64::from(means[slot])).powi(2))
+        })
+    };
+    let slots = layout.columns().iter().flat_map(spread);
     let (variance, offset) = slots.clone().fold((0.0, 0.0), |total, own| (total.0 + own.0, total.1 + own.1));
     let mut common = slots.filter(|&(variance, _)| variance * count >= LEAST_EVIDENCE);
     offset > (0.1 + 3.0 / count.sqrt()).powi(2) * variance

@@ -4,8 +4,10 @@ mod arrays;
 mod describe;
 mod evaluate;
 mod features;
+mod fill;
 mod mixing;
 mod sample;
+mod score;
 
 use std::borrow::Cow;
 
@@ -15,6 +17,7 @@ pub use self::{
     describe::{ColumnSummary, Description, StageSummary},
     evaluate::Evaluation,
     sample::SampleOptions,
+    score::Scores,
 };
 use crate::{data::Dataset, field::Independent, model::Model, product::fit_independent};
 

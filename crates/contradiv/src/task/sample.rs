@@ -43,19 +43,19 @@ impl Model {
             return Err(Error::options(format_args!("the number of samples must be from 1 to {most}")));
         }
         context.run(|context| {
-            let mut decoder = Decoder::new(&self.schema);
+            let mut decoder = Decoder::new(&self.schema, "the samples");
             let (key, at_once) = (Purpose::Sample.key(context.chosen_seed()), self.rows_at_once());
             match whole_sum(&self.product).filter(|_| options.steps.is_none() && options.sampler.is_none()) {
                 Some(sum) => {
                     let sampler = sum.sampler();
                     for first in (0..count).step_by(at_once) {
                         context.progress("sampling", first, count)?;
-                        decoder.push(&sampler(&mut Random::for_rows(key, first, at_once.min(count - first))));
+                        decoder.push(&sampler(&mut Random::for_rows(key, first, at_once.min(count - first))))?;
                     }
                 }
                 None => self.run_chains(count, options, key, &mut decoder, context)?,
             }
-            Ok(decoder.finish("the samples"))
+            Ok(decoder.finish())
         })
     }
 
@@ -98,7 +98,7 @@ impl Model {
                      and missed a mode, or the model fits badly; try more --steps, and check the model with `eval`",
                 );
             }
-            decoder.push(&rows.slice(s![..wanted, ..]).to_owned());
+            decoder.push(&rows.slice(s![..wanted, ..]).to_owned())?;
         }
         Ok(())
     }
@@ -107,18 +107,21 @@ impl Model {
     pub fn reconstruct(&self, table: &Table, options: &SampleOptions, context: &mut Context<'_>) -> Result<Table> {
         context.run(|context| {
             let (seed, steps) = (context.chosen_seed(), options.steps.unwrap_or(1));
-            let data = Dataset::new(table, &self.schema, Soft::Draw, seed)?;
+            let table = self.schema.prepare(table)?;
+            let data = Dataset::new(&table, &self.schema, Soft::Draw, seed)?;
             let plan =
                 Plan::new(&self.product, Needs { sampler: options.sampler, data: Some(&data), ..Needs::default() })?;
-            let (mut backend, mut decoder) =
-                (plan.backend(&self.product, &self.reference_for(&data)), Decoder::new(&self.schema));
+            let (mut backend, mut decoder) = (
+                plan.backend(&self.product, &self.reference_for(&data)),
+                Decoder::new(&self.schema, "the reconstructions"),
+            );
             for rows in (0..data.len()).collect::<Vec<_>>().chunks(self.rows_at_once()) {
                 let key = Purpose::Sample.key(seed).at(rows[0] as u64);
                 backend.set_chains(&data, rows, key.at(0));
                 sweep_watched(&mut *backend, steps, key.at(1), |_| context.progress("sampling", rows[0], data.len()))?;
-                decoder.push(&backend.chains());
+                decoder.push(&backend.chains())?;
             }
-            Ok(decoder.finish("the reconstructions"))
+            self.schema.carry_over(&table, decoder.finish())
         })
     }
 }

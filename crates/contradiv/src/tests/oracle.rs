@@ -35,6 +35,13 @@ impl Oracle {
         let mut take = |count: usize| rest.split_off(..count).unwrap();
 
         let mut log_f = dot(take(slots));
+        log_f -= self
+            .layout
+            .count_slots()
+            .iter()
+            .flat_map(|&slot| 1..=v[slot] as u32)
+            .map(|k| f64::from(k).ln())
+            .sum::<f64>();
         log_f -=
             reals.iter().zip(take(reals.len())).map(|(&slot, log)| 0.5 * log.exp() * v[slot] * v[slot]).sum::<f64>();
         for &(count, states) in &self.banks {
@@ -67,6 +74,10 @@ impl Oracle {
                 Support::Categorical(_) => {
                     let total: f64 = slots.clone().map(|slot| locations[slot].exp()).sum();
                     slots.clone().map(|slot| v[slot] * locations[slot].exp() / total).sum()
+                }
+                Support::Count(maximum) => {
+                    let term = |count: usize| (1..=count).map(|k| location.exp() / k as f64).product::<f64>();
+                    (value * location).exp() / (0..=*maximum).map(term).sum::<f64>()
                 }
                 Support::Real => {
                     let precision = precisions.next().unwrap();

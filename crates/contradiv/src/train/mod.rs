@@ -16,6 +16,7 @@ use crate::{
     data::{Dataset, Schema, Soft, Table, without_weightless},
     error::{Error, ErrorKind, Result, counted},
     host::Context,
+    memory,
     model::Model,
     partition::LogZOptions,
     product::Architecture,
@@ -76,12 +77,14 @@ pub fn train(table: &Table, options: &TrainOptions, context: &mut Context<'_>) -
 fn start(table: &Table, options: &TrainOptions, started: Instant, context: &mut Context<'_>) -> Result<Trained> {
     let columns = options.columns.clone().unwrap_or_default();
     let weights = columns.weights.as_ref().map(|name| table.find(name, "--weights")).transpose()?;
-    let table = without_weightless(table, weights)?;
+    // Returns are taken between neighbouring rows, so those must all stay until then.
+    let table = without_weightless(table, weights.filter(|_| columns.returns.is_none()))?;
     let schema = Schema::infer(&table, &columns)?;
     let data = Dataset::weighted(&table, &schema, Soft::Keep, context.chosen_seed())?;
     describe(&schema, &data, context);
     let registry = options.registry.clone().unwrap_or_default();
     let architecture = Architecture::new(data.layout().clone(), &choose::experts(options, &data), &registry)?;
+    require_memory(&architecture, options, &data)?;
     let settings = choose::settings(options, &architecture.clone().with_zeros(), &data, context.chosen_seed())?;
     let begin = || Run::start(&data, schema.clone(), architecture.clone().with_zeros(), settings.clone());
 
@@ -120,6 +123,20 @@ fn resume(
     let run = Run::resume(&data, model, unfinished.learner, settings.clone())?;
     let mut keeper = Keeper::new(Some(path), options.checkpoint_every, Some(done));
     drive(run, &schema, &mut keeper, options, started, context)?.map_err(|ruin| diverged(&ruin, &settings, &keeper))
+}
+
+/// A generous estimate: the parameters with the optimiser's moments, gradients and the copies that saving makes, and
+/// a few numbers for each slot and unit of a batch and its chains.
+fn require_memory(architecture: &Architecture, options: &TrainOptions, data: &Dataset) -> Result<()> {
+    let batch = options.batch.unwrap_or(100).min(data.len());
+    let (rows, slots) = (batch.saturating_add(options.chains.unwrap_or(batch)), data.layout().slots());
+    let (parameters, batches) = (architecture.len() * 48, rows.saturating_mul(slots + architecture.len() / slots));
+    let bytes = parameters.saturating_add(batches.saturating_mul(if data.layout().is_binary() { 4 } else { 16 }));
+    memory::ensure(bytes).map_err(|need| {
+        Error::options(format_args!(
+            "training cannot start: {need}; use fewer experts, or a smaller --batch and --chains"
+        ))
+    })
 }
 
 fn describe(schema: &Schema, data: &Dataset, context: &mut Context<'_>) {

@@ -42,20 +42,20 @@ fn is_label(cell: &[u8], value: f64) -> bool {
     (matches!(cell, [b'0', b'0'..=b'9', ..]) || value >= 9.007e15) && cell.iter().all(u8::is_ascii_digit)
 }
 
-/// A number with a decimal comma or grouped thousands.
+/// A number with a decimal comma, grouped thousands, a typographic minus, or a no-break space beside it.
 #[cold]
 fn parse_marked(cell: &[u8], decimal: Decimal) -> Option<f64> {
     let (mark, grouping) = if decimal == Decimal::Point { ('.', ',') } else { (',', '.') };
-    if !cell.iter().take(3).any(u8::is_ascii_digit) {
+    if !cell.iter().take(6).any(u8::is_ascii_digit) {
         return None;
     }
-    let text = std::str::from_utf8(cell).ok()?;
-    let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
+    let text = std::str::from_utf8(cell).ok()?.trim().replace('\u{2212}', "-");
+    let (whole, fraction) = text.split_once(mark).unwrap_or((&text, ""));
     let mut groups = whole.trim_start_matches(['-', '+']).split(grouping);
     let first = groups.next()?;
     let is_grouped = (1..=3).contains(&first.len()) && !first.starts_with('0') && groups.all(|group| group.len() == 3);
-    (is_grouped || !whole.contains(grouping))
-        .then(|| format!("{}.{fraction}", whole.replace(grouping, "")).parse().ok())?
+    let plain = format!("{}{}{fraction}", whole.replace(grouping, ""), if fraction.is_empty() { "" } else { "." });
+    (is_grouped || !whole.contains(grouping)).then(|| plain.parse().ok())?
 }
 
 #[cfg(test)]

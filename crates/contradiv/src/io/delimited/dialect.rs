@@ -6,7 +6,11 @@ use super::{
     cell::{Decimal, Token, parse},
     records::{Records, Separator},
 };
-use crate::{error::quoted, io::ReadOptions};
+use crate::{
+    data::Reading,
+    error::quoted,
+    io::{ReadOptions, limits::MOST_COLUMNS},
+};
 
 const MOST_SAMPLED_RECORDS: usize = 1000;
 
@@ -29,6 +33,28 @@ struct Record {
 
 /// An error is a message for the user, who can settle any ambiguity with an option.
 pub(super) fn sniff(head: &[u8], options: &ReadOptions) -> Result<Dialect, String> {
+    // What was said of the training file settles only what this one leaves open.
+    let Reading { header, separator: earlier_separator, decimal: earlier_decimal, .. } = &options.earlier;
+    let mut settled = options.clone().header(options.header.or(*header));
+    sniff_as_told(head, &settled).or_else(|_| {
+        settled.separator = options.separator.or(earlier_separator.as_ref().and_then(|name| name.parse().ok()));
+        settled.decimal = options.decimal.or(earlier_decimal.as_ref().and_then(|name| name.parse().ok()));
+        sniff_as_told(head, &settled)
+    })
+}
+
+/// Whether text is lines of words that no separator makes into a table.
+pub(in crate::io) fn is_prose(start: &[u8]) -> bool {
+    let records = sample(start, Separator::Space);
+    let cells = || records.iter().flat_map(|record| &record.cells);
+    let words =
+        cells().filter(|cell| cell.trim_matches(|c: char| c.is_ascii_punctuation()).chars().all(char::is_alphabetic));
+    let is_table = |separator: Separator| matches!(usual_width(&sample(start, separator)), (2.., 0.6..));
+    let is_wordy = cells().count() >= 3 * records.len() && 10 * words.count() >= 9 * cells().count();
+    records.len() >= 10 && is_wordy && !Separator::ALL.into_iter().any(is_table)
+}
+
+fn sniff_as_told(head: &[u8], options: &ReadOptions) -> Result<Dialect, String> {
     let separator = options.separator.unwrap_or_else(|| separator(head));
     let records = sample(head, separator);
     let (width, _) = usual_width(&records);
@@ -82,7 +108,7 @@ fn sample(head: &[u8], separator: Separator) -> Vec<Record> {
     let mut records = Records::new(head, separator);
     let next = || {
         let line = records.advance().ok()??;
-        let cells = records.cells().take(crate::io::MOST_COLUMNS + 1);
+        let cells = records.cells().take(MOST_COLUMNS + 1);
         Some(Record { line, cells: cells.map(|cell| String::from_utf8_lossy(cell).into_owned()).collect() })
     };
     std::iter::from_fn(next).take(MOST_SAMPLED_RECORDS).collect()

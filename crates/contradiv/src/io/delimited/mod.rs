@@ -2,29 +2,27 @@
 
 mod cell;
 mod dialect;
-mod lines;
+
 mod records;
 mod write;
 
-use std::{
-    collections::BTreeMap,
-    io::{BufRead, BufReader, Read},
-};
+use std::io::{BufRead, BufReader, Read};
 
-pub(super) use self::write::write;
 pub use self::{cell::Decimal, records::Separator};
 use self::{
     cell::{Token, parse},
     dialect::{Dialect, header_names, sniff},
-    lines::{MOST_LINE_BYTES, plain_lines},
     records::Records,
 };
+pub(super) use self::{dialect::is_prose, write::write};
 use super::{
-    MOST_COLUMNS, ReadOptions,
+    ReadOptions,
+    limits::{MOST_COLUMNS, MOST_LINE_BYTES},
     source::{Source, read_error},
+    text::{as_text, plain_lines},
 };
 use crate::{
-    data::{Cell, Matrix, Origins, Table, Words},
+    data::{Builder, Cell, Origins, Table},
     error::{Error, Result, counted},
     host::Context,
 };
@@ -73,40 +71,30 @@ pub(super) fn read(source: &mut Source<'_>, options: &ReadOptions, context: &mut
             context.progress("reading", rows.lines.len(), 0)?;
         }
     }
-    let Rows { numbers, words, lines, .. } = rows;
-    let words: BTreeMap<usize, Words> =
-        words.into_iter().enumerate().filter_map(|(column, words)| Some((column, *words?))).collect();
-    Ok(Table { names, words, origins: Origins::Lines(lines), ..Table::from_matrix(name, numbers) })
+    Ok(Table { names, origins: Origins::Lines(rows.lines), ..rows.builder.finish() })
 }
 
 /// The rows read so far.
 struct Rows<'a> {
     source: &'a str,
     dialect: &'a Dialect,
-    numbers: Matrix,
-    words: Vec<Option<Box<Words>>>,
+    builder: Builder,
     lines: Vec<usize>,
-    values: Vec<f64>,
 }
 
 impl<'a> Rows<'a> {
     fn new(source: &'a str, dialect: &'a Dialect) -> Self {
-        let mut words = vec![None; dialect.width];
-        dialect.text_columns.iter().for_each(|&column| words[column] = Some(Box::default()));
-        Self {
-            source,
-            dialect,
-            numbers: Matrix::dense(dialect.width),
-            words,
-            lines: Vec::new(),
-            values: vec![0.0; dialect.width],
+        let mut builder = Builder::new(source, dialect.width);
+        for &column in &dialect.text_columns {
+            builder.hold_text(column);
         }
+        Self { source, dialect, builder, lines: Vec::new() }
     }
 
+    /// Takes off the apostrophe that keeps a spreadsheet from running a cell.
     fn text<'cell>(&self, line: usize, cell: &'cell [u8]) -> Result<&'cell str> {
-        std::str::from_utf8(cell).map_err(|_| {
-            Error::input(self.source, format_args!("line {line} is not UTF-8 text; save the file as UTF-8"))
-        })
+        let text = as_text(self.source, line, cell)?.trim();
+        Ok(text.strip_prefix('\'').filter(|bare| write::could_run_as_formula(bare)).unwrap_or(text))
     }
 
     fn header<'cell>(&self, line: usize, cells: impl Iterator<Item = &'cell [u8]>) -> Result<Vec<String>> {
@@ -124,31 +112,19 @@ impl<'a> Rows<'a> {
     fn push<'cell>(&mut self, line: usize, mut cells: impl Iterator<Item = &'cell [u8]>) -> Result<()> {
         for column in 0..self.dialect.width {
             let cell = cells.next().ok_or_else(|| self.ragged(line, column))?;
-            self.values[column] = match (parse(cell, self.dialect.decimal), &self.words[column]) {
-                (Token::Number(value), None) => value,
-                (Token::Missing, None) => f64::NAN,
-                (token, _) => self.push_word(line, column, (token != Token::Missing).then_some(cell)).map(|()| 0.0)?,
+            let cell = match parse(cell, self.dialect.decimal) {
+                Token::Number(value) if !self.builder.holds_text(column) => Cell::Number(value),
+                Token::Number(value) if self.dialect.decimal == Decimal::Comma => Cell::Number(value),
+                Token::Missing => Cell::Missing,
+                _ => Cell::Text(self.text(line, cell)?),
             };
+            self.builder.set(column, cell);
         }
         if let Some((last_extra, _)) = cells.enumerate().filter(|(_, cell)| !cell.is_empty()).last() {
             return Err(self.ragged(line, self.dialect.width + last_extra + 1));
         }
-        self.numbers.push(&self.values);
         self.lines.push(line);
-        Ok(())
-    }
-
-    fn push_word(&mut self, line: usize, column: usize, cell: Option<&[u8]>) -> Result<()> {
-        let text = cell.map(|cell| self.text(line, cell)).transpose()?;
-        let words = self.words[column].get_or_insert_with(|| {
-            let mut words = Words::default();
-            for earlier in (0..self.numbers.height()).map(|row| Cell::from_number(self.numbers.get(row, column))) {
-                words.push(earlier.number().map(|_| earlier.to_string()).as_deref());
-            }
-            Box::new(words)
-        });
-        words.push(text);
-        Ok(())
+        self.builder.end_row()
     }
 
     fn ragged(&self, line: usize, found: usize) -> Error {

@@ -14,6 +14,8 @@ pub(in crate::io) fn write(table: &Table, separator: u8, writer: &mut dyn Write)
         for cell in cells {
             text.clear();
             let _ = match cell {
+                // A row of empty cells would be read back as a blank line.
+                Cell::Missing if table.width() == 1 => write!(text, "NA"),
                 Cell::Text(words) if could_run_as_formula(words) => write!(text, "'{words}"),
                 Cell::Number(value) if is_single && value.abs() < 1e-5 && value != 0.0 => {
                     write!(text, "{:e}", value as f32)
@@ -37,6 +39,6 @@ pub(in crate::io) fn write(table: &Table, separator: u8, writer: &mut dyn Write)
 }
 
 /// A spreadsheet keeps such a cell as text only if an apostrophe comes first.
-fn could_run_as_formula(text: &str) -> bool {
+pub(super) fn could_run_as_formula(text: &str) -> bool {
     text.len() > 1 && text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err()
 }

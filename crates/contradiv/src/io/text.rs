@@ -1,13 +1,57 @@
 //! Text with one kind of line end and a limit on the length of a line.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-pub(in crate::io) const MOST_LINE_BYTES: usize = 64 << 20;
+use super::{
+    limits::MOST_LINE_BYTES,
+    source::{Source, read_error},
+};
+use crate::{
+    error::{Error, Result},
+    memory::Growth,
+};
+
+/// The lines of a text file, for a reader that keeps what it reads.
+pub(super) struct TextLines<'a> {
+    name: &'a str,
+    text: Box<dyn BufRead + 'a>,
+    line: Vec<u8>,
+    number: usize,
+    bytes: usize,
+    growth: Growth,
+}
+
+impl<'a> TextLines<'a> {
+    pub(super) fn new(source: &'a mut Source<'_>) -> Self {
+        let text = Box::new(BufReader::with_capacity(1 << 16, plain_lines(&mut source.reader)));
+        Self { name: &source.name, text, line: Vec::new(), number: 0, bytes: 0, growth: Growth::default() }
+    }
+
+    pub(super) fn name(&self) -> &'a str {
+        self.name
+    }
+
+    /// The next line's number, and the line without its end.
+    pub(super) fn next(&mut self) -> Result<Option<(usize, &str)>> {
+        self.line.clear();
+        self.text.read_until(b'\n', &mut self.line).map_err(|cause| read_error(self.name, &cause))?;
+        let Some((_, line)) = self.line.split_last() else { return Ok(None) };
+        // What is made of a line takes a few times its length.
+        (self.number, self.bytes) = (self.number + 1, self.bytes + 3 * line.len() + 16);
+        self.growth.check(self.bytes).map_err(|message| Error::input(self.name, message))?;
+        as_text(self.name, self.number, line).map(|line| Some((self.number, line)))
+    }
+}
+
+pub(super) fn as_text<'a>(source: &str, line: usize, bytes: &'a [u8]) -> Result<&'a str> {
+    std::str::from_utf8(bytes)
+        .map_err(|_| Error::input(source, format_args!("line {line} is not UTF-8 text; save the file as UTF-8")))
+}
 
 /// The text as UTF-8 without a byte-order mark, with every line, the last included, ended by `\n`.
-pub(in crate::io) fn plain_lines<'a>(bytes: impl Read + 'a) -> impl Read + 'a {
+pub(super) fn plain_lines<'a>(bytes: impl Read + 'a) -> impl Read + 'a {
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
     PlainLines { text, after_return: false, line_bytes: 0 }
 }

@@ -1,0 +1,43 @@
+//! One value of a table.
+
+use std::fmt;
+
+/// One value of a [`Table`](crate::Table).
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Cell<'a> {
+    /// An empty cell.
+    Missing,
+    /// A number.
+    Number(f64),
+    /// Anything else.
+    Text(&'a str),
+}
+
+impl Cell<'_> {
+    pub(crate) fn from_number(value: f64) -> Self {
+        if value.is_nan() { Self::Missing } else { Self::Number(value) }
+    }
+
+    /// The number that the cell holds or spells.
+    pub(crate) fn number(self) -> Option<f64> {
+        match self {
+            Self::Missing => None,
+            Self::Number(value) => Some(value),
+            Self::Text(text) => text.parse().ok().filter(|value: &f64| !value.is_nan()),
+        }
+    }
+}
+
+/// Shows a number in the shortest form that reads back the same, and a missing cell as nothing.
+impl fmt::Display for Cell<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Missing => Ok(()),
+            Self::Number(value) if value == 0.0 => formatter.write_str("0"),
+            Self::Number(value) if (1e-5..1e16).contains(&value.abs()) => write!(formatter, "{value}"),
+            Self::Number(value) => write!(formatter, "{value:e}"),
+            Self::Text(text) => formatter.write_str(text),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Dividing a table into training and test rows, such that the one does not give the other away.
+
+use std::{fmt, str::FromStr};
+
+use indexmap::IndexMap;
+
+use super::{
+    identity::Likeness,
+    options::ColumnOptions,
+    schema::{Role, Schema},
+    table::{Nature, Table},
+    transform::Returns,
+};
+use crate::{
+    error::{Error, Result, quoted},
+    host::Context,
+    options::options,
+    random::{Purpose, Random},
+};
+
+/// Which rows must stay together.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum SplitRule {
+    /// None: `random`.
+    Random,
+    /// Runs of this many rows, with the test runs spread evenly: `blocks:N`.
+    Blocks(usize),
+    /// The test rows are the last ones: `last`.
+    Last,
+    /// Rows that agree in at least this share of their columns, and so on from those: `identity:0.8`.
+    Identity(f64),
+    /// Rows with one value in this column: `group:COLUMN`.
+    Group(String),
+}
+
+options! {
+    /// How to split a table.
+    pub struct SplitOptions {
+        /// The share of the rows to hold out: 0.2 by default.
+        test: f64,
+        /// The rule. By default: `identity:0.8` for an alignment, `last` for dated rows and for text, by picture for
+        /// patches, and otherwise `random`.
+        by: SplitRule,
+        /// Turns prices into returns first, since a gap that a split leaves would make a false return.
+        returns: Returns,
+    }
+}
+
+/// The two parts of a table, each in its original order.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Split {
+    /// The rows to train on.
+    pub train: Table,
+    /// The rows held out.
+    pub test: Table,
+    /// The rule that was followed.
+    pub rule: SplitRule,
+}
+
+/// Divides a table into training and test rows.
+pub fn split(table: &Table, options: &SplitOptions, context: &mut Context<'_>) -> Result<Split> {
+    let share = options.test.unwrap_or(0.2);
+    if !(share > 0.0 && share < 1.0) {
+        return Err(Error::options("--test must be a share between 0 and 1, such as 0.2"));
+    }
+    let schema = Schema::infer(table, &ColumnOptions::new().returns(options.returns))?;
+    let table = &*schema.prepare(table)?;
+    let is_dated = schema.locate_role(table, Role::Date).is_some();
+    let rule = options.by.clone().unwrap_or(match (table.nature, &table.labels[..]) {
+        (Nature::Alignment, _) => SplitRule::Identity(0.8),
+        (Nature::Lines, _) => SplitRule::Last,
+        (_, [(pictures, _)]) if table.reading.patches.is_some() => SplitRule::Group(pictures.clone()),
+        _ if is_dated => SplitRule::Last,
+        _ => SplitRule::Random,
+    });
+    if is_dated && options.returns.is_none() && rule != SplitRule::Last {
+        context.warn("if these rows are prices, split with --returns: each gap would otherwise make a false return");
+    }
+
+    let rows = table.height();
+    let wanted = ((share * rows as f64).round() as usize).max(1);
+    let mut random = Random::new(Purpose::Split.key(context.chosen_seed()));
+    let mut test: Vec<usize> = match &rule {
+        SplitRule::Random => random.permutation(rows)[..wanted].to_vec(),
+        SplitRule::Last => (rows - wanted..rows).collect(),
+        SplitRule::Blocks(length) => {
+            let held_before = |block: usize| (block as f64 * share + 1e-9) as usize;
+            let block = |row: usize| row / (*length).max(1);
+            (0..rows).filter(|&row| held_before(block(row) + 1) > held_before(block(row))).collect()
+        }
+        SplitRule::Identity(identity) => {
+            whole_groups(&Likeness::new(table, &schema.locate(table)?, *identity)?.families(), wanted, &mut random)
+        }
+        SplitRule::Group(column) => whole_groups(&groups_by(table, column)?, wanted, &mut random),
+    };
+    test.sort_unstable();
+    if test.is_empty() || test.len() == rows {
+        return Err(
+            table.error(format_args!("its {rows} rows cannot be divided by {rule}; choose a finer rule with --by"))
+        );
+    }
+    if 4 * test.len().abs_diff(wanted) > wanted {
+        context.warn(format!("{rule} keeps so many rows together that {} are held out, not {wanted}", test.len()));
+    }
+    let train: Vec<usize> = (0..rows).filter(|row| test.binary_search(row).is_err()).collect();
+    Ok(Split { train: table.select_rows(&train), test: table.select_rows(&test), rule })
+}
+
+fn groups_by(table: &Table, name: &str) -> Result<Vec<Vec<usize>>> {
+    let values: Vec<String> = match table.labels.iter().find(|(label, _)| label.eq_ignore_ascii_case(name)) {
+        Some((_, words)) => (0..table.height()).map(|row| words.cell(row).to_string()).collect(),
+        None => {
+            let column = table.find(name, "--by group")?;
+            (0..table.height()).map(|row| table.cell(row, column).to_string()).collect()
+        }
+    };
+    let mut groups: IndexMap<String, Vec<usize>> = IndexMap::new();
+    values.into_iter().zip(0..).for_each(|(value, row)| groups.entry(value).or_default().push(row));
+    Ok(groups.into_values().collect())
+}
+
+/// Takes groups in random order, whenever that comes nearer to `wanted` rows. If none does, it takes the smallest.
+fn whole_groups(groups: &[Vec<usize>], wanted: usize, random: &mut Random) -> Vec<usize> {
+    let mut taken = Vec::new();
+    for group in random.permutation(groups.len()).into_iter().map(|index| &groups[index]) {
+        if (taken.len() + group.len()).abs_diff(wanted) < taken.len().abs_diff(wanted) {
+            taken.extend(group);
+        }
+    }
+    if taken.is_empty() { groups.iter().min_by_key(|group| group.len()).cloned().unwrap_or_default() } else { taken }
+}
+
+impl FromStr for SplitRule {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (name, value) = text.split_once(':').map_or((text, None), |(name, value)| (name, Some(value)));
+        let rule = match (name.to_lowercase().as_str(), value) {
+            ("random", None) => Some(Self::Random),
+            ("last", None) => Some(Self::Last),
+            ("blocks", Some(length)) => length.parse().ok().filter(|&length| length > 0).map(Self::Blocks),
+            ("identity", Some(share)) => share.parse().ok().map(Self::Identity),
+            ("group", Some(column)) => Some(Self::Group(column.into())),
+            _ => None,
+        };
+        rule.ok_or_else(|| {
+            Error::options(format_args!(
+                "{} is not random, blocks:N, last, identity:SHARE or group:COLUMN",
+                quoted(text)
+            ))
+        })
+    }
+}
+
+impl fmt::Display for SplitRule {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Random => formatter.write_str("random"),
+            Self::Blocks(length) => write!(formatter, "blocks:{length}"),
+            Self::Last => formatter.write_str("last"),
+            Self::Identity(share) => write!(formatter, "identity:{share}"),
+            Self::Group(column) => write!(formatter, "group:{column}"),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! A column of text, with each distinct string held once.
+
+use indexmap::IndexSet;
+
+use super::cell::Cell;
+
+const MISSING: u32 = u32::MAX;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Words {
+    pub(crate) dictionary: IndexSet<String>,
+    codes: Vec<u32>,
+}
+
+impl Words {
+    pub(crate) fn spelling<'a>(cells: impl IntoIterator<Item = Cell<'a>>) -> Self {
+        let mut words = Self::default();
+        for cell in cells {
+            words.push(cell);
+        }
+        words
+    }
+
+    /// Adds a cell, spelling it out if it is a number. Returns roughly how many bytes that took.
+    pub(crate) fn push(&mut self, cell: Cell<'_>) -> usize {
+        const ENTRY_BYTES: usize = 64;
+        let (code, new_bytes) = match cell {
+            Cell::Missing => (MISSING, 0),
+            Cell::Number(_) => return self.push(Cell::Text(&cell.to_string())),
+            Cell::Text(text) => match self.dictionary.get_index_of(text) {
+                Some(code) => (code as u32, 0),
+                None => (self.dictionary.insert_full(text.to_owned()).0 as u32, ENTRY_BYTES + text.len()),
+            },
+        };
+        self.codes.push(code);
+        size_of::<u32>() + new_bytes
+    }
+
+    /// The row's index in the dictionary.
+    pub(crate) fn code(&self, row: usize) -> Option<usize> {
+        Some(self.codes[row]).filter(|&code| code != MISSING).map(|code| code as usize)
+    }
+
+    pub(crate) fn get(&self, row: usize) -> Option<&str> {
+        self.code(row).map(|code| self.dictionary[code].as_str())
+    }
+
+    pub(crate) fn cell(&self, row: usize) -> Cell<'_> {
+        self.get(row).map_or(Cell::Missing, Cell::Text)
+    }
+
+    pub(super) fn select(&self, rows: &[usize]) -> Self {
+        Self::spelling(rows.iter().map(|&row| self.cell(row)))
+    }
+}

@@ -1,0 +1,82 @@
+//! The sparse text of LIBSVM and SVMlight: on each line a label, then `index:value` for each cell that is not zero.
+
+use std::io::{self, Write};
+
+use super::{
+    limits::{MOST_COLUMNS, check_shape},
+    source::Source,
+    text::TextLines,
+};
+use crate::{
+    data::{Cell, Matrix, Nature, Origins, Table, Words},
+    error::{Error, Result, quoted},
+};
+
+fn pair(word: &str) -> Option<(usize, f64)> {
+    let (index, value) = word.split_once(':')?;
+    Some((index.parse().ok()?, value.parse().ok()?))
+}
+
+/// Whether the first line is a number and then only pairs. One pair alone could be a time of day.
+pub(super) fn recognize(start: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(start);
+    let line = start.lines().find(|line| !line.starts_with('#')).unwrap_or_default();
+    let words: Vec<&str> = line.split_whitespace().take(4).collect();
+    words.len() >= 3 && words[0].parse::<f64>().is_ok() && words[1..].iter().all(|word| pair(word).is_some())
+}
+
+/// Indices count from 1 unless the file has an index 0, or `from_zero` says that the training file had.
+pub(super) fn read(source: &mut Source<'_>, from_zero: bool) -> Result<Table> {
+    let name = source.name.clone();
+    let (mut text, mut entries, mut labels, mut lines) =
+        (TextLines::new(source), Vec::new(), Words::default(), Vec::new());
+    while let Some((number, line)) = text.next()? {
+        let content = line.split_once('#').map_or(line, |(content, _)| content);
+        let mut words = content.split_whitespace().filter(|word| !word.starts_with("qid:")).peekable();
+        if words.peek().is_none() {
+            continue;
+        }
+        let fault = |word: &str| {
+            let message = format!(
+                "line {number}: {} is not a label or index:value with an index up to {MOST_COLUMNS}",
+                quoted(word)
+            );
+            Error::input(&name, format_args!("{message}; correct it, or set --format"))
+        };
+        labels.push(words.next_if(|word| !word.contains(':')).map_or(Cell::Missing, Cell::Text));
+        for word in words {
+            let (index, value) = pair(word).filter(|&(index, _)| index <= MOST_COLUMNS).ok_or_else(|| fault(word))?;
+            entries.push((lines.len(), index, value));
+        }
+        lines.push(number);
+    }
+    let from_zero = from_zero || entries.iter().any(|&(_, index, _)| index == 0);
+    entries.iter_mut().for_each(|(_, index, _)| *index -= usize::from(!from_zero));
+    let width = entries.iter().map(|&(_, column, _)| column + 1).max().unwrap_or(0);
+    check_shape(&name, lines.len(), width)?;
+    let mut table = Table::from_matrix(name, Matrix::from_entries(lines.len(), width, entries));
+    table.reading.from_zero = from_zero;
+    Ok(Table {
+        nature: Nature::OpenEnded,
+        labels: vec![("label".into(), labels)],
+        origins: Origins::Lines(lines),
+        ..table
+    })
+}
+
+pub(super) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
+    for row in 0..table.height() {
+        let label = table.labels.first().and_then(|(_, labels)| labels.get(row));
+        write!(writer, "{}", label.filter(|label| !label.contains([' ', '\t', '\n', ':', '#'])).unwrap_or("0"))?;
+        let mut entries = table.numbers.entries(row);
+        // A zero in the last column keeps the width.
+        if row == 0 && entries.last().is_none_or(|&(column, _)| column + 1 < table.width()) {
+            entries.push((table.width() - 1, 0.0));
+        }
+        entries
+            .into_iter()
+            .try_for_each(|(column, value)| write!(writer, " {}:{}", column + 1, Cell::Number(value)))?;
+        writeln!(writer)?;
+    }
+    Ok(())
+}

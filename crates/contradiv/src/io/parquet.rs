@@ -1,0 +1,152 @@
+//! Apache Parquet files with plain columns.
+
+use std::{
+    io::{self, Write},
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
+
+use parquet::{
+    basic::{Compression, ConvertedType, LogicalType, Repetition, Type as Physical},
+    data_type::{ByteArray, ByteArrayType, DoubleType},
+    errors::ParquetError,
+    file::{
+        properties::WriterProperties,
+        reader::{FileReader, SerializedFileReader},
+        writer::SerializedFileWriter,
+    },
+    record::Field,
+    schema::types::Type,
+};
+
+use super::{limits::check_shape, source::Source};
+use crate::{
+    data::{Builder, Cell, Table},
+    error::{Error, Result, quoted},
+    host::Context,
+    memory,
+};
+
+pub(super) fn read(source: &mut Source<'_>, context: &mut Context<'_>) -> Result<Table> {
+    let (bytes, name) = (source.read_all()?, &source.name);
+    // The library asserts some of what a damaged file can break.
+    DECODING.set(true);
+    let decoded = catch_unwind(AssertUnwindSafe(|| decode(name, bytes, context)));
+    DECODING.set(false);
+    decoded.unwrap_or_else(|_| Err(damaged(name, "invalid pages")))
+}
+
+thread_local! {
+    static DECODING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Whether a panic on this thread would be caught and returned as an error, so that a panic hook need not print it.
+#[doc(hidden)]
+pub fn is_panic_handled() -> bool {
+    DECODING.get()
+}
+
+fn damaged(name: &str, cause: impl std::fmt::Display) -> Error {
+    Error::input(name, format_args!("it is not a whole Parquet file ({cause}); copy it again, or set --format"))
+}
+
+fn decode(name: &str, bytes: Vec<u8>, context: &mut Context<'_>) -> Result<Table> {
+    let failed = |cause: ParquetError| damaged(name, cause);
+    let reader = SerializedFileReader::new(bytes::Bytes::from(bytes)).map_err(failed)?;
+    let metadata = reader.metadata();
+    let fields = metadata.file_metadata().schema().get_fields();
+    let is_plain = |field: &Type| field.is_primitive() && field.get_basic_info().repetition() != Repetition::REPEATED;
+    if let Some(nested) = fields.iter().find(|field| !is_plain(field)) {
+        let column = quoted(nested.name());
+        return Err(Error::input(name, format_args!("column {column} holds lists or records; flatten or remove it")));
+    }
+    let height =
+        metadata.row_groups().iter().fold(0usize, |rows, group| rows.saturating_add(group.num_rows() as usize));
+    check_shape(name, height, fields.len())?;
+    let largest_group = metadata.row_groups().iter().map(|group| group.total_byte_size() as usize).max().unwrap_or(0);
+    memory::ensure(largest_group)
+        .map_err(|need| Error::input(name, format_args!("{need}; save it in smaller row groups")))?;
+
+    let is_time =
+        |field: &Arc<Type>| matches!(field.get_basic_info().logical_type_ref(), Some(LogicalType::Timestamp { .. }));
+    let times: Vec<bool> = fields.iter().map(is_time).collect();
+    let mut builder = Builder::new(name, fields.len());
+    for (index, row) in reader.get_row_iter(None).map_err(failed)?.enumerate() {
+        for (column, (_, field)) in row.map_err(failed)?.get_column_iter().enumerate() {
+            match (field, number(field)) {
+                // Nanoseconds come as bare integers.
+                (Field::Long(time), _) if times[column] => {
+                    builder.set(column, Cell::Text(&Field::TimestampMicros(time / 1000).to_string()))
+                }
+                (_, Some(value)) => builder.set(column, Cell::from_number(value)),
+                (Field::Str(text), _) if text.is_empty() => builder.set(column, Cell::Missing),
+                (Field::Str(text), _) => builder.set(column, Cell::Text(text)),
+                (other, _) => builder.set(column, Cell::Text(&other.to_string())),
+            }
+        }
+        builder.end_row()?;
+        if index % 1024 == 0 {
+            context.progress("reading", index, height)?;
+        }
+    }
+    builder.finish().with_names(fields.iter().map(|field| field.name()))
+}
+
+/// NaN for a null, and `None` for an integer too long to keep as a number.
+fn number(field: &Field) -> Option<f64> {
+    const LONGEST: u64 = 1 << 53;
+    Some(match *field {
+        Field::Null => f64::NAN,
+        Field::Byte(value) => value.into(),
+        Field::Short(value) => value.into(),
+        Field::Int(value) => value.into(),
+        Field::Long(value) if value.unsigned_abs() < LONGEST => value as f64,
+        Field::UByte(value) => value.into(),
+        Field::UShort(value) => value.into(),
+        Field::UInt(value) => value.into(),
+        Field::ULong(value) if value < LONGEST => value as f64,
+        Field::Float16(value) => value.into(),
+        Field::Float(value) => value.into(),
+        Field::Double(value) => value,
+        Field::Decimal(_) => field.to_string().parse().ok()?,
+        _ => return None,
+    })
+}
+
+pub(super) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
+    writer.write_all(&encode(&table.with_labels_as_columns()).map_err(io::Error::other)?)
+}
+
+fn encode(table: &Table) -> parquet::errors::Result<Vec<u8>> {
+    let field = |column: usize| {
+        let (physical, converted) = match table.words.contains_key(&column) {
+            true => (Physical::BYTE_ARRAY, ConvertedType::UTF8),
+            false => (Physical::DOUBLE, ConvertedType::NONE),
+        };
+        Type::primitive_type_builder(&table.name(column), physical).with_converted_type(converted).build().map(Arc::new)
+    };
+    let schema = Type::group_type_builder("table")
+        .with_fields((0..table.width()).map(field).collect::<std::result::Result<_, _>>()?);
+    let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+    let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(schema.build()?), Arc::new(properties))?;
+    let mut group = file.next_row_group()?;
+    for column in 0..table.width() {
+        let Some(mut chunk) = group.next_column()? else { break };
+        let cells = || (0..table.height()).map(|row| table.cell(row, column));
+        let filled: Vec<i16> = cells().map(|cell| i16::from(cell != Cell::Missing)).collect();
+        if let Some(words) = table.words.get(&column) {
+            let texts: Vec<ByteArray> =
+                (0..table.height()).filter_map(|row| words.get(row)).map(ByteArray::from).collect();
+            chunk.typed::<ByteArrayType>().write_batch(&texts, Some(&filled), None)?;
+        } else {
+            chunk.typed::<DoubleType>().write_batch(
+                &cells().filter_map(Cell::number).collect::<Vec<_>>(),
+                Some(&filled),
+                None,
+            )?;
+        }
+        chunk.close()?;
+    }
+    group.close()?;
+    file.into_inner()
+}

@@ -1,0 +1,67 @@
+//! Completing rows: with the best guess at each missing cell, or with a draw of them all.
+
+use std::borrow::Cow;
+
+use crate::{
+    data::{Dataset, Soft, Table, lines},
+    error::{Error, Result},
+    host::Context,
+    memory,
+    model::Model,
+    partition::Gaps,
+    random::Purpose,
+};
+
+impl Model {
+    /// The table with each missing cell filled, given the rest of its row, and every other cell as it was.
+    ///
+    /// A real cell gets its conditional mean, a count the whole number nearest to that, and any other its likeliest
+    /// value. A model of returns gives returns.
+    pub fn fill(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
+        context.run(|context| {
+            let table = self.prepare_for_filling(table, context)?;
+            let data = Dataset::new(&table, &self.schema, Soft::Keep, context.chosen_seed())?;
+            let reference = self.reference_for(&data);
+            let means = Gaps::new(&self.product, &reference, context.chosen_seed())?.means(
+                &data,
+                data.gappy_rows(),
+                context,
+            )?;
+            self.schema.fill(&table, &data, means.iter().map(Vec::as_slice))
+        })
+    }
+
+    /// `copies` rows for each of the table's, with its filled cells kept and its missing ones drawn afresh.
+    ///
+    /// A table with a header may leave out columns, which are then drawn too.
+    pub fn sample_given(&self, table: &Table, copies: usize, context: &mut Context<'_>) -> Result<Table> {
+        let cells = table.height().saturating_mul(copies).saturating_mul(self.product.layout().slots());
+        if copies == 0 {
+            return Err(Error::options("the number of samples must be at least 1"));
+        }
+        memory::ensure(cells.saturating_mul(24))
+            .map_err(|need| Error::options(format_args!("{need}; ask for fewer samples")))?;
+        context.run(|context| {
+            let table = self.schema.with_absent_columns(table);
+            let table = self.prepare_for_filling(&table, context)?;
+            let table = table.select_rows(&(0..table.height() * copies).map(|row| row / copies).collect::<Vec<_>>());
+            let (seed, data) =
+                (context.chosen_seed(), Dataset::new(&table, &self.schema, Soft::Draw, context.chosen_seed())?);
+            let reference = self.reference_for(&data);
+            let gaps = Gaps::new(&self.product, &reference, seed)?;
+            let keyed: Vec<_> =
+                data.gappy_rows().iter().map(|&row| (row, Purpose::Sample.key(seed).at(row as u64))).collect();
+            let draws = (0..).step_by(self.rows_at_once()).zip(keyed.chunks(self.rows_at_once()));
+            let draws = draws
+                .map(|(done, rows)| gaps.draws(&data, rows, 1, || context.progress("sampling", done, keyed.len())));
+            self.schema.fill(&table, &data, draws.collect::<Result<Vec<_>>>()?.iter().flat_map(lines))
+        })
+    }
+
+    fn prepare_for_filling<'a>(&self, table: &'a Table, context: &mut Context<'_>) -> Result<Cow<'a, Table>> {
+        if self.schema.transforms.returns.is_some() {
+            context.note("the model is one of returns, so the output holds returns and not prices");
+        }
+        self.schema.prepare(table)
+    }
+}
