@@ -19,9 +19,7 @@ struct Folder(TempDir);
 impl Folder {
     fn new() -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
-        let bit = |row: usize, column: usize| {
-            u8::from((row % 2 == column % 2) != (row * 7 + column * row / 3).is_multiple_of(11))
-        };
+        let bit = |row: usize, column: usize| u8::from((row % 2 == column % 2) != (row % 17 == column));
         let line = |row| (0..16).map(|column| bit(row, column).to_string()).collect::<Vec<_>>().join(",") + "\n";
         folder.write("bits.csv", (0..400).map(line).collect::<String>());
         folder

@@ -74,3 +74,24 @@ fn the_printed_options_repeat_the_run() {
         assert!(folder.read("first") == folder.read("second"), "{options}");
     }
 }
+
+#[test]
+fn a_file_is_split_trained_scored_and_filled() {
+    let folder = Folder::new();
+    let parts = folder.json("split bits.csv --test 0.25 --by last -o parts");
+    assert_eq!((&parts["train_rows"], &parts["test_rows"]), (&300.into(), &100.into()));
+    assert!([folder.read("parts/train.csv"), folder.read("parts/test.csv")].concat() == folder.read("bits.csv"));
+    folder.succeed("train parts/train.csv -o m --experts bernoulli:4 --epochs 300");
+
+    let fit = folder.json("eval m parts/test.csv");
+    assert_eq!(folder.json("score m parts/test.csv -o scores.csv")["log_z"], fit["log_z"]);
+    let scores = String::from_utf8(folder.read("scores.csv")).unwrap();
+    let mean = scores.lines().skip(1).map(|score| score.parse::<f64>().unwrap()).sum::<f64>() / 100.0;
+    assert!((mean - fit["log_likelihood"].as_f64().unwrap()).abs() < 1e-9);
+
+    folder.write("gappy.csv", "1,0,1,0,1,0,1,0,1,0,1,0,?,NA,,0\n");
+    let piped =
+        folder.command("fill m - -o -").stdin(fs::File::open(folder.0.path().join("gappy.csv")).unwrap()).output();
+    assert_eq!(piped.unwrap().stdout, b"1,0,1,0,1,0,1,0,1,0,1,0,1,0,1,0\n");
+    assert_eq!(folder.json("sample m --given gappy.csv -n 7 -o drawn.parquet")["rows"], 7);
+}

@@ -1,9 +1,10 @@
-//! Recognising the columns that label rows and should not be modelled: dates, identifiers and empty ones.
+//! Recognising the columns that label rows and should not be modelled: dates, identifiers, and those that say nothing.
 
 use std::collections::HashSet;
 
 use super::{
     schema::Role,
+    spelling::truth_labels,
     survey::{MOST_LISTED, Survey},
     table::Table,
     words::Words,
@@ -26,6 +27,8 @@ fn recognize_text(table: &Table, words: &Words, survey: &Survey) -> Option<Role>
         Some(Role::Empty)
     } else if words.dictionary.iter().all(|text| is_date(text)) {
         Some(Role::Date)
+    } else if distinct == 1 && survey.count == 0 && filled > 1 && truth_labels(words).is_none() {
+        Some(Role::Constant)
     } else if survey.count == filled {
         // Numbers are kept as text only when they are padded with zeros or too long to compute with.
         (never_repeats && survey.whole).then_some(Role::Identifier)
@@ -47,8 +50,13 @@ fn recognize_numbers(table: &Table, column: usize, survey: &Survey) -> Option<Ro
     let name = name.to_lowercase();
     let last_word = name.rsplit(['_', ' ', '.', '-']).next().unwrap_or_default();
     let named_as_one = matches!(last_word, "" | "id" | "index") || name.starts_with("unnamed");
-    let counts_rows = rows >= 10 && values().zip(values().skip(1)).all(|(a, b)| a.checked_add(1) == Some(b));
-    if values().all(is_compact_date) {
+    let steps = || values().zip(values().skip(1)).map(|(a, b)| b.saturating_sub(a));
+    let counts_rows = rows >= 10 && steps().all(|step| step == 1);
+    // A spreadsheet counts days from 1900, so 20,000 to 60,000 is 1954 to 2064.
+    let counts_days = rows >= 20
+        && values().all(|day| (20_000..60_000).contains(&day))
+        && steps().all(|step| (1..=31).contains(&step));
+    if counts_days || values().all(is_compact_date) {
         Some(Role::Date)
     } else {
         let mut seen = HashSet::new();

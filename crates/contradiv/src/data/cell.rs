@@ -34,7 +34,7 @@ impl fmt::Display for Cell<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Missing => Ok(()),
-            Self::Number(value) if value == 0.0 => formatter.write_str("0"),
+            Self::Number(0.0) => formatter.write_str("0"),
             Self::Number(value) if (1e-5..1e16).contains(&value.abs()) => write!(formatter, "{value}"),
             Self::Number(value) => write!(formatter, "{value:e}"),
             Self::Text(text) => formatter.write_str(text),

@@ -8,6 +8,7 @@ use super::{
     cell::Cell,
     options::ColumnOptions,
     schema::{Binarize, Coding, Column, ColumnKind, GreyScale, LARGEST_COUNT, Role, Schema, SetAside},
+    spelling::{distinct_words, truth_labels},
     survey::{MOST_LISTED, Survey},
     table::{Nature, Table},
     words::Words,
@@ -219,13 +220,6 @@ fn spins() -> Coding {
     Coding::Binary { labels: Some(["-1".into(), "1".into()]) }
 }
 
-fn truth_labels(words: &Words) -> Option<[String; 2]> {
-    let spells = |pair: &[&str; 2]| {
-        words.dictionary.iter().all(|text| pair.iter().any(|label| text.eq_ignore_ascii_case(label)))
-    };
-    [["false", "true"], ["no", "yes"]].into_iter().find(spells).map(|pair| pair.map(String::from))
-}
-
 pub(super) fn real(table: &Table, column: usize, survey: &Survey) -> Result<Coding> {
     let scale = if survey.low < survey.high { survey.standard_deviation() } else { 1.0 };
     if scale.is_normal() && survey.mean.is_finite() {
@@ -254,9 +248,7 @@ fn limited(table: &Table, column: usize, levels: Vec<String>) -> Result<Coding> 
 /// A column's distinct cells, sorted so that the order of the rows does not matter.
 fn levels(table: &Table, column: usize) -> Vec<String> {
     if let Some(words) = table.words.get(&column) {
-        let mut levels: Vec<String> = words.dictionary.iter().cloned().collect();
-        levels.sort();
-        return levels;
+        return distinct_words(words, table.height());
     }
     let mut numbers: Vec<f64> = (0..table.height()).filter_map(|row| table.cell(row, column).number()).collect();
     numbers.sort_by(f64::total_cmp);

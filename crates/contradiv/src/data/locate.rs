@@ -1,10 +1,11 @@
 //! Finding a model's columns in a later file.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use super::{
     cell::Cell,
     schema::{Column, Role, Schema},
+    spelling::NameFinder,
     table::{Nature, Table},
     words::Words,
 };
@@ -63,25 +64,5 @@ impl Schema {
             extended.names = Some(names.iter().chain(absent.iter().map(|column| &column.name)).cloned().collect());
         }
         extended
-    }
-}
-
-/// Finds names exactly, or in another letter case where only one matches.
-pub(super) struct NameFinder<'a> {
-    exact: HashMap<&'a str, usize>,
-    folded: HashMap<String, Option<usize>>,
-}
-
-impl<'a> NameFinder<'a> {
-    pub(super) fn new(names: &'a [String]) -> Self {
-        let mut folded = HashMap::new();
-        for (index, name) in names.iter().enumerate() {
-            folded.entry(name.to_lowercase()).and_modify(|only| *only = None).or_insert(Some(index));
-        }
-        Self { exact: names.iter().map(String::as_str).zip(0..).collect(), folded }
-    }
-
-    pub(super) fn find(&self, name: &str) -> Option<usize> {
-        self.exact.get(name).copied().or_else(|| *self.folded.get(&name.to_lowercase())?)
     }
 }

@@ -17,6 +17,7 @@ mod matrix;
 mod options;
 mod recode;
 mod schema;
+mod spelling;
 mod split;
 mod survey;
 mod table;

@@ -4,9 +4,9 @@ use std::{collections::HashMap, sync::Arc};
 
 use super::{
     cell::Cell,
-    locate::NameFinder,
     matrix::Matrix,
     schema::{Binarize, Coding, GreyScale, Schema},
+    spelling::NameFinder,
     table::{Nature, Table},
     words::Words,
 };

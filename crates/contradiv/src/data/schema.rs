@@ -99,6 +99,7 @@ pub(crate) enum Role {
     Weights,
     Identifier,
     Date,
+    Constant,
     Empty,
 }
 

@@ -21,7 +21,7 @@ fn pair(word: &str) -> Option<(usize, f64)> {
 pub(super) fn recognize(start: &[u8]) -> bool {
     let start = String::from_utf8_lossy(start);
     let line = start.lines().find(|line| !line.starts_with('#')).unwrap_or_default();
-    let words: Vec<&str> = line.split_whitespace().take(4).collect();
+    let words: Vec<&str> = line.split_whitespace().take_while(|word| !word.starts_with('#')).take(4).collect();
     words.len() >= 3 && words[0].parse::<f64>().is_ok() && words[1..].iter().all(|word| pair(word).is_some())
 }
 

@@ -163,7 +163,7 @@ fn drive(
     context.note(format!("options: {}", run.settings().options().join(" ")));
     let stop = loop {
         let wants_stop = context.progress("training", run.done(), run.planned()).is_err();
-        if run.done() >= run.planned() || (run.done() % UPDATES_BETWEEN_CHECKS == 0 && !run.is_finite()) {
+        if run.done() >= run.planned() || (run.done().is_multiple_of(UPDATES_BETWEEN_CHECKS) && !run.is_finite()) {
             break Stop::Finished;
         } else if wants_stop {
             break Stop::Interrupted;

@@ -33,7 +33,8 @@ impl<'a> Run<'a> {
         let mut random = Random::new(key.at(0));
         let mut examples = data.slots(&(0..EXAMPLE_ROWS).map(|_| random.below(data.len())).collect::<Vec<_>>());
         for example in crate::data::lines_mut(&mut examples).filter(|_| !data.gappy_rows().is_empty()) {
-            reference.over(data.layout()).draw(Some(&example.to_vec()), &mut random, example);
+            let given = example.to_vec();
+            reference.over(data.layout()).draw(Some(&given), &mut random, example);
         }
         product.initialize(&reference, examples.view(), key.at(1));
         let state = LearnerState::new(&product, settings.optimizer.moments(), &examples);

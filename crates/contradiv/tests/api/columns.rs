@@ -4,10 +4,6 @@ use contradiv::{Binarize, ColumnKind, ColumnKind::*, ColumnOptions, Method, Samp
 
 use super::*;
 
-fn untrained(table: &Table, columns: ColumnOptions) -> Result<Model> {
-    try_fit(table, &experts(&["bernoulli:2"]).epochs(0).columns(columns))
-}
-
 fn kinds(model: &Model) -> Vec<(String, ColumnKind)> {
     model.describe().columns.into_iter().map(|column| (column.name, column.kind)).collect()
 }
@@ -123,4 +119,42 @@ fn grey_values_are_cut_drawn_or_kept_and_samples_use_their_range() {
         let entropy = if share == 0.0 { 0.0 } else { 0.562 };
         assert!((evaluate(&model, &grey).log_likelihood + entropy).abs() < 0.05, "{binarize}");
     }
+}
+
+#[test]
+fn spellings_of_one_word_are_one_category_but_genotypes_are_not() {
+    let table = csv("pet,gene\ncafé,Aa\nCAFÉ,aa\ncafe\u{301}.,AA\ncafé,aa\nDog,Aa\n");
+    let levels: Vec<_> = untrained(&table, ColumnOptions::new())
+        .unwrap()
+        .describe()
+        .columns
+        .into_iter()
+        .map(|column| column.levels.unwrap())
+        .collect();
+    assert_eq!(levels, [&["café", "Dog"][..], &["Aa", "aa", "AA"]]);
+}
+
+#[test]
+fn numbers_with_units_are_refused_and_not_taken_for_names() {
+    let rows: String = (0..50).map(|row| format!("{row}.5%,{}\n", row % 2)).collect();
+    assert_refused(
+        untrained(&csv(&format!("rate,y\n{rows}")), ColumnOptions::new()),
+        &["line 2", "'rate'", "plain number"],
+    );
+}
+
+#[test]
+fn rare_events_are_counts_and_their_independent_model_is_poisson() {
+    let counts =
+        Array2::from_shape_fn((100, 40), |(row, column)| [0u8, 0, 0, 0, 1, 0, 2, 0, 0, 4][(row + column) % 10]);
+    let table = Table::from_array(counts.view());
+    let model = fit(&table, &experts(&["bernoulli:0"]).epochs(0));
+    assert!(kinds(&model).iter().all(|(_, kind)| *kind == Count));
+    let rate: f64 = 71.0 / 101.0;
+    let (expected, found) = (40.0 * (0.7 * rate.ln() - rate - 0.1 * 48f64.ln()), evaluate(&model, &table));
+    assert!(
+        (found.log_likelihood - expected).abs() < 1e-4 && (found.independent_log_likelihood - expected).abs() < 1e-4
+    );
+    assert!(evaluate(&fit(&table, &experts(&["bernoulli:10"]).epochs(300)), &table).log_likelihood > expected + 5.0);
+    assert_refused(untrained(&csv("a\n1\n2.5\n"), ColumnOptions::new().kind("a", Count)), &["line 3", "whole number"]);
 }

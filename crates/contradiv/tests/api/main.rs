@@ -3,10 +3,15 @@
 mod columns;
 mod experts;
 mod files;
+mod formats;
+mod fuzz;
+mod gaps;
 mod models;
 mod queries;
+mod splits;
 mod text;
 mod training;
+mod transforms;
 
 use std::ops::ControlFlow;
 
@@ -67,8 +72,18 @@ fn mixed_csv(rows: usize, gaps: bool, seed: u64) -> String {
     format!("tree,size,tall,old\n{}", (0..rows).map(line).collect::<String>())
 }
 
+fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Table> {
+    io::read_from(name, bytes.as_ref(), &ReadOptions::new(), &mut Context::new())
+}
+
+fn written(name: &str, table: &Table) -> Result<Vec<u8>> {
+    let folder = tempfile::tempdir().unwrap();
+    io::write(folder.path().join(name), table, &io::WriteOptions::new())
+        .map(|()| std::fs::read(folder.path().join(name)).unwrap())
+}
+
 fn try_csv(text: &str) -> Result<Table> {
-    io::read_from("rows.csv", text.as_bytes(), &ReadOptions::new(), &mut Context::new())
+    read("rows.csv", text)
 }
 
 fn csv(text: &str) -> Table {
@@ -107,4 +122,19 @@ fn cells_of(table: &Table) -> Vec<Vec<String>> {
 fn assert_refused<T>(result: Result<T>, phrases: &[&str]) {
     let message = result.err().expect("it should have been refused").to_string();
     assert!(phrases.iter().all(|phrase| message.contains(phrase)) && !message.contains('\n'), "{message}");
+}
+
+fn untrained(table: &Table, columns: contradiv::ColumnOptions) -> Result<Model> {
+    try_fit(table, &experts(&["bernoulli:2"]).epochs(0).columns(columns))
+}
+
+fn scores(model: &Model, table: &Table) -> Vec<f64> {
+    model
+        .score(table, &LogZOptions::new(), &mut Context::new())
+        .unwrap()
+        .table
+        .to_array()
+        .unwrap()
+        .into_iter()
+        .collect()
 }

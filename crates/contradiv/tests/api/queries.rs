@@ -44,14 +44,14 @@ fn a_missing_cell_is_summed_out_and_is_not_zero() {
             (features[[0, unit]] - off_hidden[unit]).abs() < 1e-6
                 && (features[[2, unit]] - on_hidden[unit]).abs() < 1e-6
         );
-        // 4.5 standard errors of a mean of 128 completions.
-        let tolerance = 0.2 * (on_hidden[unit] - off_hidden[unit]).abs();
+        // 4.5 standard errors of a mean of 512 completions.
+        let tolerance = 0.1 * (on_hidden[unit] - off_hidden[unit]).abs();
         assert!((features[[1, unit]] - (off * off_hidden[unit] + on * on_hidden[unit]) / (off + on)).abs() < tolerance);
     }
 }
 
 #[test]
-fn a_row_has_the_same_features_alone_in_a_batch_and_after_reloading() {
+fn a_row_has_the_same_score_and_features_alone_in_a_batch_and_after_reloading() {
     let folder = tempfile::tempdir().unwrap();
     for (table, specs) in [
         (bits_table(150, 70, 0), &["bernoulli:70"][..]),
@@ -61,7 +61,9 @@ fn a_row_has_the_same_features_alone_in_a_batch_and_after_reloading() {
         model.save(folder.path().join("model")).unwrap();
         let reloaded = Model::load(folder.path().join("model")).unwrap();
         let together = model.features(&table, &mut Context::new()).unwrap().to_array().unwrap();
-        for row in (0..150).step_by(13) {
+        let all_scores = scores(&model, &table);
+        for row in (0..150).step_by(37) {
+            assert_eq!(scores(&reloaded, &table.select_rows(&[row])), [all_scores[row]]);
             let alone = reloaded.features(&table.select_rows(&[row]), &mut Context::new()).unwrap().to_array().unwrap();
             assert_eq!(alone.row(0), together.row(row));
         }

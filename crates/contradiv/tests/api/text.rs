@@ -27,6 +27,8 @@ fn ordinary_variants_give_the_clean_table() {
         format!("Field survey, 2024\n\n{CLEAN}"),
         format!("Field survey,,\nBy the north team,,\n,,\n{CLEAN}"),
         format!("sep=,\n{CLEAN}"),
+        format!("{CLEAN}Total,-1195.75,2\n"),
+        CLEAN.replace('-', "\u{2212}"),
         format!("# made by a script\n# {CLEAN}"),
         CLEAN.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\",\""))).collect(),
         "name   size\tseen \n\"red fox\" 1.5 1\n elk -1200.25 0\nelk NaN 1\nowl 3e0 NA\n".into(),

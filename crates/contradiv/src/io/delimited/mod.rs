@@ -65,12 +65,22 @@ pub(super) fn read(source: &mut Source<'_>, options: &ReadOptions, context: &mut
     {
         names = Some(rows.header(line, records.cells())?);
     }
+    // A row that says it is a total is held back, and is data after all if another row follows.
+    let mut total: Option<(usize, Vec<Vec<u8>>)> = None;
     while let Some(line) = records.advance().map_err(failed)? {
-        rows.push(line, records.cells())?;
-        if rows.lines.len() % 1024 == 0 {
+        if let Some((line, cells)) = total.take() {
+            rows.push(line, cells.iter().map(Vec::as_slice))?;
+        }
+        if records.cells().find(|cell| !cell.is_empty()).is_some_and(|first| rows.is_new_total(first)) {
+            total = Some((line, records.cells().map(<[u8]>::to_vec).collect()));
+        } else {
+            rows.push(line, records.cells())?;
+        }
+        if rows.lines.len().is_multiple_of(1024) {
             context.progress("reading", rows.lines.len(), 0)?;
         }
     }
+    total.iter().for_each(|(line, _)| context.note(format!("{name}: skipped the totals on line {line}")));
     Ok(Table { names, origins: Origins::Lines(rows.lines), ..rows.builder.finish() })
 }
 
@@ -80,6 +90,7 @@ struct Rows<'a> {
     dialect: &'a Dialect,
     builder: Builder,
     lines: Vec<usize>,
+    has_met_total: bool,
 }
 
 impl<'a> Rows<'a> {
@@ -88,7 +99,14 @@ impl<'a> Rows<'a> {
         for &column in &dialect.text_columns {
             builder.hold_text(column);
         }
-        Self { source, dialect, builder, lines: Vec::new() }
+        Self { source, dialect, builder, lines: Vec::new(), has_met_total: false }
+    }
+
+    /// Whether a row's first cell names a spreadsheet's summary, and is not a category that has come before.
+    fn is_new_total(&mut self, cell: &[u8]) -> bool {
+        let is_total =
+            ["total", "totals", "grand total", "sum"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()));
+        is_total && !std::mem::replace(&mut self.has_met_total, true)
     }
 
     /// Takes off the apostrophe that keeps a spreadsheet from running a cell.
