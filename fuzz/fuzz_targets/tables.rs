@@ -1,7 +1,7 @@
 //! Every parser of data files, chosen by the first byte, and then the inference of columns and one epoch of training.
 #![no_main]
 
-use contradiv::{Context, TrainOptions, io};
+use contradiv::{Context, SplitOptions, TrainOptions, io};
 
 const NAMES: [&str; 13] = [
     "a",
@@ -35,7 +35,11 @@ libfuzzer_sys::fuzz_target!(
         let Ok(table) = io::read_from(name, file, &io::ReadOptions::new(), context) else { return };
         if table.height() * table.width() < 500 {
             io::write_to(std::io::sink(), &table, &io::WriteOptions::new()).unwrap();
-            let _ = contradiv::train(&table, &TrainOptions::new().epochs(1), context);
+            let _ = contradiv::split(&table, &SplitOptions::new(), context);
+            // Training is a hundred times slower than all the rest.
+            if bytes.len().is_multiple_of(128) {
+                let _ = contradiv::train(&table, &TrainOptions::new().epochs(1), context);
+            }
         }
     }
 );

@@ -63,6 +63,11 @@ impl Reading {
         read(path, &self.options().like(model), context)
     }
 
+    /// Reads a file the way that a table was read.
+    pub(crate) fn read_beside(&self, table: &Table, path: &Path, context: &mut Context<'_>) -> Result<Table> {
+        read(path, &self.options().like_table(table), context)
+    }
+
     fn options(&self) -> ReadOptions {
         let options = ReadOptions::new().format(self.format).array(self.array.clone()).patches(self.patches);
         options.header(self.header).separator(self.separator).decimal(self.decimal)

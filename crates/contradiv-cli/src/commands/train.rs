@@ -116,7 +116,7 @@ impl Train {
         let table = self.reading.read(&self.data, context)?;
         let options = (self.learning.options())
             .columns(self.columns.options())
-            .valid(self.valid.map(|path| self.reading.read(&path, context)).transpose()?)
+            .valid(self.valid.map(|path| self.reading.read_beside(&table, &path, context)).transpose()?)
             .checkpoint(checkpoint.clone())
             .checkpoint_every(self.checkpoint_every)
             .resume(self.resume)

@@ -36,7 +36,13 @@ impl<'a> Decoder<'a> {
     pub(crate) fn finish(self) -> Table {
         let schema = self.schema;
         let names = schema.named.then(|| schema.columns.iter().map(|column| column.name.clone()).collect());
-        Table { names, image: schema.image, nature: schema.nature, ..self.builder.finish() }
+        Table {
+            names,
+            image: schema.image,
+            nature: schema.nature,
+            reading: schema.reading.clone(),
+            ..self.builder.finish()
+        }
     }
 }
 

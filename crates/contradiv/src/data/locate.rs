@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::{
     cell::Cell,
-    schema::{Column, Role, Schema},
+    schema::{Coding, Column, Role, Schema},
     spelling::NameFinder,
+    survey::Survey,
     table::{Nature, Table},
     words::Words,
 };
@@ -49,6 +50,38 @@ impl Schema {
             Some(names) if self.named => NameFinder::new(names).find(&column.name),
             _ => (table.width() == self.file_width()).then_some(column.position),
         }
+    }
+
+    /// The names in a table's header that the training file did not have.
+    pub(crate) fn unknown_names<'a>(&self, table: &'a Table) -> Vec<&'a String> {
+        let known: Vec<String> = self
+            .columns
+            .iter()
+            .map(|column| &column.name)
+            .chain(self.set_aside.iter().map(|column| &column.name))
+            .cloned()
+            .collect();
+        let finder = NameFinder::new(&known);
+        table.names().into_iter().flatten().filter(|name| self.named && finder.find(name).is_none()).collect()
+    }
+
+    /// A warning if the table's grey values seem to be on another scale than the training file's.
+    pub(crate) fn doubt_about(&self, table: &Table) -> Option<String> {
+        let (grey, sources, surveys) = (self.grey?, self.locate(table).ok()?, Survey::of_columns(table));
+        let greys = sources
+            .iter()
+            .zip(&self.columns)
+            .filter(|(_, column)| column.coding == Coding::Grey)
+            .map(|(&at, _)| &surveys[at]);
+        let (low, high) =
+            greys.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), own| (low.min(own.low), high.max(own.high)));
+        let ratio = (high - low) / (grey.high - grey.low);
+        (ratio > 2.0 || (ratio > 0.0 && ratio < 0.02)).then(|| {
+            format!(
+                "{}: its values run from {low} to {high}, but the training file's ran from {} to {}; check their scale",
+                table.source, grey.low, grey.high
+            )
+        })
     }
 
     /// The table with an empty column for each of the model's that its header lacks, provided that it has some.

@@ -8,6 +8,7 @@ mod aside;
 mod builder;
 mod cell;
 mod dataset;
+mod dates;
 mod decode;
 mod identity;
 mod infer;

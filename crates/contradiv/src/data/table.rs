@@ -62,6 +62,17 @@ pub(crate) struct Reading {
     pub(crate) from_zero: bool,
 }
 
+impl Reading {
+    /// The options that were given, as the command takes them, each followed by a space.
+    pub(crate) fn typed(&self) -> String {
+        let header = self.header.map(|header| if header { "yes" } else { "no" }.into());
+        let patches = self.patches.map(|side| side.to_string());
+        let values = [&self.format, &header, &self.separator, &self.decimal, &patches];
+        let options = ["format", "header", "separator", "decimal", "patches"].into_iter().zip(values);
+        options.filter_map(|(name, value)| Some(format!("--{name} {} ", value.as_ref()?))).collect()
+    }
+}
+
 impl Table {
     /// A table of numbers, in which NaN marks a missing cell.
     pub fn from_array<T: Copy + Into<f64>>(rows: ArrayView2<'_, T>) -> Self {

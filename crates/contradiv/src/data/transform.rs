@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     cell::Cell,
+    dates::first_out_of_order,
     matrix::Matrix,
     schema::{Coding, Role, Schema},
     survey::Survey,
@@ -79,17 +80,11 @@ impl Schema {
         Ok(reals)
     }
 
-    /// Only dates that start with the year can be ordered without guessing how they are written.
     fn require_oldest_first(&self, table: &Table) -> Result<()> {
         let Some(column) = self.locate_role(table, Role::Date) else { return Ok(()) };
         let dates: Vec<String> = (0..table.height()).map(|row| table.cell(row, column).to_string()).collect();
-        let starts_with_year =
-            |date: &String| date.len() >= 7 && date.bytes().take(4).all(|byte| byte.is_ascii_digit());
-        let are_comparable = dates.iter().all(|date| starts_with_year(date) && date.len() == dates[0].len());
-        match dates.windows(2).position(|pair| are_comparable && pair[1] < pair[0]) {
-            Some(row) => {
-                Err(table.cell_error(row + 1, column, "is before the date above it; sort the rows oldest first"))
-            }
+        match first_out_of_order(&dates) {
+            Some(row) => Err(table.cell_error(row, column, "is before the date above it; sort the rows oldest first")),
             None => Ok(()),
         }
     }
@@ -103,7 +98,11 @@ fn to_returns(table: &Table, columns: &[usize], returns: Returns) -> Result<Tabl
     let log_price = |row: usize, column: usize| match table.cell(row, column) {
         Cell::Missing => Ok(f64::NAN),
         cell => cell.number().filter(|price| *price > 0.0).map(f64::ln).ok_or_else(|| {
-            table.cell_error(row, column, "is not a price, which --returns needs; give prices, or --drop the column")
+            table.cell_error(
+                row,
+                column,
+                "is not a price; give prices, or for rows that are returns already, train without --returns",
+            )
         }),
     };
     let later = table.select_rows(&(1..table.height()).collect::<Vec<_>>());

@@ -31,13 +31,24 @@ options! {
         patches: usize,
     } and {
         earlier: Reading,
+        earlier_names: Vec<String>,
     }
 }
 
 impl ReadOptions {
     /// Reads as the model's training file was read, wherever these options and the file itself leave that open.
     pub fn like(self, model: &Model) -> Self {
-        Self { earlier: model.schema.reading.clone(), ..self }
+        let named = model.schema.columns.iter().filter(|_| model.schema.named);
+        Self {
+            earlier: model.schema.reading.clone(),
+            earlier_names: named.map(|column| column.name.clone()).collect(),
+            ..self
+        }
+    }
+
+    /// The same, for a file that goes with a table and comes before there is a model: held-out rows, say.
+    pub fn like_table(self, table: &Table) -> Self {
+        Self { earlier: table.reading.clone(), earlier_names: table.names().unwrap_or_default().to_vec(), ..self }
     }
 }
 

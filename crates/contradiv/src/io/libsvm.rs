@@ -65,17 +65,21 @@ pub(super) fn read(source: &mut Source<'_>, from_zero: bool) -> Result<Table> {
 }
 
 pub(super) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
+    let first_index = usize::from(!table.reading.from_zero);
     for row in 0..table.height() {
         let label = table.labels.first().and_then(|(_, labels)| labels.get(row));
         write!(writer, "{}", label.filter(|label| !label.contains([' ', '\t', '\n', ':', '#'])).unwrap_or("0"))?;
         let mut entries = table.numbers.entries(row);
-        // A zero in the last column keeps the width.
-        if row == 0 && entries.last().is_none_or(|&(column, _)| column + 1 < table.width()) {
-            entries.push((table.width() - 1, 0.0));
+        // Zeros in the first row keep the width, and the index from which columns count.
+        if row == 0 {
+            let ends = [0, table.width() - 1].into_iter().skip(first_index);
+            entries.extend(ends.map(|column| (column, 0.0)));
+            entries.sort_by_key(|&(column, _)| column);
+            entries.dedup_by_key(|&mut (column, _)| column);
         }
-        entries
-            .into_iter()
-            .try_for_each(|(column, value)| write!(writer, " {}:{}", column + 1, Cell::Number(value)))?;
+        for (column, value) in entries {
+            write!(writer, " {}:{}", first_index + column, Cell::Number(value))?;
+        }
         writeln!(writer)?;
     }
     Ok(())

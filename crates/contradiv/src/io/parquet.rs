@@ -8,7 +8,7 @@ use std::{
 
 use parquet::{
     basic::{Compression, ConvertedType, LogicalType, Repetition, Type as Physical},
-    data_type::{ByteArray, ByteArrayType, DoubleType},
+    data_type::{BoolType, ByteArray, ByteArrayType, DoubleType, Int64Type},
     errors::ParquetError,
     file::{
         properties::WriterProperties,
@@ -117,34 +117,65 @@ pub(super) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
     writer.write_all(&encode(&table.with_labels_as_columns()).map_err(io::Error::other)?)
 }
 
+/// The plainest type that holds every cell of a column.
+fn physical_type(table: &Table, column: usize) -> Physical {
+    let mut cells = (0..table.height()).map(|row| table.cell(row, column)).filter(|&cell| cell != Cell::Missing);
+    if cells.clone().all(|cell| integer(cell).is_some()) {
+        Physical::INT64
+    } else if cells.clone().all(|cell| matches!(cell, Cell::Text("true" | "false"))) {
+        Physical::BOOLEAN
+    } else if cells.all(|cell| cell.number().is_some_and(|number| Cell::Number(number).to_string() == cell.to_string()))
+    {
+        Physical::DOUBLE
+    } else {
+        Physical::BYTE_ARRAY
+    }
+}
+
+fn integer(cell: Cell<'_>) -> Option<i64> {
+    match cell {
+        Cell::Number(value) => (value.fract() == 0.0 && value.abs() < 1e15).then_some(value as i64),
+        Cell::Text(text) => text.parse().ok().filter(|value: &i64| value.to_string() == text),
+        Cell::Missing => None,
+    }
+}
+
 fn encode(table: &Table) -> parquet::errors::Result<Vec<u8>> {
+    let types: Vec<Physical> = (0..table.width()).map(|column| physical_type(table, column)).collect();
     let field = |column: usize| {
-        let (physical, converted) = match table.words.contains_key(&column) {
-            true => (Physical::BYTE_ARRAY, ConvertedType::UTF8),
-            false => (Physical::DOUBLE, ConvertedType::NONE),
-        };
-        Type::primitive_type_builder(&table.name(column), physical).with_converted_type(converted).build().map(Arc::new)
+        let converted = if types[column] == Physical::BYTE_ARRAY { ConvertedType::UTF8 } else { ConvertedType::NONE };
+        Type::primitive_type_builder(&table.name(column), types[column])
+            .with_converted_type(converted)
+            .build()
+            .map(Arc::new)
     };
     let schema = Type::group_type_builder("table")
         .with_fields((0..table.width()).map(field).collect::<std::result::Result<_, _>>()?);
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
     let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(schema.build()?), Arc::new(properties))?;
     let mut group = file.next_row_group()?;
-    for column in 0..table.width() {
+    for (column, physical) in types.iter().enumerate() {
         let Some(mut chunk) = group.next_column()? else { break };
-        let cells = || (0..table.height()).map(|row| table.cell(row, column));
-        let filled: Vec<i16> = cells().map(|cell| i16::from(cell != Cell::Missing)).collect();
-        if let Some(words) = table.words.get(&column) {
-            let texts: Vec<ByteArray> =
-                (0..table.height()).filter_map(|row| words.get(row)).map(ByteArray::from).collect();
-            chunk.typed::<ByteArrayType>().write_batch(&texts, Some(&filled), None)?;
-        } else {
-            chunk.typed::<DoubleType>().write_batch(
-                &cells().filter_map(Cell::number).collect::<Vec<_>>(),
-                Some(&filled),
+        let cells = (0..table.height()).map(|row| table.cell(row, column));
+        let levels: Vec<i16> = cells.clone().map(|cell| i16::from(cell != Cell::Missing)).collect();
+        let (filled, levels) = (cells.filter(|&cell| cell != Cell::Missing), Some(&levels[..]));
+        match physical {
+            Physical::INT64 => {
+                chunk.typed::<Int64Type>().write_batch(&Vec::from_iter(filled.filter_map(integer)), levels, None)
+            }
+            Physical::DOUBLE => {
+                chunk.typed::<DoubleType>().write_batch(&Vec::from_iter(filled.filter_map(Cell::number)), levels, None)
+            }
+            Physical::BOOLEAN => chunk.typed::<BoolType>().write_batch(
+                &Vec::from_iter(filled.map(|cell| cell == Cell::Text("true"))),
+                levels,
                 None,
-            )?;
-        }
+            ),
+            _ => {
+                let texts: Vec<ByteArray> = filled.map(|cell| cell.to_string().into_bytes().into()).collect();
+                chunk.typed::<ByteArrayType>().write_batch(&texts, levels, None)
+            }
+        }?;
         chunk.close()?;
     }
     group.close()?;

@@ -58,7 +58,7 @@ impl Model {
             levels: column.coding.labels().map(<[String]>::to_vec),
         });
         let history = self.history.iter().map(|&Stage { ref settings, rows, updates }| StageSummary {
-            options: settings.options().join(" "),
+            options: self.schema.reading.typed() + &settings.options().join(" "),
             rows,
             updates,
             planned_updates: settings.updates(rows),

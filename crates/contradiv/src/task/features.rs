@@ -1,7 +1,7 @@
 //! The expected hidden states of rows.
 
 use crate::{
-    data::{Dataset, Matrix, Soft, Table, lines},
+    data::{Matrix, Soft, Table, lines},
     error::{Error, Result},
     host::Context,
     memory,
@@ -21,10 +21,10 @@ impl Model {
             if names.is_empty() {
                 return Err(Error::options("the model has no hidden states, so it has no features"));
             }
-            let table = self.schema.prepare(table)?;
+            let (table, data) = self.read_rows(table, Soft::Keep, context)?;
             memory::ensure(table.height().saturating_mul(8 * names.len()))
                 .map_err(|need| table.error(format_args!("{need}; use fewer rows")))?;
-            let data = Dataset::new(&table, &self.schema, Soft::Keep, context.chosen_seed())?;
+
             let reference = self.reference_for(&data);
             let gaps = Gaps::new(product, &reference, context.chosen_seed())?;
             let gappy = gaps.features(&data, data.gappy_rows(), context)?;

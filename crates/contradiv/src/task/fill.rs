@@ -1,10 +1,8 @@
 //! Completing rows: with the best guess at each missing cell, or with a draw of them all.
 
-use std::borrow::Cow;
-
 use crate::{
     data::{Dataset, Soft, Table, lines},
-    error::{Error, Result},
+    error::{Error, Result, quoted},
     host::Context,
     memory,
     model::Model,
@@ -19,8 +17,8 @@ impl Model {
     /// value. A model of returns gives returns.
     pub fn fill(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
         context.run(|context| {
-            let table = self.prepare_for_filling(table, context)?;
-            let data = Dataset::new(&table, &self.schema, Soft::Keep, context.chosen_seed())?;
+            self.note_transforms(context);
+            let (table, data) = self.read_rows(table, Soft::Keep, context)?;
             let reference = self.reference_for(&data);
             let means = Gaps::new(&self.product, &reference, context.chosen_seed())?.means(
                 &data,
@@ -42,8 +40,12 @@ impl Model {
         memory::ensure(cells.saturating_mul(24))
             .map_err(|need| Error::options(format_args!("{need}; ask for fewer samples")))?;
         context.run(|context| {
+            for name in self.schema.unknown_names(table) {
+                context.warn(format!("the model has no column {}, so the samples do not depend on it", quoted(name)));
+            }
+            self.note_transforms(context);
             let table = self.schema.with_absent_columns(table);
-            let table = self.prepare_for_filling(&table, context)?;
+            let (table, _) = self.read_rows(&table, Soft::Keep, context)?;
             let table = table.select_rows(&(0..table.height() * copies).map(|row| row / copies).collect::<Vec<_>>());
             let (seed, data) =
                 (context.chosen_seed(), Dataset::new(&table, &self.schema, Soft::Draw, context.chosen_seed())?);
@@ -58,10 +60,12 @@ impl Model {
         })
     }
 
-    fn prepare_for_filling<'a>(&self, table: &'a Table, context: &mut Context<'_>) -> Result<Cow<'a, Table>> {
+    fn note_transforms(&self, context: &mut Context<'_>) {
         if self.schema.transforms.returns.is_some() {
             context.note("the model is one of returns, so the output holds returns and not prices");
         }
-        self.schema.prepare(table)
+        if self.schema.transforms.remove_mean {
+            context.note("the model is one of rows less their means, so the output holds those");
+        }
     }
 }

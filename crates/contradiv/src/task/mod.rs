@@ -19,12 +19,32 @@ pub use self::{
     sample::SampleOptions,
     score::Scores,
 };
-use crate::{data::Dataset, field::Independent, model::Model, product::fit_independent};
+use crate::{
+    data::{Dataset, Soft, Table},
+    error::Result,
+    field::Independent,
+    host::Context,
+    model::Model,
+    product::fit_independent,
+};
 
 impl Model {
     /// Where annealing starts. An import that came without its data borrows the base rates of the rows at hand.
     fn reference_for(&self, data: &Dataset) -> Cow<'_, Independent> {
         self.reference.as_ref().map_or_else(|| Cow::Owned(fit_independent(data)), Cow::Borrowed)
+    }
+
+    /// A table as the model sees it, and its rows, for a task that gives a result for each.
+    fn read_rows<'a>(
+        &self,
+        table: &'a Table,
+        soft: Soft,
+        context: &mut Context<'_>,
+    ) -> Result<(Cow<'a, Table>, Dataset)> {
+        let table = self.schema.prepare(table)?;
+        let data = Dataset::new(&table, &self.schema, soft, context.chosen_seed())?;
+        self.schema.doubt_about(&table).into_iter().for_each(|doubt| context.warn(doubt));
+        Ok((table, data))
     }
 
     /// How many rows to put in a backend at once: enough for every core, in a few megabytes.

@@ -5,7 +5,7 @@ use ndarray::s;
 use super::mixing;
 use crate::{
     backend::Backend,
-    data::{Dataset, Decoder, Soft, Table},
+    data::{Decoder, Soft, Table},
     error::{Error, Result},
     host::Context,
     model::Model,
@@ -107,8 +107,7 @@ impl Model {
     pub fn reconstruct(&self, table: &Table, options: &SampleOptions, context: &mut Context<'_>) -> Result<Table> {
         context.run(|context| {
             let (seed, steps) = (context.chosen_seed(), options.steps.unwrap_or(1));
-            let table = self.schema.prepare(table)?;
-            let data = Dataset::new(&table, &self.schema, Soft::Draw, seed)?;
+            let (table, data) = self.read_rows(table, Soft::Draw, context)?;
             let plan =
                 Plan::new(&self.product, Needs { sampler: options.sampler, data: Some(&data), ..Needs::default() })?;
             let (mut backend, mut decoder) = (

@@ -27,8 +27,7 @@ impl Model {
     /// Each row's log-probability. A row with missing cells gets the marginal of its filled ones.
     pub fn score(&self, table: &Table, options: &LogZOptions, context: &mut Context<'_>) -> Result<Scores> {
         context.run(|context| {
-            let table = self.schema.prepare(table)?;
-            let data = Dataset::new(&table, &self.schema, Soft::Draw, context.chosen_seed())?;
+            let (table, data) = self.read_rows(table, Soft::Draw, context)?;
             let log_z = LogZ::find(&self.product, &self.reference_for(&data), &data, options, context)?;
             let table = self.score_rows(&table, &data, log_z.estimate.value, "log_probability", context)?;
             let doubt = log_z.doubt();
@@ -40,8 +39,7 @@ impl Model {
     /// Each row's log-probability plus log Z, which is not computed. It ranks rows just as [`Self::score`] does.
     pub fn score_unnormalized(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
         context.run(|context| {
-            let table = self.schema.prepare(table)?;
-            let data = Dataset::new(&table, &self.schema, Soft::Draw, context.chosen_seed())?;
+            let (table, data) = self.read_rows(table, Soft::Draw, context)?;
             self.score_rows(&table, &data, 0.0, "unnormalized_log_probability", context)
         })
     }

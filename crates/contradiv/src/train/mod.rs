@@ -117,6 +117,11 @@ fn resume(
         let path = path.display();
         return Err(table.error(format_args!("these are not the rows that {path} was trained on; leave out --resume")));
     }
+    if done > settings.updates(data.len()) {
+        return Err(Error::options(format_args!(
+            "the checkpoint is at update {done}, past the end of that run; raise --epochs"
+        )));
+    }
     let schema = model.schema.clone();
     describe(&schema, &data, context);
     context.note(format!("resuming from update {done} of {}", settings.updates(data.len())));
@@ -160,7 +165,7 @@ fn drive(
     // Held-out rows that the model cannot read should be refused before the work, not after it.
     let valid = options.valid.as_ref().map(|table| Dataset::weighted(table, schema, Soft::Draw, context.chosen_seed()));
     let valid = valid.transpose()?;
-    context.note(format!("options: {}", run.settings().options().join(" ")));
+    context.note(format!("options: {}{}", schema.reading.typed(), run.settings().options().join(" ")));
     let stop = loop {
         let wants_stop = context.progress("training", run.done(), run.planned()).is_err();
         if run.done() >= run.planned() || (run.done().is_multiple_of(UPDATES_BETWEEN_CHECKS) && !run.is_finite()) {
@@ -181,8 +186,11 @@ fn drive(
     if let Some(ruin) = health::ruin(&model, run.data())? {
         return Ok(Err(format!("by update {}, {ruin}", run.done())));
     }
-    if stop != Stop::Finished {
-        keeper.keep(&run, &model)?;
+    match stop {
+        Stop::Finished => {}
+        Stop::Interrupted => keeper.keep(&run, &model)?,
+        // The model is smaller than its checkpoint, and may still find room.
+        Stop::TimeLimit => keeper.keep(&run, &model).unwrap_or_else(|error| context.warn(error.to_string())),
     }
     drop(run);
     let valid = valid

@@ -158,3 +158,21 @@ fn rare_events_are_counts_and_their_independent_model_is_poisson() {
     assert!(evaluate(&fit(&table, &experts(&["bernoulli:10"]).epochs(300)), &table).log_likelihood > expected + 5.0);
     assert_refused(untrained(&csv("a\n1\n2.5\n"), ColumnOptions::new().kind("a", Count)), &["line 3", "whole number"]);
 }
+
+#[test]
+fn a_frames_index_is_set_aside_even_if_it_repeats() {
+    assert_eq!(
+        kinds(&untrained(&csv(",x\n0,1.5\n1,2.5\n0,3.5\n1,4.5\n"), ColumnOptions::new()).unwrap()),
+        [("x".into(), Real)]
+    );
+}
+
+#[test]
+fn another_scale_of_grey_and_a_misspelt_given_column_draw_warnings() {
+    let model = untrained(&csv("a,b\n0,255\n128,30\n"), ColumnOptions::new().binarize(Binarize::Threshold)).unwrap();
+    let mut listener = Listener::default();
+    for given in ["a,b\n0,200\n", "a,b\n0,0.9\n", "a,bb\n255,0\n"] {
+        model.sample_given(&csv(given), 1, &mut Context::new().observer(&mut listener)).unwrap();
+    }
+    assert!(matches!(&listener.warnings[..], [scale, name] if scale.contains("0 to 0.9") && name.contains("'bb'")));
+}

@@ -53,6 +53,9 @@ fn a_later_libsvm_file_keeps_the_training_files_width_and_first_index() {
         fit(&read("train", "+1 0:1 3:1 # note\n-1 qid:2 1:1\n+1 2:1\n").unwrap(), &TrainOptions::new().epochs(3));
     let later = io::read_from("test", &b"-1 1:1\n"[..], &ReadOptions::new().like(&model), &mut Context::new()).unwrap();
     assert_eq!(scores(&model, &later), scores(&model, &csv("0,1,0,0")));
+    let samples = model.sample(3, &SampleOptions::new(), &mut Context::new()).unwrap();
+    assert_eq!(read("b.svm", written("b.svm", &samples).unwrap()).unwrap().to_array(), samples.to_array());
+    assert!(written("b.svm", &later).unwrap().starts_with(b"-1 0:0 1:1"));
     assert_refused(read("a.svm", "1 2:1\n1 2:x\n"), &["line 2", "'2:x'"]);
 }
 

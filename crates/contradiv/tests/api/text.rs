@@ -55,6 +55,10 @@ fn headers_are_told_from_first_rows() {
     assert_eq!(names("cat,fish\ndog,meat\ncat,meat\n"), None);
     assert_eq!(names("x y z\nr1 1 2 3\nr2 3 4 5\nr3 5 6 7\n"), Some(" x y z".into()));
     assert_eq!(names("size\n1.5\n2.5\n"), Some("size".into()));
+    assert_eq!(names("# a b\n1.5 2.5\n3.5 4.5\n"), Some("a b".into()));
+    let readings = "0.5,2500.25,2600\n-1.5,1800,1900.5\n".repeat(10);
+    assert_eq!(names(&format!("2019,2020,2021\n{readings}")), Some("2019 2020 2021".into()));
+    assert_refused(try_csv(&format!("400.5,410.5,420.5\n{readings}")), &["line 1", "--header"]);
     assert_eq!(cells_of(&csv("cat,,,\ndog,1,2,3\ncat,2,3,4\n")).len(), 3);
 }
 
@@ -93,4 +97,13 @@ fn broken_text_is_refused_with_its_line() {
 fn text_that_comes_after_the_sample_keeps_the_numbers_before_it() {
     let table = csv(&format!("grade,x\n{}none,1\n", "1,0\n,0\n2.5,1\n".repeat(20_000)));
     assert_eq!([0, 1, 2, 60_000].map(|row| table.cell(row, 0).to_string()), ["1", "", "2.5", "none"]);
+}
+
+#[test]
+fn a_later_files_header_is_known_by_the_models_names() {
+    let model =
+        fit(&csv(&format!("0,1,2\n{}", "0.5,10.5,7.25\n1.5,20.5,3.25\n".repeat(5))), &TrainOptions::new().epochs(1));
+    let later =
+        io::read_from("b.csv", &b"2,1,0\n7.25,10.5,0.5\n"[..], &ReadOptions::new().like(&model), &mut Context::new());
+    assert_eq!(scores(&model, &later.unwrap()), scores(&model, &csv("0.5,10.5,7.25")));
 }

@@ -66,6 +66,7 @@ fn resuming_refuses_other_data_and_fixed_settings_but_records_a_new_rate() {
     contradiv::train(&table, &kept.clone().epochs(10).rate(0.01), &mut Context::new().observer(&mut listener)).unwrap();
     assert_refused(try_fit(&bits_table(100, 8, 1), &kept), &["not the rows", "--resume"]);
     assert_refused(try_fit(&table, &kept.clone().batch(7)), &["--batch differs"]);
+    assert_refused(try_fit(&table, &kept.clone().epochs(2)), &["update 5", "--epochs"]);
     let history = fit(&table, &kept.rate(0.002)).describe().history;
     assert_eq!(history.iter().map(|stage| stage.updates).collect::<Vec<_>>(), [5, 10]);
     assert!(history[0].options.contains("--rate 0.01 ") && history[1].options.contains("--rate 0.002 "));

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{
     cell::{Decimal, Token, parse},
+    header::{Body, Record},
     records::{Records, Separator},
 };
 use crate::{
@@ -23,12 +24,6 @@ pub(super) struct Dialect {
     pub(super) has_header: bool,
     /// The columns in which the sample holds text.
     pub(super) text_columns: Vec<usize>,
-}
-
-#[derive(Clone)]
-struct Record {
-    line: usize,
-    cells: Vec<String>,
 }
 
 /// An error is a message for the user, who can settle any ambiguity with an option.
@@ -66,15 +61,19 @@ fn sniff_as_told(head: &[u8], options: &ReadOptions) -> Result<Dialect, String> 
     let (above, table) = records.split_at(titles);
     let Some((first, rest)) = table.split_first() else { return Err("it has no rows of data".into()) };
     let decimal = options.decimal.map_or_else(|| decimal(table, separator), Ok)?;
-    let tokens = Tokens { rest: rest.iter().filter(|record| record.cells.len() >= width).collect(), decimal };
-    let mut has_header = options.header.map_or_else(|| tokens.is_header(first, width), Ok)?;
+    let body = Body { rest: rest.iter().filter(|record| record.cells.len() >= width).collect(), decimal };
+    let cells: HashSet<&String> = first.cells.iter().collect();
+    let has_known_names =
+        !options.earlier_names.is_empty() && options.earlier_names.iter().all(|name| cells.contains(name));
+    let given = options.header.or(has_known_names.then_some(true));
+    let mut has_header = given.map_or_else(|| body.is_header(first, width), Ok)?;
     let mut titles = titles;
     if let (false, None, Some(last)) = (has_header, options.header, above.last()) {
         if separator == Separator::Comma
             && options.separator.is_none()
             && width == 2
             && last.cells.len() == 1
-            && tokens.are_whole()
+            && body.are_whole()
         {
             return Err(format!(
                 "line {}: this may be one column with decimal commas, or two under a title; say which with \
@@ -84,7 +83,8 @@ fn sniff_as_told(head: &[u8], options: &ReadOptions) -> Result<Dialect, String> 
         }
         // NumPy comments out its header, and R leaves the column of row names without one.
         let names = header_names(last.cells.iter().cloned());
-        let fits = names.len() == width || (names.len() + 1 == width && tokens.has_row_names());
+        let named = names.len() - usize::from(names[0] == "#");
+        let fits = named == width || (named + 1 == width && names[0] != "#" && body.has_row_names());
         if fits && names.iter().filter(|name| !name.is_empty()).count() > 1 {
             (titles, has_header) = (titles - 1, true);
         }
@@ -185,88 +185,4 @@ fn decimal(records: &[Record], separator: Separator) -> Result<Decimal, String> 
         )),
         None => Ok(Decimal::Point),
     }
-}
-
-/// The sampled records under the first, against which that is judged.
-struct Tokens<'a> {
-    rest: Vec<&'a Record>,
-    decimal: Decimal,
-}
-
-impl Tokens<'_> {
-    fn token(&self, cell: &str) -> Token {
-        match parse(cell.as_bytes(), self.decimal) {
-            Token::Text if cell.bytes().all(|byte| byte.is_ascii_digit()) => Token::Number(cell.parse().unwrap_or(0.0)),
-            token => token,
-        }
-    }
-
-    /// A column's numbers, if they outnumber its words.
-    fn numbers(&self, column: usize) -> Option<Vec<f64>> {
-        let tokens = || self.rest.iter().map(|record| self.token(&record.cells[column]));
-        let numbers: Vec<f64> =
-            tokens().filter_map(|token| if let Token::Number(value) = token { Some(value) } else { None }).collect();
-        (numbers.len() > tokens().filter(|token| *token == Token::Text).count()).then_some(numbers)
-    }
-
-    fn are_whole(&self) -> bool {
-        self.rest
-            .iter()
-            .flat_map(|record| &record.cells)
-            .all(|cell| cell.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit()))
-    }
-
-    fn has_row_names(&self) -> bool {
-        let mut seen = HashSet::new();
-        self.rest.iter().all(|record| seen.insert(&record.cells[0]))
-    }
-
-    fn is_header(&self, first: &Record, width: usize) -> Result<bool, String> {
-        let cells = &first.cells[..width.min(first.cells.len())];
-        // Each cell that stands over a column of numbers, with those numbers.
-        let over_numbers: Vec<(Token, Vec<f64>)> = cells
-            .iter()
-            .enumerate()
-            .filter_map(|(column, cell)| Some((self.token(cell), self.numbers(column)?)))
-            .collect();
-        let words = over_numbers.iter().filter(|(token, _)| *token == Token::Text).count();
-        let numbered: Vec<(f64, &[f64])> = over_numbers
-            .iter()
-            .filter_map(
-                |(token, below)| if let Token::Number(value) = token { Some((*value, &below[..])) } else { None },
-            )
-            .collect();
-        if words > numbered.len() || counts_columns(&numbered) {
-            return Ok(true);
-        }
-        if words > 0 {
-            return Err(format!(
-                "line {}: this row mixes words and numbers above columns of numbers; correct it, or say what it is \
-                 with --header yes or --header no",
-                first.line
-            ));
-        }
-        // With no numbers to go by, a header is a row of distinct words that never come again.
-        let mut seen = HashSet::new();
-        let recurs =
-            |column: usize, cell: &str| self.rest.iter().any(|record| record.cells[column].eq_ignore_ascii_case(cell));
-        let is_name = |(column, cell): (usize, &String)| {
-            cell.is_empty() || (self.token(cell) == Token::Text && seen.insert(cell.clone()) && !recurs(column, cell))
-        };
-        Ok(numbered.is_empty() && cells.iter().enumerate().all(is_name))
-    }
-}
-
-/// Whether numbers run 0, 1, 2 or 2001, 2002, 2003, as pandas and spreadsheets name columns, and not by chance.
-fn counts_columns(numbered: &[(f64, &[f64])]) -> bool {
-    let is_run =
-        numbered.len() >= 2 && numbered.windows(2).all(|pair| pair[0].0.fract() == 0.0 && pair[1].0 == pair[0].0 + 1.0);
-    let stands_out = |(value, below): &(f64, &[f64])| {
-        below.len() >= 5
-            && (below.iter().all(|other| other.fract() != 0.0)
-                || (*value > 1.0 && below.iter().all(|other| other < value)))
-    };
-    is_run
-        && (numbered.len() >= 8
-            || (numbered.last().is_some_and(stands_out) && (numbered[0].0 == 0.0 || numbered.len() >= 3)))
 }

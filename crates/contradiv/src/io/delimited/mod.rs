@@ -3,6 +3,7 @@
 mod cell;
 mod dialect;
 
+mod header;
 mod records;
 mod write;
 
@@ -104,8 +105,9 @@ impl<'a> Rows<'a> {
 
     /// Whether a row's first cell names a spreadsheet's summary, and is not a category that has come before.
     fn is_new_total(&mut self, cell: &[u8]) -> bool {
-        let is_total =
-            ["total", "totals", "grand total", "sum"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()));
+        let is_total = ["total", "totals", "grand total", "sum", "mean", "average"]
+            .iter()
+            .any(|word| cell.eq_ignore_ascii_case(word.as_bytes()));
         is_total && !std::mem::replace(&mut self.has_met_total, true)
     }
 
