@@ -62,15 +62,18 @@ impl<'a> Context<'a> {
 
     /// Runs a task on a pool of its own. A global pool would not survive a fork.
     pub(crate) fn run<T: Send>(&mut self, task: impl FnOnce(&mut Self) -> Result<T> + Send) -> Result<T> {
+        self.pool()?.install(|| task(self))
+    }
+
+    pub(crate) fn pool(&self) -> Result<rayon::ThreadPool> {
         const MOST_THREADS: usize = 1024;
         let threads = self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         if self.threads.is_some() && !(1..=MOST_THREADS).contains(&threads) {
             return Err(Error::options(format_args!("--threads must be from 1 to {MOST_THREADS}")));
         }
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|cause| {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|cause| {
             Error::new(ErrorKind::Failed, format_args!("cannot start {threads} threads ({cause}); lower --threads"))
-        })?;
-        pool.install(|| task(self))
+        })
     }
 
     pub(crate) fn given_seed(&self) -> Option<u64> {

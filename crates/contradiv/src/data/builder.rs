@@ -29,6 +29,7 @@ impl Builder {
         }
     }
 
+    #[inline]
     pub(crate) fn holds_text(&self, column: usize) -> bool {
         self.words[column].is_some()
     }
@@ -44,17 +45,45 @@ impl Builder {
     }
 
     /// Sets a cell of the present row. Each must be set once.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set(&mut self, column: usize, cell: Cell<'_>) {
         match (cell, self.holds_text(column)) {
             (Cell::Number(value), false) => self.row[column] = value,
             (Cell::Missing, false) => self.row[column] = f64::NAN,
-            _ => self.word_bytes += self.hold_text(column).push(cell),
+            _ => self.set_word(column, cell),
         }
+    }
+
+    /// Sets a cell of text if its column has just these bytes among its first words, and says whether it did.
+    #[inline]
+    pub(crate) fn set_if_known(&mut self, column: usize, bytes: &[u8]) -> bool {
+        let is_known = self.words[column].as_mut().is_some_and(|words| words.push_if_known(bytes));
+        self.word_bytes += size_of::<u32>() * usize::from(is_known);
+        is_known
+    }
+
+    fn set_word(&mut self, column: usize, cell: Cell<'_>) {
+        self.word_bytes += self.hold_text(column).push(cell);
     }
 
     pub(crate) fn end_row(&mut self) -> Result<()> {
         self.numbers.push(&self.row);
+        self.check_memory()
+    }
+
+    /// Adds the rows of a builder of the same width.
+    pub(crate) fn append(&mut self, mut later: Self) -> Result<()> {
+        for column in 0..self.words.len() {
+            if self.holds_text(column) || later.holds_text(column) {
+                self.hold_text(column).append(later.hold_text(column));
+            }
+        }
+        self.word_bytes += later.word_bytes;
+        self.numbers.append(later.numbers);
+        self.check_memory()
+    }
+
+    fn check_memory(&mut self) -> Result<()> {
         // Readers keep a line number for each row too.
         let bytes = self.numbers.bytes() + self.word_bytes + 8 * self.numbers.height();
         self.growth.check(bytes).map_err(|message| Error::input(&self.source, message))

@@ -117,6 +117,23 @@ impl Matrix {
         self.height += 1;
     }
 
+    /// Adds the rows of a dense matrix of the same width to a dense one.
+    pub(super) fn append(&mut self, mut later: Self) {
+        assert!(self.width == later.width && !self.is_sparse() && !later.is_sparse());
+        loop {
+            let is_narrower = self.is_bits() || self.cell_bytes() < later.cell_bytes();
+            match (&mut self.cells, &later.cells) {
+                (Cells::Bits(own), Cells::Bits(more)) => break own.extend(more),
+                (Cells::Bytes(own), Cells::Bytes(more)) => break own.extend(more),
+                (Cells::Singles(own), Cells::Singles(more)) => break own.extend(more),
+                (Cells::Doubles(own), Cells::Doubles(more)) => break own.extend(more),
+                _ if is_narrower => self.widen(),
+                _ => later.widen(),
+            }
+        }
+        self.height += later.height;
+    }
+
     fn widen(&mut self) {
         self.cells = match &self.cells {
             Cells::Bits(_) => {

@@ -8,7 +8,7 @@ const MISSING: u32 = u32::MAX;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Words {
-    pub(crate) dictionary: IndexSet<String>,
+    pub(crate) dictionary: IndexSet<String, foldhash::fast::RandomState>,
     codes: Vec<u32>,
 }
 
@@ -34,6 +34,21 @@ impl Words {
         };
         self.codes.push(code);
         size_of::<u32>() + new_bytes
+    }
+
+    /// Adds a cell if it is one of the first few words, which for a column of categories spares hashing it.
+    #[inline]
+    pub(super) fn push_if_known(&mut self, bytes: &[u8]) -> bool {
+        const FEW: usize = 8;
+        let code = self.dictionary.iter().take(FEW).position(|word| word.as_bytes() == bytes);
+        self.codes.extend(code.map(|code| code as u32));
+        code.is_some()
+    }
+
+    pub(super) fn append(&mut self, later: &Self) {
+        let codes: Vec<u32> =
+            later.dictionary.iter().map(|text| self.dictionary.insert_full(text.clone()).0 as u32).collect();
+        self.codes.extend(later.codes.iter().map(|&code| codes.get(code as usize).copied().unwrap_or(MISSING)));
     }
 
     /// The row's index in the dictionary.

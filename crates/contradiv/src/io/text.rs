@@ -45,6 +45,7 @@ impl<'a> TextLines<'a> {
     }
 }
 
+#[inline]
 pub(super) fn as_text<'a>(source: &str, line: usize, bytes: &'a [u8]) -> Result<&'a str> {
     std::str::from_utf8(bytes)
         .map_err(|_| Error::input(source, format_args!("line {line} is not UTF-8 text; save the file as UTF-8")))
@@ -71,7 +72,7 @@ impl<R: Read> Read for PlainLines<R> {
                 buffer.iter_mut().take(ends_a_line.into()).for_each(|byte| *byte = b'\n');
                 return Ok(ends_a_line.into());
             }
-            if self.after_return || buffer[..count].contains(&b'\r') {
+            if self.after_return || memchr::memchr(b'\r', &buffer[..count]).is_some() {
                 count = self.drop_returns(&mut buffer[..count]);
             }
             let last_end = buffer[..count].iter().rposition(|&byte| byte == b'\n');

@@ -1,13 +1,18 @@
 //! The safetensors container: named `f32` arrays and one string of metadata.
 
-use std::{collections::HashMap, path::Path};
+use std::{collections::HashMap, io, path::Path};
 
-use safetensors::{Dtype, SafeTensors, tensor::TensorView};
+use safetensors::{
+    Dtype, SafeTensors,
+    tensor::{Metadata, TensorInfo},
+};
 
 use super::atomic::write_atomically;
 use crate::error::Result;
 
 const METADATA_KEY: &str = "contradiv";
+/// The format's readers refuse more.
+const MOST_HEADER_BYTES: usize = 100_000_000;
 
 // Slices of f32 are written as they lie in memory.
 const _: () = assert!(cfg!(target_endian = "little"), "safetensors is little-endian");
@@ -15,14 +20,24 @@ const _: () = assert!(cfg!(target_endian = "little"), "safetensors is little-end
 /// A name, a shape and the numbers.
 pub(super) type Tensor<'a> = (&'a str, Vec<usize>, &'a [f32]);
 
+/// Streams the arrays from where they lie. The library's own writers would copy them all, or rename without syncing.
 pub(super) fn write(path: &Path, metadata: String, tensors: Vec<Tensor<'_>>) -> Result<()> {
+    let mut end = 0;
+    let places = tensors.iter().map(|(name, shape, values)| {
+        let start = end;
+        end += size_of_val(*values);
+        (name.to_string(), TensorInfo { dtype: Dtype::F32, shape: shape.clone(), data_offsets: (start, end) })
+    });
+    let header = Metadata::new(Some(HashMap::from([(METADATA_KEY.into(), metadata)])), places.collect());
     write_atomically(path, |writer| {
-        let view =
-            |(name, shape, values)| Ok((name, TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values))?));
-        let views: std::result::Result<Vec<_>, _> = tensors.into_iter().map(view).collect();
-        let metadata = Some(HashMap::from([(METADATA_KEY.into(), metadata)]));
-        writer
-            .write_all(&views.and_then(|views| safetensors::serialize(views, metadata)).map_err(std::io::Error::other)?)
+        let mut header = serde_json::to_vec(&header.map_err(io::Error::other)?)?;
+        if header.len() > MOST_HEADER_BYTES {
+            return Err(io::Error::other("its columns and categories take too long to describe"));
+        }
+        header.resize(header.len().next_multiple_of(8), b' ');
+        writer.write_all(&(header.len() as u64).to_le_bytes())?;
+        writer.write_all(&header)?;
+        tensors.iter().try_for_each(|(_, _, values)| writer.write_all(bytemuck::cast_slice(values)))
     })
 }
 

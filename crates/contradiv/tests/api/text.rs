@@ -86,6 +86,7 @@ fn broken_text_is_refused_with_its_line() {
     assert_refused(try_csv("a,b,c\r\n1,2,3\r\n\r\n4,5\r\n6,7,8\r\n"), &["rows.csv", "line 4", "2 cells"]);
     assert_refused(try_csv("1,2,3\n4,5,6\n7,8,9,10"), &["line 3", "4 cells"]);
     assert_refused(try_csv("1,2\n4,5,6\n7,8,9\n"), &["line 1", "2 cells"]);
+    assert_refused(try_csv("a,b\n1,x\n2,\"y\n3,z\n"), &["line 3", "quote"]);
     assert_refused(try_csv("a,b\n"), &["rows.csv", "no rows"]);
     assert_refused(try_csv("\n\n"), &["no rows"]);
     assert_refused(try_csv(""), &["empty"]);
@@ -106,4 +107,18 @@ fn a_later_files_header_is_known_by_the_models_names() {
     let later =
         io::read_from("b.csv", &b"2,1,0\n7.25,10.5,0.5\n"[..], &ReadOptions::new().like(&model), &mut Context::new());
     assert_eq!(scores(&model, &later.unwrap()), scores(&model, &csv("0.5,10.5,7.25")));
+}
+
+#[test]
+fn a_long_file_is_the_same_wherever_its_pieces_are_cut() {
+    // Most line ends are within quotes, so most pieces start within a cell.
+    let note = |row: usize| format!("a,{}\n1,2\n\n3,\"4\"\nz", row % 7);
+    let line = |row: usize| {
+        format!("\"{}\",{}\n", note(row).replace('"', "\"\""), if row < 30_000 { 1.0 } else { row as f64 / 10.0 })
+    };
+    let text = format!("note,x\n{}", (0..60_000).map(line).collect::<String>());
+    let cells = cells_of(&csv(&text));
+    assert_eq!((cells.len(), &cells[1][1][..], &cells[60_000][1][..]), (60_001, "1", "5999.9"));
+    assert!((0..60_000).all(|row| cells[row + 1][0] == note(row)));
+    assert_refused(try_csv(&(text + "ragged\n")), &["line 300002"]);
 }

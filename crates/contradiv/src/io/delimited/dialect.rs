@@ -105,7 +105,7 @@ pub(super) fn header_names(cells: impl Iterator<Item = String>) -> Vec<String> {
 }
 
 fn sample(head: &[u8], separator: Separator) -> Vec<Record> {
-    let mut records = Records::new(head, separator);
+    let mut records = Records::new(head, separator, 0);
     let next = || {
         let line = records.advance().ok()??;
         let cells = records.cells().take(MOST_COLUMNS + 1);
