@@ -17,6 +17,7 @@ from pathlib import Path
 from peers import PEERS, RATE, Job
 
 HERE = Path(__file__).resolve().parent
+BINARY = HERE.parent / "target/release/contradiv"
 # A peer's rate does not change as it learns, so it is timed on about this many sweeps a pass.
 PEER_SWEEPS = 20_000
 
@@ -70,7 +71,7 @@ def main() -> None:
     parser.add_argument("--cores", type=int, nargs="+", default=[1, 2], help="the numbers of cores to try")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS), help="whom to time")
     parser.add_argument("--repeats", type=int, default=3, help="contradiv's runs")
-    parser.add_argument("--binary", type=Path, default=HERE.parent / "target/release/contradiv", help="the command")
+    parser.add_argument("--binary", type=Path, default=BINARY, help="the command")
     args = parser.parse_args()
 
     data, job = training_file(args.data), Job(args.hidden, args.batch, args.steps)

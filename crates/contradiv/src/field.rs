@@ -144,16 +144,20 @@ impl Factorial<'_> {
     }
 
     pub(crate) fn draw(self, given: Option<&[f32]>, random: &mut Random, row: &mut [f32]) {
-        self.means(None, row);
+        row.copy_from_slice(self.linear);
         for (support, slots) in self.layout.runs() {
             let (precision, cells) = (self.precision[slots.start], &mut row[slots.clone()]);
             match support {
-                Support::Binary => cells.iter_mut().for_each(|p| *p = f32::from(random.uniform() < f64::from(*p))),
-                Support::Categorical(_) => support.write_state(random.choose(cells), cells),
-                Support::Count(maximum) => {
-                    cells[0] = Poisson::new(self.linear[slots.start], *maximum).pick(random.uniform()) as f32;
+                Support::Binary => {
+                    Kernels::detect().sigmoid(cells);
+                    cells.iter_mut().for_each(|p| *p = f32::from(random.uniform() < f64::from(*p)));
                 }
-                Support::Real => cells[0] += random.normal() as f32 / precision.sqrt(),
+                Support::Categorical(_) => {
+                    softmax(cells);
+                    support.write_state(random.choose(cells), cells);
+                }
+                Support::Count(maximum) => cells[0] = Poisson::new(cells[0], *maximum).pick(random.uniform()) as f32,
+                Support::Real => cells[0] = cells[0] / precision + random.normal() as f32 / precision.sqrt(),
             }
         }
         clamp(given, row);

@@ -24,6 +24,7 @@
 
 mod backend;
 mod conformance;
+#[cfg_attr(not(feature = "io"), allow(dead_code, reason = "some ways to build a table serve only the readers"))]
 mod data;
 mod enumeration;
 mod error;

@@ -33,8 +33,13 @@ impl Poisson {
         successors(mode, up).take_while(matters).chain(successors(mode, down).skip(1).take_while(matters))
     }
 
+    /// Whether the count is usually zero and the maximum out of reach, so that the uncut closed forms hold.
+    fn is_rare(self) -> bool {
+        self.rate < 1.0 && self.maximum >= 16
+    }
+
     fn total(self) -> f64 {
-        self.terms().map(|(_, term)| term).sum()
+        if self.is_rare() { self.rate.exp() } else { self.terms().map(|(_, term)| term).sum() }
     }
 
     pub(crate) fn log_normalizer(self) -> f64 {
@@ -42,11 +47,17 @@ impl Poisson {
     }
 
     pub(crate) fn mean(self) -> f64 {
+        if self.is_rare() {
+            return self.rate;
+        }
         self.terms().map(|(count, term)| count as f64 * term).sum::<f64>() / self.total()
     }
 
     /// The count that a uniform number picks.
     pub(crate) fn pick(self, uniform: f64) -> usize {
+        if self.is_rare() && uniform < 1.0 - self.rate {
+            return 0;
+        }
         let mut remaining = uniform * self.total();
         let passed = self.terms().find(|(_, term)| {
             remaining -= term;
@@ -62,7 +73,7 @@ mod tests {
 
     #[test]
     fn sums_match_the_full_series_on_both_sides_of_the_maximum() {
-        for linear in [-50.0, -3.0, 0.5, 3.0, 6.0, 800.0] {
+        for linear in [-50.0, -3.0, -0.1, 0.5, 3.0, 6.0, 800.0] {
             let logs: Vec<f64> = (0..=60).map(|k| f64::from(linear) * f64::from(k) - log_factorial(k.into())).collect();
             let log_normalizer = crate::numeric::log_sum_exp(logs.iter().copied());
             let mean: f64 = logs.iter().zip(0..).map(|(log, k)| f64::from(k) * (log - log_normalizer).exp()).sum();

@@ -104,7 +104,6 @@ impl Matrix {
     }
 
     /// Like [`Self::push`], but several times as fast for the byte arrays that images and spikes come in.
-    #[cfg(any(feature = "io", test))]
     pub(crate) fn push_bytes(&mut self, row: &[u8]) {
         assert_eq!(row.len(), self.width);
         match &mut self.cells {

@@ -14,7 +14,7 @@ const MIXED: [Support; 4] = [Support::Binary, Support::Categorical(3), Support::
 fn every_built_in_family_and_their_product_conform() {
     for specs in [&["bernoulli:3"][..], &["mixture:2x3"], &["bernoulli:2", "mixture:1x2"]] {
         let specs: Vec<_> = specs.iter().map(|spec| spec.parse().unwrap()).collect();
-        for supports in [&MIXED[..], &[Support::Binary; 5], &[Support::Real; 2], &[Support::Count(12), Support::Binary]]
+        for supports in [&MIXED[..], &[Support::Binary; 5], &[Support::Real; 2], &[Support::Count(20), Support::Binary]]
         {
             check_expert(&Registry::default(), &specs, &Layout::new(supports.iter().copied())).unwrap();
         }
