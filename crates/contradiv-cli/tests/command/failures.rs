@@ -62,8 +62,7 @@ fn jobs_too_large_for_memory_are_refused_before_it_is_taken() {
     let folder = Folder::new();
     folder.write("tall.mtx", "%%MatrixMarket matrix coordinate pattern general\n900000000 5 1\n1 1\n");
     for call in ["tall.mtx", "bits.csv --experts bernoulli:20000000"] {
-        let line = format!("ulimit -v 1000000; exec {} train {call} -o m --threads 2", env!("CARGO_BIN_EXE_contradiv"));
-        let output = Command::new("sh").args(["-c", &line]).current_dir(&folder.0).output().unwrap();
+        let output = folder.after("ulimit -v 1000000", &format!("train {call} -o m --threads 2"));
         assert!(
             output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("GB of memory"),
             "{output:?}"
@@ -78,11 +77,7 @@ fn a_write_that_fails_halfway_spares_the_earlier_model() {
     folder.succeed("train bits.csv -o m --epochs 1");
     let earlier = folder.read("m");
     // A limit on the size of files fails a write just as a full disk does.
-    let line = format!(
-        "trap '' XFSZ; ulimit -f 8; exec {} train bits.csv -o m --epochs 1 --experts bernoulli:900",
-        env!("CARGO_BIN_EXE_contradiv")
-    );
-    let output = Command::new("sh").args(["-c", &line]).current_dir(&folder.0).output().unwrap();
+    let output = folder.after("trap '' XFSZ; ulimit -f 8", "train bits.csv -o m --epochs 1 --experts bernoulli:900");
     assert!(
         output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("cannot write m"),
         "{output:?}"

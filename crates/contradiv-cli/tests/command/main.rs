@@ -43,6 +43,13 @@ impl Folder {
         command
     }
 
+    /// Runs the command in a shell, after a line that sets its limits.
+    #[cfg(unix)]
+    fn after(&self, limits: &str, line: &str) -> Output {
+        let script = format!("{limits}; exec \"$0\" {line}");
+        Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_contradiv")]).current_dir(&self.0).output().unwrap()
+    }
+
     #[track_caller]
     fn succeed(&self, line: &str) -> Output {
         let output = self.command(line).output().unwrap();

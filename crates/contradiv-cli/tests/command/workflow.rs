@@ -95,3 +95,16 @@ fn a_file_is_split_trained_scored_and_filled() {
     assert_eq!(piped.unwrap().stdout, b"1,0,1,0,1,0,1,0,1,0,1,0,1,0,1,0\n");
     assert_eq!(folder.json("sample m --given gappy.csv -n 7 -o drawn.parquet")["rows"], 7);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_large_sparse_matrix_with_an_empty_row_trains_without_a_dense_copy() {
+    let folder = Folder::new();
+    let entry = |index: usize| format!("{} {}\n", 2 + index % 99_999, 1 + index * 7 % 50_000);
+    let entries: String = (0..1_000_000).map(entry).collect();
+    folder.write("a.mtx", format!("%%MatrixMarket matrix coordinate pattern general\n100000 50000 1000000\n{entries}"));
+    // Even as bits, a dense copy would take 625 MB.
+    let output = folder.after("ulimit -v 600000", "train a.mtx -o m --experts bernoulli:4 --time-limit 2s --threads 1");
+    assert!(output.status.success(), "{output:?}");
+    assert_eq!(folder.json("info m")["summary"], "50000 binary");
+}
