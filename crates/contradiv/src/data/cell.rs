@@ -19,6 +19,14 @@ impl Cell<'_> {
         if value.is_nan() { Self::Missing } else { Self::Number(value) }
     }
 
+    /// The number that the cell holds, or spells just as it would be written: `7`, but not `007` or `7.0`.
+    pub(crate) fn plain_number(self) -> Option<f64> {
+        match self {
+            Self::Text(text) => self.number().filter(|&number| Self::Number(number).to_string() == text),
+            _ => self.number(),
+        }
+    }
+
     /// The number that the cell holds or spells.
     pub(crate) fn number(self) -> Option<f64> {
         match self {

@@ -58,7 +58,7 @@ impl Schema {
             (Coding::Grey, _, Some(grey)) => Cell::Number(if state() == 0 { grey.low } else { grey.high }),
             (_, Some(labels), _) => {
                 let label = Cell::Text(&labels[state()]);
-                label.number().map(Cell::Number).filter(|number| number.to_string() == labels[state()]).unwrap_or(label)
+                label.plain_number().map_or(label, Cell::Number)
             }
             _ => Cell::Number(state() as f64),
         }

@@ -1,6 +1,9 @@
 //! What no file may exceed, each far above what real data needs. `docs/data.md` states them.
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    memory,
+};
 
 pub(super) const MOST_COLUMNS: usize = 2_000_000;
 pub(super) const MOST_ROWS: usize = 2_000_000_000;
@@ -22,4 +25,11 @@ pub(super) fn check_shape(source: &str, height: usize, width: usize) -> Result<(
         return Ok(());
     };
     Err(Error::input(source, fault))
+}
+
+/// A sparse file can claim any number of empty rows for free, and each still takes memory in training.
+pub(super) fn check_sparse_height(source: &str, height: usize) -> Result<()> {
+    const ROW_BYTES: usize = 40;
+    memory::ensure(height.saturating_mul(ROW_BYTES))
+        .map_err(|need| Error::input(source, format_args!("{need}; use fewer rows")))
 }

@@ -2,11 +2,14 @@
 
 use std::io::{self, Write};
 
-use super::{limits::check_shape, source::Source, text::TextLines};
+use super::{
+    limits::{check_shape, check_sparse_height},
+    source::Source,
+    text::TextLines,
+};
 use crate::{
     data::{Cell, Matrix, Table},
     error::{Error, Result, quoted},
-    memory,
 };
 
 struct Header {
@@ -70,8 +73,7 @@ pub(super) fn read(source: &mut Source<'_>) -> Result<Table> {
             format_args!("it has {listed} entries, not the {promised} that it promises; copy it again"),
         ));
     };
-    memory::ensure(height.saturating_mul(40))
-        .map_err(|need| Error::input(&name, format_args!("{need}; use fewer rows")))?;
+    check_sparse_height(&name, height)?;
     Ok(Table::from_matrix(name, Matrix::from_entries(height, width, entries)))
 }
 

@@ -4,11 +4,14 @@ use std::io::{self, Cursor, Read, Write};
 
 use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
-use super::{limits::check_shape, npy, source::Source};
+use super::{
+    limits::{check_shape, check_sparse_height},
+    npy,
+    source::Source,
+};
 use crate::{
     data::{Matrix, Table},
     error::{Error, Result, quoted},
-    memory,
 };
 
 pub(super) struct Archive {
@@ -55,8 +58,7 @@ impl Archive {
         let (values, shape) = (numbers("data")?, numbers("shape")?);
         let &[height, width] = &shape[..] else { return Err(invalid()) };
         check_shape(&source, height as usize, width as usize)?;
-        memory::ensure(height as usize * 40)
-            .map_err(|need| Error::input(&source, format_args!("{need}; use fewer rows")))?;
+        check_sparse_height(&source, height as usize)?;
         // Each entry's place on the compressed axis, from where each place's entries start.
         let expanded = |starts: Vec<f64>| {
             (0..values.len()).map(|entry| starts.partition_point(|&start| start <= entry as f64) as f64 - 1.0).collect()

@@ -124,8 +124,7 @@ fn physical_type(table: &Table, column: usize) -> Physical {
         Physical::INT64
     } else if cells.clone().all(|cell| matches!(cell, Cell::Text("true" | "false"))) {
         Physical::BOOLEAN
-    } else if cells.all(|cell| cell.number().is_some_and(|number| Cell::Number(number).to_string() == cell.to_string()))
-    {
+    } else if cells.all(|cell| cell.plain_number().is_some()) {
         Physical::DOUBLE
     } else {
         Physical::BYTE_ARRAY

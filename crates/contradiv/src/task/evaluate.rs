@@ -47,7 +47,7 @@ impl Model {
     pub fn evaluate(&self, table: &Table, options: &LogZOptions, context: &mut Context<'_>) -> Result<Evaluation> {
         context.run(|context| {
             let data = Dataset::weighted(table, &self.schema, Soft::Draw, context.chosen_seed())?;
-            self.schema.doubt_about(table).into_iter().for_each(|doubt| context.warn(doubt));
+            self.warn_of_scale(table, context);
             if self.reference.is_none() {
                 context.note("the model came without training data, so the independent model is fitted to these rows");
             }

@@ -45,10 +45,11 @@ impl Model {
             }
             self.note_transforms(context);
             let table = self.schema.with_absent_columns(table);
-            let (table, _) = self.read_rows(&table, Soft::Keep, context)?;
+            let table = self.schema.prepare(&table)?;
             let table = table.select_rows(&(0..table.height() * copies).map(|row| row / copies).collect::<Vec<_>>());
-            let (seed, data) =
-                (context.chosen_seed(), Dataset::new(&table, &self.schema, Soft::Draw, context.chosen_seed())?);
+            let seed = context.chosen_seed();
+            let data = Dataset::new(&table, &self.schema, Soft::Draw, seed)?;
+            self.warn_of_scale(&table, context);
             let reference = self.reference_for(&data);
             let gaps = Gaps::new(&self.product, &reference, seed)?;
             let keyed: Vec<_> =

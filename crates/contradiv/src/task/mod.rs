@@ -43,8 +43,14 @@ impl Model {
     ) -> Result<(Cow<'a, Table>, Dataset)> {
         let table = self.schema.prepare(table)?;
         let data = Dataset::new(&table, &self.schema, soft, context.chosen_seed())?;
-        self.schema.doubt_about(&table).into_iter().for_each(|doubt| context.warn(doubt));
+        self.warn_of_scale(&table, context);
         Ok((table, data))
+    }
+
+    fn warn_of_scale(&self, table: &Table, context: &mut Context<'_>) {
+        if let Some(doubt) = self.schema.doubt_about(table) {
+            context.warn(doubt);
+        }
     }
 
     /// How many rows to put in a backend at once: enough for every core, in a few megabytes.

@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::{
     data::{Dataset, Matrix, Soft, Table},
     error::Result,
+    field::Independent,
     host::Context,
     model::Model,
     partition::{LogZ, LogZOptions},
@@ -28,8 +29,9 @@ impl Model {
     pub fn score(&self, table: &Table, options: &LogZOptions, context: &mut Context<'_>) -> Result<Scores> {
         context.run(|context| {
             let (table, data) = self.read_rows(table, Soft::Draw, context)?;
-            let log_z = LogZ::find(&self.product, &self.reference_for(&data), &data, options, context)?;
-            let table = self.score_rows(&table, &data, log_z.estimate.value, "log_probability", context)?;
+            let reference = self.reference_for(&data);
+            let log_z = LogZ::find(&self.product, &reference, &data, options, context)?;
+            let table = self.score_rows(&table, &data, &reference, log_z.estimate.value, "log_probability", context)?;
             let doubt = log_z.doubt();
             doubt.iter().for_each(|doubt| context.warn(doubt));
             Ok(Scores { table, log_z: log_z.estimate.value, reliable: doubt.is_none() })
@@ -40,7 +42,7 @@ impl Model {
     pub fn score_unnormalized(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
         context.run(|context| {
             let (table, data) = self.read_rows(table, Soft::Draw, context)?;
-            self.score_rows(&table, &data, 0.0, "unnormalized_log_probability", context)
+            self.score_rows(&table, &data, &self.reference_for(&data), 0.0, "unnormalized_log_probability", context)
         })
     }
 
@@ -48,11 +50,12 @@ impl Model {
         &self,
         table: &Table,
         data: &Dataset,
+        reference: &Independent,
         log_z: f64,
         name: &str,
         context: &mut Context<'_>,
     ) -> Result<Table> {
-        let (scores, estimated) = self.log_f(data, &self.reference_for(data), context)?;
+        let (scores, estimated) = self.log_f(data, reference, context)?;
         if estimated > 0 {
             context.note(format!("{estimated} of the scores are annealed estimates, since their rows miss many cells"));
         }

@@ -26,13 +26,17 @@ pub(super) fn experts(options: &TrainOptions, data: &Dataset) -> Vec<ExpertSpec>
     vec![ExpertSpec::bernoulli((4 * slots).min(data.len() / 16).clamp(2, most))]
 }
 
+pub(super) fn batch(options: &TrainOptions, data: &Dataset) -> usize {
+    options.batch.unwrap_or(data.len().min(if options.method == Some(Method::Exact) { 1000 } else { 100 }))
+}
+
 pub(super) fn settings(options: &TrainOptions, product: &Product, data: &Dataset, seed: u64) -> Result<Settings> {
     let method = options.method.unwrap_or(Method::Pcd);
     let plan = Plan::new(
         product,
         Needs { sampler: options.sampler, data: Some(data), exact_gradient: method == Method::Exact },
     )?;
-    let batch = options.batch.unwrap_or(data.len().min(if method == Method::Exact { 1000 } else { 100 }));
+    let batch = batch(options, data);
     let optimizer = options.optimizer.unwrap_or(Optimizer::Adam);
     let mut settings = Settings {
         experts: experts(options, data),

@@ -133,7 +133,7 @@ fn resume(
 /// A generous estimate: the parameters with the optimiser's moments, gradients and the copies that saving makes, and
 /// a few numbers for each slot and unit of a batch and its chains.
 fn require_memory(architecture: &Architecture, options: &TrainOptions, data: &Dataset) -> Result<()> {
-    let batch = options.batch.unwrap_or(100).min(data.len());
+    let batch = choose::batch(options, data).min(data.len());
     let (rows, slots) = (batch.saturating_add(options.chains.unwrap_or(batch)), data.layout().slots());
     let (parameters, batches) = (architecture.len() * 48, rows.saturating_mul(slots + architecture.len() / slots));
     let bytes = parameters.saturating_add(batches.saturating_mul(if data.layout().is_binary() { 4 } else { 16 }));

@@ -44,7 +44,7 @@ impl Separator {
 pub(super) struct Records<R> {
     text: R,
     separator: Separator,
-    /// Made for the first quote, since that takes as long as cutting a hundred lines.
+    /// Made for the first quote, since it is costly to build and most pieces have none.
     unquoter: Option<csv_core::Reader>,
     lines: usize,
     line: Vec<u8>,
