@@ -36,13 +36,10 @@ def training_file(place: Path) -> Path:
     return found[0]
 
 
-def time_ours(binary: Path, data: Path, job: Job, epochs: int) -> Ours:
-    options = (
-        f"--experts bernoulli:{job.hidden} --method pcd --steps {job.steps} --batch {job.batch} --epochs {epochs} "
-        f"--optimizer sgd --rate {RATE} --schedule linear --json --quiet"
-    )
+def time_training(binary: Path, data: Path, options: str, epochs: int) -> Ours:
     with tempfile.TemporaryDirectory() as folder:
-        command = [str(binary), "train", str(data), "-o", f"{folder}/model.safetensors", *options.split()]
+        command = [str(binary), "train", str(data), "-o", f"{folder}/model.safetensors"]
+        command += f"{options} --epochs {epochs} --json --quiet".split()
         start = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
             assert process.stdout is not None
@@ -52,6 +49,14 @@ def time_ours(binary: Path, data: Path, job: Job, epochs: int) -> Ours:
     if status != 0:
         sys.exit("contradiv failed")
     return Ours(json.loads(printed)["rows"] * epochs / seconds, seconds, usage.ru_maxrss / 1024)
+
+
+def time_ours(binary: Path, data: Path, job: Job, epochs: int) -> Ours:
+    options = (
+        f"--experts bernoulli:{job.hidden} --method pcd --steps {job.steps} --batch {job.batch} "
+        f"--optimizer sgd --rate {RATE} --schedule linear"
+    )
+    return time_training(binary, data, options, epochs)
 
 
 def time_peer(name: str, data: Path, job: Job) -> float | None:

@@ -62,7 +62,10 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>, hos
         }
     };
     let mut console = Console::new(host.clone(), shared.quiet);
-    let outcome = command.run(&mut Context::new().seed(shared.seed).threads(shared.threads).observer(&mut console));
+    let outcome = command.run(
+        shared.seed.unwrap_or(0),
+        &mut Context::new().seed(shared.seed).threads(shared.threads).observer(&mut console),
+    );
     console.clear_progress();
     let Err(error) = outcome.and_then(|outcome| outcome.print(shared.json)) else { return 0 };
     let (status, label) = match error.kind() {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use contradiv::{Error, ErrorKind, Evaluation, Result};
+use contradiv::{Error, ErrorKind, Evaluation, LogZMethod, Result};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -54,6 +54,7 @@ pub(crate) fn describe_evaluation(fit: &Evaluation) -> String {
     let gain = fit.log_likelihood - fit.independent_log_likelihood;
     let verdict = if gain < 0.0 { "WORSE" } else { "better" };
     let log_z = match &fit.annealing {
+        None if fit.log_z_method == LogZMethod::Quadrature => format!("{:.3}, by quadrature", fit.log_z),
         None => format!("{:.3}, exact", fit.log_z),
         Some(annealing) => format!(
             "{:.3}, between {:.3} and {:.3}, by annealing {} chains over {} temperatures each way",

@@ -135,22 +135,28 @@ fn transpose<S: Simd>(simd: S, block: &Block, transposed: &mut Block) {
             for (line, input) in square.iter_mut().zip(inputs) {
                 *line = f32x8::load_array_ref(simd, &input.0.as_chunks().0[column]);
             }
-            // Three perfect shuffles transpose an 8 x 8 square.
-            for _ in 0..3 {
-                let before = square;
-                for line in 0..4 {
-                    (square[2 * line], square[2 * line + 1]) = before[line].interleave(before[line + 4]);
-                }
-            }
-            for (line, output) in square.into_iter().zip(outputs.iter_mut()) {
+            for (line, output) in transposed_square(square).into_iter().zip(outputs.iter_mut()) {
                 line.store_array(&mut output.0.as_chunks_mut().0[row]);
             }
         }
     }
 }
 
+/// Three perfect shuffles transpose an 8 x 8 square.
+#[inline(always)]
+pub(crate) fn transposed_square<S: Simd>(mut square: [f32x8<S>; 8]) -> [f32x8<S>; 8] {
+    for _ in 0..3 {
+        let before = square;
+        for line in 0..4 {
+            (square[2 * line], square[2 * line + 1]) = before[line].interleave(before[line + 4]);
+        }
+    }
+    square
+}
+
 #[cfg(test)]
 pub(crate) mod tests {
+
     use super::*;
     use crate::Key;
     use proptest::{prelude::*, test_runner::RngSeed};
@@ -162,6 +168,10 @@ pub(crate) mod tests {
     /// Numbers spread evenly over `-scale..scale`.
     pub(crate) fn random_tile(key: Key, scale: f32) -> Tile {
         Tile(std::array::from_fn(|unit| key.at(unit as u64).bits() as i32 as f32 / i32::MAX as f32 * scale))
+    }
+
+    pub(crate) fn random_values(key: Key, count: usize) -> Vec<f32> {
+        (0..).flat_map(|index| random_tile(key.at(index), 1.0).0).take(count).collect()
     }
 
     fn random_block(key: Key) -> Block {

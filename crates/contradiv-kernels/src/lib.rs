@@ -5,16 +5,23 @@
 
 mod bits;
 mod blocks;
+mod distances;
+pub mod elementary;
+pub mod linalg;
 mod logistic;
+mod matrix;
 mod random;
+mod sparse;
 mod step;
 
 pub use bits::{BitBlock, transpose_bits};
 pub use blocks::{Block, SIDE, Tile};
+pub use distances::Ellipsoids;
+pub use matrix::Matrix;
 pub use random::Key;
 pub use step::{Moments, Rule, Step};
 
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch};
 
 /// The kernels, compiled for one instruction set.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +31,13 @@ impl Kernels {
     /// The kernels for the widest vectors that this processor has.
     pub fn detect() -> Self {
         Self(Level::new())
+    }
+
+    /// Runs `work` with these instructions at the compiler's disposal. Mark the closure `#[inline(always)]`, and keep
+    /// it to elementwise loops over [`elementary`] functions, which the compiler vectorises.
+    #[inline]
+    pub fn vectorize<T>(self, work: impl FnOnce() -> T) -> T {
+        dispatch!(self.0, _simd => work())
     }
 
     /// The kernels for every instruction set that this processor can run, the portable one first.

@@ -2,10 +2,11 @@
 
 use fearless_simd::{dispatch, f32x16, prelude::*, u32x16};
 
-use crate::{Kernels, Key, SIDE, Tile, random::uniforms};
-
-/// Logits saturate here, far beyond what f32 resolves next to 1 and well short of slow subnormal numbers.
-const LOGIT_LIMIT: f32 = 40.0;
+use crate::{
+    Kernels, Key, SIDE, Tile,
+    elementary::{EXPONENT_LIMIT, POWER_OF_TWO, ROUNDER},
+    random::uniforms,
+};
 
 impl Kernels {
     /// Replaces each logit by its sigmoid.
@@ -34,22 +35,17 @@ impl Kernels {
     }
 }
 
-/// `exp(-x)`, to a relative error of about 1e-7 times `1 + |x|`.
+/// [`exp`](crate::elementary::exp) of `-x`, with fused multiplications.
 #[inline(always)]
 fn exp_of_minus<S: Simd>(x: f32x16<S>) -> f32x16<S> {
-    // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits of the sum.
-    const ROUNDER: f32 = 12_582_912.0;
-    // 2^r for |r| <= 1/2, interpolated at Chebyshev nodes, highest power first and without the constant 1.
-    const POWER_OF_TWO: [f32; 6] =
-        [0.000_154_531_63, 0.001_339_086_3, 0.009_618_083, 0.055_503_57, 0.240_226_5, std::f32::consts::LN_2];
-    let exponent = x.max(-LOGIT_LIMIT).min(LOGIT_LIMIT) * -std::f32::consts::LOG2_E;
+    let exponent = x.max(-EXPONENT_LIMIT).min(EXPONENT_LIMIT) * -std::f32::consts::LOG2_E;
     let rounded = exponent + ROUNDER;
     let rest = exponent - (rounded - ROUNDER);
     let mut power = f32x16::splat(x.simd, POWER_OF_TWO[0]);
     for &coefficient in &POWER_OF_TWO[1..] {
         power = power.mul_add(rest, coefficient);
     }
-    let (power, whole): (u32x16<S>, u32x16<S>) = (power.mul_add(rest, 1.0).bitcast(), rounded.bitcast());
+    let (power, whole): (u32x16<S>, u32x16<S>) = (power.bitcast(), rounded.bitcast());
     (power + (whole << 23)).bitcast()
 }
 

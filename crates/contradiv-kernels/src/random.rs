@@ -1,6 +1,11 @@
 //! Random numbers addressed by what they are for, so that no result depends on which thread drew them.
 
-use fearless_simd::{f32x16, prelude::*, u32x16};
+use fearless_simd::{dispatch, f32x16, prelude::*, u32x16};
+
+use crate::{
+    Kernels, SIDE,
+    elementary::{ln, sin_cos_of_turn},
+};
 
 const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
 
@@ -53,10 +58,66 @@ pub(crate) fn uniforms<S: Simd>(simd: S, key: Key, quarter: usize) -> f32x16<S> 
     one_to_two - (1.0 - f32::EPSILON / 2.0)
 }
 
+impl Kernels {
+    /// Replaces each probability by `on`, with that probability, or by 0.
+    pub fn turn_on(self, key: Key, probabilities: &mut [f32], on: f32) {
+        dispatch!(self.0, simd => for (index, chunk) in (0..).zip(probabilities.chunks_mut(SIDE)) {
+            for (probability, uniform) in chunk.iter_mut().zip(&uniform_tile(simd, key.at(index))) {
+                *probability = if *uniform < *probability { on } else { 0.0 };
+            }
+        });
+    }
+
+    /// Fills `values` with standard normal numbers, by Box and Muller's transform. None lies beyond 5.8.
+    pub fn fill_normal(self, key: Key, values: &mut [f32]) {
+        dispatch!(self.0, simd => for (index, chunk) in (0..).zip(values.chunks_mut(SIDE)) {
+            let mut tile = uniform_tile(simd, key.at(index));
+            let (firsts, seconds) = tile.split_at_mut(SIDE / 2);
+            for (first, second) in firsts.iter_mut().zip(seconds) {
+                let (radius, (sine, cosine)) = ((-2.0 * ln(*first)).sqrt(), sin_cos_of_turn(*second - 0.5));
+                (*first, *second) = (radius * sine, radius * cosine);
+            }
+            chunk.copy_from_slice(&tile[..chunk.len()]);
+        });
+    }
+}
+
+#[inline(always)]
+fn uniform_tile<S: Simd>(simd: S, key: Key) -> [f32; SIDE] {
+    let mut tile = [0.0; SIDE];
+    for (quarter, part) in tile.as_chunks_mut::<16>().0.iter_mut().enumerate() {
+        uniforms(simd, key, quarter).store_array(part);
+    }
+    tile
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use fearless_simd::{Level, dispatch};
+    use fearless_simd::Level;
+
+    #[test]
+    fn normals_have_the_right_moments_and_their_pairs_are_independent() {
+        const COUNT: usize = 1 << 20;
+        for kernels in Kernels::all() {
+            let mut values = vec![0.0; COUNT + SIDE / 2];
+            kernels.fill_normal(Key::new(0), &mut values);
+            // Each mean with its variance. Partners of one transform lie half a tile apart.
+            type Term = fn(f64, f64) -> f64;
+            let checks: [(Term, f64, f64); 5] = [
+                (|x, _| x, 0.0, 1.0),
+                (|x, _| x * x, 1.0, 2.0),
+                (|x, _| x.powi(4), 3.0, 96.0),
+                (|x, y| x * y, 0.0, 1.0),
+                (|x, y| (x * x - 1.0) * (y * y - 1.0), 0.0, 4.0),
+            ];
+            for (term, mean, variance) in checks {
+                let pairs = values.iter().zip(&values[SIDE / 2..]);
+                let found = pairs.map(|(&x, &y)| term(x.into(), y.into())).sum::<f64>() / COUNT as f64;
+                assert!((found - mean).abs() < 4.5 * (variance / COUNT as f64).sqrt(), "{found} against {mean}");
+            }
+        }
+    }
 
     fn tile_of(key: Key) -> Vec<f32> {
         (0..4).flat_map(|quarter| dispatch!(Level::new(), simd => uniforms(simd, key, quarter).to_array())).collect()

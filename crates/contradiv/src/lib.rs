@@ -22,12 +22,14 @@
 //!
 //! One seed gives the same results with any number of threads. To add a family of your own, see [`expert`].
 
+mod awake;
 mod backend;
 mod conformance;
 #[cfg_attr(not(feature = "io"), allow(dead_code, reason = "some ways to build a table serve only the readers"))]
 mod data;
-mod enumeration;
+mod dense;
 mod error;
+mod exact;
 pub mod expert;
 mod field;
 mod host;

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use contradiv_kernels::elementary::{add_scaled, dot};
+use ndarray::ArrayView1;
 use rayon::prelude::*;
 
 /// `ln(sum(exp(x)))`.
@@ -22,6 +24,26 @@ pub(crate) fn softmax(logits: &mut [f32]) {
 /// The log of the sum that [`softmax`] divides by.
 pub(crate) fn log_sum_exp_f32(logits: &[f32]) -> f64 {
     log_sum_exp(logits.iter().map(|&logit| f64::from(logit)))
+}
+
+/// Makes rows of this width unit vectors, each orthogonal to those before it.
+pub(crate) fn orthonormalize(rows: &mut [f32], width: usize) {
+    for start in (0..rows.len()).step_by(width) {
+        let (earlier, rest) = rows.split_at_mut(start);
+        let row = &mut rest[..width];
+        earlier.chunks_exact(width).for_each(|other| {
+            let overlap = dot(other, row);
+            add_scaled(row, -overlap, other)
+        });
+        let scale = dot(row, row).sqrt().recip();
+        row.iter_mut().for_each(|value| *value *= scale);
+    }
+}
+
+/// The value below which lies this share of some.
+pub(crate) fn quantile(values: ArrayView1<'_, f32>, share: f32) -> f32 {
+    let place = ((share * values.len() as f32) as usize).min(values.len() - 1);
+    *values.to_vec().select_nth_unstable_by(place, f32::total_cmp).1
 }
 
 /// A mean and its standard error.
@@ -48,12 +70,19 @@ impl Estimate {
 
 /// `0..count` cut into `parts` ranges whose lengths differ by at most one.
 pub(crate) fn even_ranges(count: usize, parts: usize) -> impl Iterator<Item = Range<usize>> + Clone {
-    (0..parts).map(move |part| part * count / parts..(part + 1) * count / parts)
+    (0..parts).map(move |part| even_range(count, parts, part))
 }
+
+/// One of the [`even_ranges`].
+pub(crate) fn even_range(count: usize, parts: usize, part: usize) -> Range<usize> {
+    part * count / parts..(part + 1) * count / parts
+}
+
+/// A parallel sum has at most this many parts, each with memory of its own.
+pub(crate) const MOST_SHARDS: usize = 16;
 
 /// Adds to `total` what `add` gives for each of `items` items, in parallel but grouped the same way on any machine.
 pub(crate) fn add_in_parallel(items: usize, total: &mut [f32], add: impl Fn(usize, &mut [f32]) + Sync) {
-    const MOST_SHARDS: usize = 16;
     if items == 1 {
         return add(0, total);
     }

@@ -1,25 +1,20 @@
-//! The one place that decides how a product is run: its backend, its sampler, and what is summed exactly.
+//! The one place that decides how a product is run: its backend, its samplers, and what a method needs of it.
 //!
 //! Choices rest on counts of work, in rough processor cycles, and never on timing, so that runs repeat.
 
 use crate::{
-    backend::{Backend, General, GeneralLearner, Learner, LearnerState, ModelTerm, Packed, PackedLearner},
+    backend::{Backend, General, GeneralLearner, Learner, LearnerState, ModelTerm, Packed, PackedLearner, Samplers},
     data::Dataset,
-    enumeration::Enumeration,
     error::{Error, Result},
+    exact::Exact,
     field::Independent,
     product::Product,
-    sampler::Sampler,
+    sampler::{LEAPS, Sampler},
 };
-
-/// A few seconds: enough for a layer of 20 units facing a few thousand.
-const WHOLE_SUM_WORK: f64 = 1.7e10;
-/// About what annealing a gappy row would cost.
-const ROW_SUM_WORK: f64 = 2e7;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Plan {
-    pub(crate) sampler: Sampler,
+    samplers: Samplers,
     packed: bool,
     model_term: ModelTerm,
 }
@@ -30,48 +25,76 @@ pub(crate) struct Needs<'a> {
     pub(crate) sampler: Option<Sampler>,
     /// Rows that will be put in the backend as they are, gaps and probabilities included.
     pub(crate) data: Option<&'a Dataset>,
-    pub(crate) exact_gradient: bool,
+    pub(crate) model_term: ModelTerm,
+}
+
+/// A Gibbs step on coupled columns factors a matrix for each row. That is dearer than HMC, unless most are clamped.
+fn choose_samplers(product: &Product, wanted: Option<Sampler>) -> Result<Samplers> {
+    let first_of = |order: [Sampler; 2]| {
+        order.into_iter().find(|sampler| sampler.obstacle(product).is_none()).unwrap_or(Sampler::Metropolis)
+    };
+    let clamped = first_of([Sampler::Gibbs, Sampler::Hmc]);
+    let free = if product.layout().whitening().is_some() { first_of([Sampler::Hmc, Sampler::Gibbs]) } else { clamped };
+    match wanted.map(|wanted| (wanted, wanted.obstacle(product))) {
+        Some((_, Some(obstacle))) => Err(Error::options(format_args!("{obstacle}; use --sampler {free}"))),
+        Some((Sampler::Metropolis, None)) => Ok(Sampler::Metropolis.into()),
+        Some((free, None)) => Ok(Samplers { free, clamped }),
+        None => Ok(Samplers { free, clamped }),
+    }
 }
 
 impl Plan {
     pub(crate) fn new(product: &Product, needs: Needs<'_>) -> Result<Self> {
-        let without_hidden = product.banks().find(|(bank, _)| bank.expert.hidden().is_none());
-        let sampler = match (needs.sampler, without_hidden) {
-            (Some(Sampler::Gibbs), Some((bank, _))) => {
-                let spec = &bank.spec;
-                return Err(Error::options(format_args!("{spec} has no Gibbs step; use --sampler metropolis")));
+        let (samplers, model_term) = (choose_samplers(product, needs.sampler)?, needs.model_term);
+        match model_term {
+            ModelTerm::Exact if Exact::for_training(product, None).is_none() => {
+                return Err(Error::options(
+                    "--method exact needs a closed form, at most two real columns, or a layer of about 20 units or \
+                     fewer, and this product has none of them; use --method pcd",
+                ));
             }
-            (Some(sampler), _) => sampler,
-            (None, Some(_)) => Sampler::Metropolis,
-            (None, None) => Sampler::Gibbs,
-        };
-        if needs.exact_gradient && whole_sum(product).is_none() {
-            return Err(Error::options(
-                "--method exact lists every state of the columns or of the hidden units, and both are too many; \
-                 use about 20 hidden units or fewer, or --method pcd",
-            ));
+            ModelTerm::Maximized if !product.can_maximize() => {
+                return Err(Error::options(
+                    "--method em is for one mixture alone, as in mixture:1x15; use --method pcd",
+                ));
+            }
+            _ => {}
         }
         let rows_are_bits = needs.data.is_none_or(|data| data.gappy_rows().is_empty() && !data.is_soft());
-        let packed =
-            product.rbm_shape().is_some() && sampler == Sampler::Gibbs && rows_are_bits && !needs.exact_gradient;
-        Ok(Self {
-            sampler,
-            packed,
-            model_term: if needs.exact_gradient { ModelTerm::Enumeration } else { ModelTerm::Chains },
-        })
+        let packed = product.rbm_shape().is_some()
+            && samplers.free == Sampler::Gibbs
+            && rows_are_bits
+            && model_term == ModelTerm::Chains;
+        Ok(Self { samplers, packed, model_term })
+    }
+
+    pub(crate) fn sampler(self) -> Sampler {
+        self.samplers.free
     }
 
     pub(crate) fn backend(self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
-        if self.packed {
-            Box::new(Packed::new(product, reference))
-        } else {
-            Box::new(self.clampable(product, reference))
+        match self.packed {
+            true => Box::new(Packed::new(product, reference)),
+            false => Box::new(self.general(product, reference, self.samplers.free)),
         }
+    }
+
+    /// A backend for rows that will not move, which is spared any tuning.
+    pub(crate) fn still_backend(self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
+        Self { samplers: Sampler::Metropolis.into(), ..self }.backend(product, reference)
     }
 
     /// The backend for chains with clamped cells.
     pub(crate) fn clampable(self, product: &Product, reference: &Independent) -> General {
-        General::new(product.clone(), reference, self.sampler)
+        self.general(product, reference, self.samplers.clamped)
+    }
+
+    fn general(self, product: &Product, reference: &Independent, in_use: Sampler) -> General {
+        let mut general = General::new(product.clone(), reference, self.samplers);
+        if in_use == Sampler::Hmc {
+            general.tune();
+        }
+        general
     }
 
     pub(crate) fn learner(
@@ -81,40 +104,24 @@ impl Plan {
         centered: bool,
         state: LearnerState,
     ) -> Box<dyn Learner> {
-        let means = centered.then(|| {
-            let mut means = vec![0.0; product.layout().slots()];
-            reference.over(product.layout()).means(None, &mut means);
-            means
-        });
+        let means = centered.then(|| reference.over(product.layout()).means());
         if self.packed {
             Box::new(PackedLearner::new(Packed::new(product, reference), means, state))
         } else {
-            Box::new(GeneralLearner::new(self.clampable(product, reference), self.model_term, means, state))
+            let backend = General::new(product.clone(), reference, self.samplers);
+            Box::new(GeneralLearner::new(backend, self.model_term, means, state))
         }
     }
 
     /// The work of one step of one chain.
     pub(crate) fn step_work(self, product: &Product) -> f64 {
-        match self.sampler {
-            _ if self.packed => row_work(product) / 2.0,
-            Sampler::Gibbs => 5.0 * row_work(product),
-            Sampler::Metropolis => (2 + product.layout().columns().len()) as f64 * row_work(product),
+        let (layout, row) = (product.layout(), product.row_work());
+        match self.samplers.free {
+            _ if self.packed => row / 2.0,
+            Sampler::Gibbs if layout.whitening().is_some() => 2e4 + layout.real_slots().len() as f64 * row,
+            Sampler::Gibbs => 2.0 * row,
+            Sampler::Hmc => (2 + LEAPS) as f64 * row,
+            Sampler::Metropolis => (2 + layout.columns().len()) as f64 * row,
         }
     }
-}
-
-/// The work of evaluating the product at one row.
-pub(crate) fn row_work(product: &Product) -> f64 {
-    let units = product.layout().slots() + product.feature_counts().sum::<usize>();
-    200.0 + 4.0 * units as f64 + product.parameters.len() as f64 / 12.0
-}
-
-/// The exact sum over all rows, if it is affordable.
-pub(crate) fn whole_sum(product: &Product) -> Option<Enumeration<'_>> {
-    Enumeration::new(product, None, (WHOLE_SUM_WORK / row_work(product)) as usize)
-}
-
-/// The exact sum over the NaN slots of one row among many, if it is affordable.
-pub(crate) fn row_sum<'a>(product: &'a Product, given: &'a [f32]) -> Option<Enumeration<'a>> {
-    Enumeration::new(product, Some(given), (ROW_SUM_WORK / row_work(product)).max(64.0) as usize)
 }

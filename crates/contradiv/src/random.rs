@@ -2,9 +2,12 @@
 
 use std::convert::Infallible;
 
+use contradiv_kernels::Kernels;
 pub(crate) use contradiv_kernels::Key;
 use rand::{RngExt, TryRng, rand_core::utils, seq::SliceRandom};
-use rand_distr::StandardNormal;
+use rand_distr::{Gamma, StandardNormal};
+
+use crate::numeric::log_sum_exp;
 
 /// The first branch under a seed. The numbers are part of what a seed means: never reuse or change one.
 #[derive(Clone, Copy)]
@@ -19,6 +22,7 @@ pub(crate) enum Purpose {
     Gaps = 7,
     Sample = 8,
     Split = 9,
+    Tuning = 10,
 }
 
 impl Purpose {
@@ -67,10 +71,30 @@ impl Random {
         passed.or_else(|| probabilities.iter().rposition(|&probability| probability > 0.0)).unwrap_or(0)
     }
 
+    /// A draw from the gamma distribution of rate 1. A shape of 0 gives 0.
+    pub(crate) fn gamma(&mut self, shape: f64) -> f64 {
+        Gamma::new(shape, 1.0).map_or(0.0, |gamma| self.0.sample(gamma))
+    }
+
+    pub(crate) fn fill_normal(&mut self, values: &mut [f32]) {
+        Kernels::detect().fill_normal(self.0.next_key(), values);
+    }
+
+    /// Replaces each probability by `on`, with that probability, or by 0.
+    pub(crate) fn turn_on(&mut self, probabilities: &mut [f32], on: f32) {
+        Kernels::detect().turn_on(self.0.next_key(), probabilities, on);
+    }
+
+    /// Puts the numbers below the slice's length in it, in random order.
+    pub(crate) fn permute(&mut self, order: &mut [usize]) {
+        order.iter_mut().enumerate().for_each(|(index, number)| *number = index);
+        order.shuffle(&mut self.0);
+    }
+
     /// The numbers below `count` in random order.
     pub(crate) fn permutation(&mut self, count: usize) -> Vec<usize> {
-        let mut order: Vec<usize> = (0..count).collect();
-        order.shuffle(&mut self.0);
+        let mut order = vec![0; count];
+        self.permute(&mut order);
         order
     }
 }
@@ -82,6 +106,13 @@ struct Stream {
     drawn: u64,
 }
 
+impl Stream {
+    fn next_key(&mut self) -> Key {
+        self.drawn += 1;
+        self.key.at(self.drawn)
+    }
+}
+
 impl TryRng for Stream {
     type Error = Infallible;
 
@@ -90,11 +121,26 @@ impl TryRng for Stream {
     }
 
     fn try_next_u64(&mut self) -> Result<u64, Infallible> {
-        self.drawn += 1;
-        Ok(self.key.at(self.drawn).bits())
+        Ok(self.next_key().bits())
     }
 
     fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
         utils::fill_bytes_via_next_word(bytes, || self.try_next_u64())
     }
+}
+
+/// Running totals of the probabilities that log weights give.
+pub(crate) fn cumulative_shares(log_weights: &[f64]) -> Vec<f64> {
+    let log_total = log_sum_exp(log_weights.iter().copied());
+    let running = log_weights.iter().scan(0.0, |total, log_weight| {
+        *total += (log_weight - log_total).exp();
+        Some(*total)
+    });
+    running.collect()
+}
+
+/// An index drawn by the result of [`cumulative_shares`].
+pub(crate) fn pick(cumulative: &[f64], random: &mut Random) -> usize {
+    let point = random.uniform();
+    cumulative.partition_point(|&total| total <= point).min(cumulative.len() - 1)
 }

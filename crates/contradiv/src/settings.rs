@@ -6,6 +6,7 @@ use contradiv_kernels::{Rule, Step};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    backend::ModelTerm,
     error::{Error, Result, quoted},
     expert::ExpertSpec,
     options::choices,
@@ -19,8 +20,10 @@ choices! {
         Cd,
         /// Persistent contrastive divergence: chains run on from update to update.
         Pcd,
-        /// The exact gradient, by listing every state of the smaller layer.
+        /// The exact gradient: in closed form, by listing every state of the smaller layer, or by quadrature.
         Exact,
+        /// Expectation maximisation, for one mixture alone. Each epoch is one iteration.
+        Em,
     }
 }
 
@@ -45,6 +48,20 @@ choices! {
         Linear,
         /// It falls to zero along half a cosine wave.
         Cosine,
+    }
+}
+
+impl Method {
+    pub(crate) fn model_term(self) -> ModelTerm {
+        match self {
+            Self::Cd | Self::Pcd => ModelTerm::Chains,
+            Self::Exact => ModelTerm::Exact,
+            Self::Em => ModelTerm::Maximized,
+        }
+    }
+
+    pub(crate) fn has_chains(self) -> bool {
+        self.model_term() == ModelTerm::Chains
     }
 }
 
@@ -173,14 +190,15 @@ impl Settings {
             options.extend(applies.then(|| format!("--{name} {value}").trim_end().to_owned()));
         };
         add(true, "method", &self.method);
-        add(self.method != Method::Exact, "sampler", &self.sampler);
-        add(self.method != Method::Exact, "steps", &self.steps);
-        add(true, "batch", &self.batch);
+        let (has_chains, has_steps) = (self.method.has_chains(), self.method != Method::Em);
+        add(has_chains, "sampler", &self.sampler);
+        add(has_chains, "steps", &self.steps);
+        add(has_steps, "batch", &self.batch);
         add(self.method == Method::Pcd, "chains", &self.chains);
         add(true, "epochs", &self.epochs);
-        add(true, "optimizer", &self.optimizer);
-        add(true, "rate", &self.rate);
-        add(true, "schedule", &self.schedule);
+        add(has_steps, "optimizer", &self.optimizer);
+        add(has_steps, "rate", &self.rate);
+        add(has_steps, "schedule", &self.schedule);
         add(!self.centering, "no-centering", &"");
         add(self.l1 > 0.0, "l1", &self.l1);
         add(self.l2 > 0.0, "l2", &self.l2);

@@ -25,7 +25,7 @@ pub(crate) struct Eval {
 #[derive(Args)]
 #[command(next_help_heading = "Finding log Z")]
 pub(super) struct Normalizing {
-    /// exact or ais [default: exact if that takes seconds]
+    /// exact, quadrature or ais [default: exact if that takes seconds]
     #[arg(long, value_name = "METHOD")]
     log_z: Option<LogZMethod>,
     /// Annealing steps in each direction [default: chosen by a pilot run]

@@ -41,9 +41,9 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self, context: &mut Context<'_>) -> Result<Outcome> {
+    pub(crate) fn run(self, seed: u64, context: &mut Context<'_>) -> Result<Outcome> {
         match self {
-            Self::Demo(command) => command.run(context),
+            Self::Demo(command) => command.run(seed, context),
             Self::Train(command) => command.run(context),
             Self::Eval(command) => command.run(context),
             Self::Sample(command) => command.run(context),

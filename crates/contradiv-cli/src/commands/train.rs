@@ -47,16 +47,17 @@ pub(crate) struct Train {
 #[derive(Args)]
 #[command(next_help_heading = "Learning")]
 struct Learning {
-    /// A bank of experts, as in bernoulli:500 or mixture:1x15; repeat it to multiply families
+    /// A bank of bernoulli, gaussian, logistic, student-t, unigauss or xca experts, as in bernoulli:500, or mixtures, as
+    /// in mixture:1x15; repeat it to multiply families
     #[arg(long, value_name = "KIND:COUNT")]
     experts: Vec<ExpertSpec>,
-    /// cd, pcd or exact
+    /// cd, pcd, exact or em
     #[arg(long)]
     method: Option<Method>,
     /// Sampler steps for each update: fixed, as in 5, or rising, as in 1..25
     #[arg(long, value_name = "K")]
     steps: Option<Steps>,
-    /// gibbs or metropolis
+    /// gibbs, hmc or metropolis
     #[arg(long)]
     sampler: Option<Sampler>,
     /// Rows in each update

@@ -1,25 +1,47 @@
 //! `contradiv demo`: runs that need no data of the user's.
 
+mod chart;
 mod digits;
+mod edges;
+mod gallery;
+mod grid;
+mod ica;
+mod mixture_vs_product;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use contradiv::{Context, Result};
+use rand::{SeedableRng, rngs::Xoshiro256PlusPlus};
 use serde_json::json;
+
+use self::gallery::Gallery;
 
 use crate::{
     arguments::{bad_call, make_folder},
     outcome::{Outcome, aligned},
 };
 
+/// Draws a demo's data. The generator is named so that a seed keeps its meaning.
+type Dice = Xoshiro256PlusPlus;
+
 struct Entry {
     name: &'static str,
     about: &'static str,
-    run: fn(&Path, &mut Context<'_>) -> Result<Outcome>,
+    run: fn(Gallery<'_>, &mut Dice, &mut Context<'_>) -> Result<Outcome>,
 }
 
-const DEMOS: [Entry; 1] = [Entry { name: "digits", about: "an RBM on handwritten digits of 8 x 8", run: digits::run }];
+const DEMOS: [Entry; 5] = [
+    Entry { name: "digits", about: "an RBM on handwritten digits of 8 x 8", run: digits::run },
+    Entry {
+        name: "mixture-vs-product",
+        about: "adding densities against multiplying them",
+        run: mixture_vs_product::run,
+    },
+    Entry { name: "grid", about: "clusters from stripes: EM, the gradient by quadrature, and CD", run: grid::run },
+    Entry { name: "edges", about: "uni-gauss experts on images of edges", run: edges::run },
+    Entry { name: "ica", about: "unmixing sources, by the exact gradient and by CD", run: ica::run },
+];
 
 #[derive(Args)]
 pub(crate) struct Demo {
@@ -35,7 +57,7 @@ pub(crate) struct Demo {
 }
 
 impl Demo {
-    pub(crate) fn run(self, context: &mut Context<'_>) -> Result<Outcome> {
+    pub(crate) fn run(self, seed: u64, context: &mut Context<'_>) -> Result<Outcome> {
         if self.list {
             let listed = DEMOS.map(|demo| json!({"name": demo.name, "about": demo.about}));
             return Ok(Outcome::new(
@@ -46,6 +68,6 @@ impl Demo {
         let demo = DEMOS.iter().find(|demo| demo.name.eq_ignore_ascii_case(&self.name));
         let demo = demo.ok_or_else(|| bad_call(format_args!("there is no demo '{}'; --list names them", self.name)))?;
         make_folder(&self.output)?;
-        (demo.run)(&self.output, context)
+        (demo.run)(Gallery::new(demo.name, &self.output), &mut Dice::seed_from_u64(seed), context)
     }
 }

@@ -108,3 +108,20 @@ fn a_large_sparse_matrix_with_an_empty_row_trains_without_a_dense_copy() {
     assert!(output.status.success(), "{output:?}");
     assert_eq!(folder.json("info m")["summary"], "50000 binary");
 }
+
+#[test]
+fn the_demos_of_real_valued_experts_show_what_they_claim() {
+    let folder = Folder::new();
+    let number = |value: &serde_json::Value| value.as_f64().unwrap();
+    let products = &folder.json("demo mixture-vs-product")["products"];
+    assert!((number(&products[0]["variance"]) / number(&products[2]["variance"]) - 16.0).abs() < 0.05);
+    let grid = folder.json("demo grid");
+    let [mixture, product] = [0, 1].map(|run| number(&grid["runs"][run]["log_likelihood"]));
+    assert!(mixture < 3.0 && 3.8 < product && product < number(&grid["truth"]), "{grid}");
+    assert!((10.0..36.0).contains(&number(&folder.json("demo edges")["experts_on"])));
+    let runs = &folder.json("demo ica")["runs"];
+    assert!([0, 1].iter().all(|&run| number(&runs[run]["amari_distance"]) < 0.02), "{runs}");
+    for picture in ["mixture-vs-product.svg", "grid.svg", "ica.svg"] {
+        assert!(folder.read(&format!("contradiv-demo/{picture}")).starts_with(b"<svg"));
+    }
+}

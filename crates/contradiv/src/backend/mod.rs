@@ -7,10 +7,10 @@ use contradiv_kernels::Step;
 use ndarray::Array2;
 
 pub(crate) use self::{
-    general::{General, GeneralLearner, ModelTerm},
+    general::{General, GeneralLearner, ModelTerm, Samplers},
     packed::{Packed, PackedLearner},
 };
-use crate::{data::Dataset, product::Product, random::Key};
+use crate::{data::Dataset, product::Product, random::Key, sampler::Stride};
 
 /// A product, its reference distribution and a set of chains.
 ///
@@ -77,16 +77,19 @@ pub(crate) struct LearnerState {
     pub(crate) chains: Array2<f32>,
     /// The chains' hidden states where a backend has drawn them ahead; otherwise no rows.
     pub(crate) hidden: Array2<f32>,
+    /// If the chains move by HMC.
+    pub(crate) stride: Option<Stride>,
 }
 
 impl LearnerState {
     /// The state before the first update, with the units' means taken over some training rows.
     pub(crate) fn new(product: &Product, moments: usize, examples: &Array2<f32>) -> Self {
-        let mut gradient = vec![0.0; product.parameters.len()];
-        product.add_gradient(examples.view(), &vec![1.0 / examples.nrows() as f32; examples.nrows()], &mut gradient);
+        let mut sums = vec![0.0; product.sums_len()];
+        product.add_sums(examples.view(), &vec![1.0 / examples.nrows() as f32; examples.nrows()], &mut sums);
         Self {
-            moments: Array2::zeros((moments, product.parameters.len())),
-            unit_means: product.unit_activities(&gradient),
+            moments: Array2::zeros((moments, product.parameters().len())),
+            unit_means: product.unit_activities(&sums).collect(),
+            stride: None,
             chains: Array2::zeros((0, product.layout().slots())),
             hidden: Array2::zeros((0, 0)),
         }

@@ -5,16 +5,15 @@ use std::collections::BTreeMap;
 use ndarray::Array2;
 
 use crate::{
-    data::{Layout, Support, lines, lines_mut},
-    enumeration::{cumulative_shares, pick},
+    data::{Layout, Support},
+    dense::{lines, lines_mut},
     numeric::log_sum_exp,
-    random::Random,
+    random::{Random, cumulative_shares, pick},
 };
 
-/// Real slots are covered from minus this to plus this.
-const REACH: f32 = 16.0;
+/// Real slots are covered evenly in `asinh`, from minus this to plus this: out to 1,500.
+const REACH: f64 = 8.0;
 const POINTS: usize = 640;
-const SPACING: f32 = 2.0 * REACH / POINTS as f32;
 const POINTS_IN_A_BIN: usize = 10;
 const MOST_POINTS: usize = 1 << 21;
 /// A chi-square test is sound only where each bin expects about this many.
@@ -29,7 +28,30 @@ pub(crate) struct Grid {
     pub(crate) probabilities: Vec<f64>,
     pub(crate) log_sum: f64,
     cumulative: Vec<f64>,
-    free_real_slots: Vec<usize>,
+    /// For each free real slot.
+    axes: BTreeMap<usize, Axis>,
+}
+
+/// Where a real slot's points lie.
+#[derive(Clone, Copy)]
+struct Axis {
+    start: f64,
+    spacing: f64,
+}
+
+impl Axis {
+    fn of(layout: &Layout, slot: usize) -> Self {
+        let [start, end] = layout.bounds(slot).map(|bound| f64::from(bound).asinh().clamp(-REACH, REACH));
+        Self { start, spacing: (end - start) / POINTS as f64 }
+    }
+
+    fn value(self, position: f64) -> f32 {
+        (self.start + position * self.spacing).sinh() as f32
+    }
+
+    fn position(self, value: f32) -> f64 {
+        (f64::from(value).asinh() - self.start) / self.spacing
+    }
 }
 
 impl Grid {
@@ -50,22 +72,26 @@ impl Grid {
                 let state = index % size(*support);
                 index /= size(*support);
                 match support {
-                    Support::Real => point[slots.start] = (state as f32 + 0.5) * SPACING - REACH,
+                    Support::Real => point[slots.start] = Axis::of(layout, slots.start).value(state as f64 + 0.5),
                     _ => support.write_state(state, &mut point[slots.clone()]),
                 }
             }
         }
-        let free_real_slots: Vec<usize> =
-            layout.real_slots().iter().copied().filter(|&slot| template[slot].is_nan()).collect();
-        let logs = log_f(&points);
+        let free_reals = layout.real_slots().iter().filter(|&&slot| template[slot].is_nan());
+        let axes: BTreeMap<usize, Axis> = free_reals.map(|&slot| (slot, Axis::of(layout, slot))).collect();
+        let mut logs = log_f(&points);
+        for (log, point) in logs.iter_mut().zip(lines(&points)) {
+            *log +=
+                axes.iter().map(|(&slot, axis)| (axis.spacing * f64::from(point[slot]).hypot(1.0)).ln()).sum::<f64>();
+        }
         let total = log_sum_exp(logs.iter().copied());
         Some(Self {
             layout: layout.clone(),
             points,
             probabilities: logs.iter().map(|log| (log - total).exp()).collect(),
-            log_sum: total + free_real_slots.len() as f64 * f64::from(SPACING).ln(),
+            log_sum: total,
             cumulative: cumulative_shares(&logs),
-            free_real_slots,
+            axes,
         })
     }
 
@@ -73,7 +99,9 @@ impl Grid {
         let mut rows = Array2::zeros((count, self.layout.slots()));
         for mut row in rows.rows_mut() {
             row.assign(&self.points.row(pick(&self.cumulative, random)));
-            self.free_real_slots.iter().for_each(|&slot| row[slot] += (random.uniform() as f32 - 0.5) * SPACING);
+            self.axes
+                .iter()
+                .for_each(|(&slot, axis)| row[slot] = axis.value(axis.position(row[slot]) + random.uniform() - 0.5));
         }
         rows
     }
@@ -101,9 +129,11 @@ impl Grid {
 
     /// Every slot that is not a free real must match a point exactly.
     fn bin(&self, row: &[f32]) -> Vec<i32> {
-        let coordinate = |(slot, &value): (usize, &f32)| match self.free_real_slots.contains(&slot) {
-            true => ((value + REACH) / (SPACING * POINTS_IN_A_BIN as f32)).floor() as i32,
-            false => value.to_bits() as i32,
+        let coordinate = |(slot, &value): (usize, &f32)| match self.axes.get(&slot) {
+            Some(axis) if value.is_finite() => {
+                axis.position(value).clamp(0.0, POINTS as f64 - 0.5) as i32 / POINTS_IN_A_BIN as i32
+            }
+            _ => value.to_bits() as i32,
         };
         row.iter().enumerate().map(coordinate).collect()
     }

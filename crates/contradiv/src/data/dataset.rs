@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use contradiv_kernels::Kernels;
 use ndarray::Array2;
 
 use super::{
+    dependents::Whole,
     layout::{Layout, Support},
     matrix::Matrix,
     recode::{Soft, recode},
@@ -12,7 +14,15 @@ use super::{
     table::Table,
     weights::{row_weights, without_weightless},
 };
-use crate::{error::Result, poisson::log_factorial, random::Key};
+use crate::{
+    dense::{lines, lines_mut},
+    error::Result,
+    poisson::log_factorial,
+    random::Key,
+};
+
+/// A row pays this for each cell outside the box. So little mass then lies there that densities still sum to 1.
+const LOG_SHARE_OUTSIDE: f64 = -13.8;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Dataset {
@@ -28,16 +38,28 @@ pub(crate) struct Dataset {
     gappy: Vec<usize>,
     /// Whether any binary cell is a probability.
     soft: bool,
+    /// What `codes` lacks, if some columns have no slot.
+    whole: Option<Whole>,
 }
 
 impl Dataset {
     /// Every row of a table that [`Schema::prepare`] gave, unweighted.
     pub(crate) fn new(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> Result<Self> {
         table.require_rows()?;
+        Ok(Self::coded(recode(table, schema, soft, seed)?, schema))
+    }
+
+    fn coded(codes: Arc<Matrix>, schema: &Schema) -> Self {
         let scaling =
             |coding: &Coding| if let Coding::Real { center, scale } = *coding { (center, scale) } else { (0.0, 1.0) };
-        let scalings = schema.columns.iter().map(|column| scaling(&column.coding)).collect();
-        Ok(Self::from_codes(Arc::new(schema.layout()), recode(table, schema, soft, seed)?, scalings))
+        let scalings = schema.free_columns().map(|(_, column)| scaling(&column.coding)).collect();
+        let (codes, whole) = Whole::reduce(codes, schema);
+        Self { whole, ..Self::from_codes(Arc::new(schema.layout()), codes, scalings) }
+    }
+
+    /// The same rows, once their schema has been given a geometry.
+    pub(super) fn with_geometry(self, schema: &Schema) -> Self {
+        Self { weights: self.weights, ..Self::coded(self.whole.map_or(self.codes, |whole| whole.codes), schema) }
     }
 
     /// The rows of positive weight of a table as the user has it, transformed and weighted.
@@ -52,7 +74,7 @@ impl Dataset {
     /// Rows given as slots.
     pub(crate) fn from_slots(layout: &Arc<Layout>, rows: &Array2<f32>) -> Self {
         let mut codes = Matrix::dense(layout.columns().len());
-        for row in super::lines(rows) {
+        for row in lines(rows) {
             let code = |(support, slots): &(Support, std::ops::Range<usize>)| match support {
                 Support::Categorical(_) if !row[slots.start].is_nan() => support.read_state(&row[slots.clone()]) as f64,
                 _ => row[slots.start].into(),
@@ -72,7 +94,7 @@ impl Dataset {
             });
             gappy.extend(has_gap.then_some(row));
         }
-        let mut data = Self { layout, codes, scalings, blank: Vec::new(), weights: None, gappy, soft };
+        let mut data = Self { layout, codes, scalings, blank: Vec::new(), weights: None, gappy, soft, whole: None };
         let mut blank = vec![0.0; data.layout.slots()];
         (0..data.codes.width()).for_each(|column| data.write_code(column, 0.0, &mut blank));
         data.blank = blank;
@@ -103,8 +125,20 @@ impl Dataset {
         self.gappy.binary_search(&row).is_ok()
     }
 
-    pub(crate) fn is_missing(&self, row: usize, column: usize) -> bool {
-        self.codes.get(row, column).is_nan()
+    /// A cell as the user gave it, or NaN. The column counts among all of the schema's.
+    pub(super) fn code(&self, row: usize, column: usize) -> f64 {
+        self.whole.as_ref().map_or(&self.codes, |whole| &whole.codes).get(row, column)
+    }
+
+    /// As the user gave them, before any rule filled a gap.
+    pub(crate) fn rows_with_missing_cells(&self) -> usize {
+        let Some(Whole { codes, .. }) = &self.whole else { return self.gappy.len() };
+        (0..self.len()).filter(|&row| (0..codes.width()).any(|column| codes.get(row, column).is_nan())).count()
+    }
+
+    /// How many rows have a dependent cell that their slots do not account for.
+    pub(crate) fn rows_with_unused_cells(&self) -> usize {
+        self.whole.as_ref().map_or(0, |whole| whole.rows_with_unused_cells)
     }
 
     pub(crate) fn is_soft(&self) -> bool {
@@ -121,14 +155,27 @@ impl Dataset {
         }
     }
 
-    /// The rows as slots, with NaN in those of missing cells.
+    /// The rows as slots, with NaN in those of missing cells. A row outside the box is moved to its edge.
     pub(crate) fn slots(&self, rows: &[usize]) -> Array2<f32> {
         let mut slots = Array2::zeros((rows.len(), self.layout.slots()));
-        for (&row, line) in rows.iter().zip(super::lines_mut(&mut slots)) {
-            line.copy_from_slice(&self.blank);
-            self.codes.for_each_nonzero(row, |column, code| self.write_code(column, code, line));
-        }
+        self.write_slots(rows, &mut slots);
         slots
+    }
+
+    pub(crate) fn write_slots(&self, rows: &[usize], slots: &mut Array2<f32>) {
+        let has_a_slot_a_column = self.layout.is_real() || self.layout.is_binary();
+        Kernels::detect().vectorize(
+            #[inline(always)]
+            || {
+                for (&row, line) in rows.iter().zip(lines_mut(slots)) {
+                    if !(has_a_slot_a_column && self.codes.write_scaled(row, &self.scalings, line)) {
+                        line.copy_from_slice(&self.blank);
+                        self.codes.for_each_nonzero(row, |column, code| self.write_code(column, code, line));
+                    }
+                    self.layout.confine(line);
+                }
+            },
+        );
     }
 
     /// Writes a complete row of binary columns as bits.
@@ -189,12 +236,32 @@ impl Dataset {
     pub(crate) fn log_jacobians(&self) -> Vec<f64> {
         let log_scales: Vec<f64> = self.scalings.iter().map(|(_, scale)| scale.ln()).collect();
         let mut jacobians = vec![-log_scales.iter().sum::<f64>(); self.len()];
+        let log_stretches = self.whole.iter().flat_map(|whole| &whole.log_stretches);
+        jacobians.iter_mut().zip(log_stretches).for_each(|(jacobian, log_stretch)| *jacobian -= log_stretch);
         for &row in &self.gappy {
             self.codes.for_each_nonzero(row, |column, code| {
                 jacobians[row] += if code.is_nan() { log_scales[column] } else { 0.0 };
             });
         }
         jacobians
+    }
+
+    /// The rows that lie outside the box, each with what its log density loses against its nearest point inside.
+    pub(crate) fn rows_outside(&self) -> Vec<(usize, f64)> {
+        let loss = |row: usize| {
+            let cells = self.layout.columns().iter().zip(&self.scalings).enumerate();
+            let distances = cells.map(|(column, ((_, slots), (center, scale)))| {
+                let [low, high] = self.layout.bounds(slots.start).map(f64::from);
+                let value = (self.codes.get(row, column) - center) / scale;
+                (low - value).max(value - high)
+            });
+            distances
+                .filter(|&distance| distance > 0.0)
+                .map(|distance| 2.0 * distance.ln_1p() - LOG_SHARE_OUTSIDE)
+                .sum()
+        };
+        let rows = (0..self.len()).take_while(|_| self.layout.is_boxed());
+        rows.map(|row| (row, loss(row))).filter(|&(_, loss)| loss > 0.0).collect()
     }
 
     /// A hash of a row's cells, as a child of `key`.

@@ -11,7 +11,7 @@ use super::{
     table::Table,
     words::Words,
 };
-use crate::error::Result;
+use crate::{dense::lines, error::Result};
 
 /// Collects rows of slots into a table.
 pub(crate) struct Decoder<'a> {
@@ -26,7 +26,7 @@ impl<'a> Decoder<'a> {
     }
 
     pub(crate) fn push(&mut self, rows: &Array2<f32>) -> Result<()> {
-        super::lines(rows).try_for_each(|row| {
+        lines(rows).try_for_each(|row| {
             (0..self.schema.columns.len())
                 .for_each(|column| self.builder.set(column, self.schema.cell(&self.layout, column, row)));
             self.builder.end_row()
@@ -49,18 +49,29 @@ impl<'a> Decoder<'a> {
 impl Schema {
     /// One column of a row of slots. Where the slots are means, a discrete column gets its likeliest value.
     fn cell(&self, layout: &Layout, column: usize, row: &[f32]) -> Cell<'_> {
-        let (coding, (support, slots)) = (&self.columns[column].coding, &layout.columns()[column]);
+        let coding = &self.columns[column].coding;
+        if let Coding::Real { scale, .. } = *coding {
+            return Cell::Number(rounded(self.real_value(layout, column, row), scale));
+        }
+        let (support, slots) = &layout.columns()[self.geometry.place(column).expect("only real columns lack a slot")];
         let state = || support.read_state(&row[slots.clone()]);
         match (coding, coding.labels(), self.grey) {
-            (&Coding::Real { center, scale }, ..) => {
-                Cell::Number(rounded(center + scale * f64::from(row[slots.start]), scale))
-            }
             (Coding::Grey, _, Some(grey)) => Cell::Number(if state() == 0 { grey.low } else { grey.high }),
             (_, Some(labels), _) => {
                 let label = Cell::Text(&labels[state()]);
                 label.plain_number().map_or(label, Cell::Number)
             }
             _ => Cell::Number(state() as f64),
+        }
+    }
+
+    pub(super) fn real_value(&self, layout: &Layout, column: usize, row: &[f32]) -> f64 {
+        match (self.geometry.place(column), &self.columns[column].coding) {
+            (Ok(place), Coding::Real { center, scale }) => {
+                center + scale * f64::from(row[layout.columns()[place].1.start])
+            }
+            (Ok(_), _) => f64::NAN,
+            (Err(dependent), _) => dependent.value(|term| self.real_value(layout, term, row)),
         }
     }
 
@@ -76,8 +87,15 @@ impl Schema {
         let mut builder = Builder::new(&table.source, table.width());
         for row in 0..table.height() {
             let slots = if data.has_gap(row) { complete.next() } else { None };
+            // A row with no gap in its slots may still lack a cell that the others determine.
+            let ruled = (!self.geometry.dependents.is_empty()).then(|| {
+                let mut slots = slots.map_or_else(|| data.slots(&[row]).into_iter().collect(), <[f32]>::to_vec);
+                self.keep_rules(data, row, &mut slots);
+                slots
+            });
+            let slots = ruled.as_deref().or(slots);
             for (source, &column) in modelled.iter().enumerate() {
-                let filled = slots.zip(column).filter(|&(_, column)| data.is_missing(row, column));
+                let filled = slots.zip(column).filter(|&(_, column)| data.code(row, column).is_nan());
                 builder.set(
                     source,
                     filled.map_or(table.cell(row, source), |(slots, column)| self.cell(data.layout(), column, slots)),

@@ -6,6 +6,7 @@ use super::{
     alphabet::shared_levels,
     aside,
     cell::Cell,
+    geometry::Geometry,
     options::ColumnOptions,
     schema::{Binarize, Coding, Column, ColumnKind, GreyScale, LARGEST_COUNT, Role, Schema, SetAside},
     spelling::{distinct_words, truth_labels},
@@ -81,6 +82,7 @@ impl Schema {
             nature: if alphabet.is_some() && modelled.len() < table.width() { Nature::Table } else { table.nature },
             reading: table.reading.clone(),
             transforms,
+            geometry: Geometry::default(),
         };
         schema.reading.format.take_if(|format| !["lines", "a3m", "libsvm"].contains(&format.as_str()));
         if transforms.change_values() {

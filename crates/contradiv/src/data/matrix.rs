@@ -183,6 +183,24 @@ impl Matrix {
         }
     }
 
+    /// Writes `(cell - center) / scale` for each cell of a row, unless the matrix is one of bits or is sparse.
+    #[inline(always)]
+    pub(super) fn write_scaled(&self, row: usize, scalings: &[(f64, f64)], line: &mut [f32]) -> bool {
+        #[inline(always)]
+        fn scale<T: Copy + Into<f64>>(cells: &[T], scalings: &[(f64, f64)], line: &mut [f32]) {
+            for ((value, &cell), (center, scale)) in line.iter_mut().zip(cells).zip(scalings) {
+                *value = ((cell.into() - center) / scale) as f32;
+            }
+        }
+        match &self.cells {
+            Cells::Bytes(bytes) => scale(&bytes[row * self.width..], scalings, line),
+            Cells::Singles(singles) => scale(&singles[row * self.width..], scalings, line),
+            Cells::Doubles(doubles) => scale(&doubles[row * self.width..], scalings, line),
+            Cells::Bits(_) | Cells::Sparse { .. } => return false,
+        }
+        true
+    }
+
     /// What [`Self::for_each_nonzero`] visits.
     pub(crate) fn entries(&self, row: usize) -> Vec<(usize, f64)> {
         let mut entries = Vec::new();

@@ -7,9 +7,12 @@ mod alphabet;
 mod aside;
 mod builder;
 mod cell;
+mod covariance;
 mod dataset;
 mod dates;
 mod decode;
+mod dependents;
+mod geometry;
 mod identity;
 mod infer;
 mod layout;
@@ -24,9 +27,8 @@ mod survey;
 mod table;
 mod transform;
 mod weights;
+mod whitening;
 mod words;
-
-use ndarray::Array2;
 
 #[cfg(feature = "io")]
 pub(crate) use self::{
@@ -47,19 +49,10 @@ pub use self::{
 pub(crate) use self::{
     dataset::Dataset,
     decode::Decoder,
+    geometry::{Geometry, Wants},
     matrix::Matrix,
     recode::Soft,
-    schema::{Coding, Schema},
+    schema::Schema,
     weights::without_weightless,
+    whitening::{Metric, Whitening},
 };
-
-/// The rows of an array that this crate made, as slices.
-pub(crate) fn lines<T>(rows: &Array2<T>) -> std::slice::ChunksExact<'_, T> {
-    rows.as_slice().expect("arrays are made in row-major order").chunks_exact(rows.ncols().max(1))
-}
-
-/// The rows of an array that this crate made, as mutable slices.
-pub(crate) fn lines_mut<T>(rows: &mut Array2<T>) -> std::slice::ChunksExactMut<'_, T> {
-    let width = rows.ncols().max(1);
-    rows.as_slice_mut().expect("arrays are made in row-major order").chunks_exact_mut(width)
-}

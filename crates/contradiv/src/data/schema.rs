@@ -3,11 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
+    geometry::Geometry,
     layout::{Layout, Support},
     table::{Nature, Reading},
     transform::Transforms,
 };
-use crate::{error::quoted, options::choices};
+use crate::{
+    error::{counted, quoted},
+    options::choices,
+};
 
 /// Well within the whole numbers that f32 holds exactly.
 pub(super) const LARGEST_COUNT: usize = 1 << 20;
@@ -51,6 +55,8 @@ pub(crate) struct Schema {
     pub(crate) nature: Nature,
     pub(crate) reading: Reading,
     pub(crate) transforms: Transforms,
+    #[serde(flatten)]
+    pub(crate) geometry: Geometry,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -147,7 +153,12 @@ impl Schema {
     }
 
     pub(crate) fn layout(&self) -> Layout {
-        Layout::new(self.columns.iter().map(|column| column.coding.support()))
+        Layout::new(self.free_columns().map(|(_, column)| column.coding.support())).with_geometry(&self.geometry)
+    }
+
+    /// The columns that have slots, each with its index.
+    pub(crate) fn free_columns(&self) -> impl Iterator<Item = (usize, &Column)> {
+        self.columns.iter().enumerate().filter(|&(index, _)| self.geometry.place(index).is_ok())
     }
 
     /// Why a schema read from a file cannot be used, if it cannot.
@@ -160,7 +171,7 @@ impl Schema {
             Coding::Real { scale, .. } => *scale > 0.0,
         };
         let positions = || self.set_aside.iter().map(|column| column.position);
-        if self.columns.is_empty() || !self.columns.iter().all(sound) {
+        if self.columns.is_empty() || !self.columns.iter().all(sound) || !self.geometry_is_sound() {
             Some("its columns are invalid")
         } else if !positions().is_sorted_by(|a, b| a < b) || positions().any(|position| position >= self.file_width()) {
             Some("its unused columns are out of order")
@@ -218,6 +229,15 @@ impl Schema {
                 (self.set_aside.len() > MOST_NAMED).then(|| format!("{} more", self.set_aside.len() - MOST_NAMED)),
             );
             remarks.push(format!("columns set aside, not modelled: {}", names.join(", ")));
+        }
+        if let [first, rest @ ..] = &self.geometry.dependents[..] {
+            let (name, dimensions) = (quoted(&self.columns[first.column].name), self.reals().count() - 1 - rest.len());
+            let others = if rest.is_empty() { "is".into() } else { format!("and {} more are", rest.len()) };
+            remarks.push(format!(
+                "whitening dropped {}: column {name} {others} constant or given by the others, so densities are over {}",
+                counted(1 + rest.len(), "null direction"),
+                counted(dimensions, "real dimension"),
+            ));
         }
         let is_real = |column: &Column| column.coding.kind() == ColumnKind::Real;
         if self.image.is_some() && self.reading.patches.is_none() && self.columns.iter().all(is_real) {

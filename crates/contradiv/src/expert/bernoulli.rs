@@ -1,15 +1,16 @@
 //! The hidden units of a restricted Boltzmann machine: `f(v, beta) = 1 + exp(beta (w . v + b))`.
 
-use contradiv_kernels::Kernels;
-use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut1, ArrayViewMut2, Axis, aview1, linalg::general_mat_mul};
+use ndarray::{ArrayView2, ArrayViewMut2};
 
 use super::{
-    Block, Expert, ExpertSpec, Field, Hidden, Layout, Random, Tail,
-    listable::{Listable, Moments},
+    Block, Expert, ExpertSpec, Field, Hidden, Layout, Random, Smooth, Tail,
+    internals::{Internals, Listable, Switches},
+    switches,
 };
 use crate::{
-    data::{lines, lines_mut},
-    error::{Error, Result},
+    dense::{Scratch, add_product, add_sparse_product, as_rows, flat_mut, weigh_rows},
+    error::Result,
+    field::Moments,
 };
 
 const INITIAL_SPREAD: f64 = 0.01;
@@ -24,47 +25,36 @@ pub(crate) struct Bernoulli {
 
 impl Bernoulli {
     pub(super) fn new(spec: &ExpertSpec, layout: &Layout) -> Result<Self> {
-        match spec.states() {
-            None => Ok(Self { units: spec.count(), layout: layout.clone() }),
-            Some(_) => Err(Error::options(format_args!("{spec} takes no states; write bernoulli:{}", spec.count()))),
-        }
+        Ok(Self { units: spec.plain_count()?, layout: layout.clone() })
     }
 
     pub(crate) fn units(&self) -> usize {
         self.units
     }
 
-    fn split<'a>(&self, parameters: &'a [f32]) -> (ArrayView2<'a, f32>, ArrayView1<'a, f32>) {
+    fn split<'a>(&self, parameters: &'a [f32]) -> (ArrayView2<'a, f32>, &'a [f32]) {
         let (weights, bias) = parameters.split_at(self.units * self.layout.slots());
-        (ArrayView2::from_shape((self.units, self.layout.slots()), weights).expect("sized by `blocks`"), aview1(bias))
+        (as_rows(weights, self.units), bias)
     }
+}
 
-    fn logits(&self, parameters: &[f32], rows: ArrayView2<'_, f32>) -> Array2<f32> {
+impl Switches for Bernoulli {
+    fn logits(&self, parameters: &[f32], rows: ArrayView2<'_, f32>) -> Scratch {
         let (weights, bias) = self.split(parameters);
-        let mut logits = Array2::zeros((rows.nrows(), self.units));
-        general_mat_mul(1.0, &rows, &weights.t(), 0.0, &mut logits);
-        logits + bias
-    }
-
-    fn probabilities(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, beta: f32) -> Array2<f32> {
-        let (mut logits, kernels) = (self.logits(parameters, rows) * beta, Kernels::detect());
-        lines_mut(&mut logits).for_each(|row| kernels.sigmoid(row));
+        let mut logits = Scratch::repeat(rows.nrows(), bias);
+        add_product(rows, weights.t(), flat_mut(&mut logits));
         logits
     }
 
     /// The gradient is linear in both layers, so their means serve as well as their states.
-    fn add_outer_products(
-        &self,
-        hidden: Array2<f32>,
-        visible: ArrayView2<'_, f32>,
-        weights: &[f32],
-        total: &mut [f32],
-    ) {
-        let hidden = hidden * aview1(weights).insert_axis(Axis(1));
-        let (outer, sums) = total.split_at_mut(self.units * self.layout.slots());
-        let mut outer = ArrayViewMut2::from_shape((self.units, self.layout.slots()), outer).expect("sized by `blocks`");
-        general_mat_mul(1.0, &hidden.t(), &visible, 1.0, &mut outer);
-        ArrayViewMut1::from(sums).scaled_add(1.0, &hidden.sum_axis(Axis(0)));
+    fn add_sums(&self, mut on: Scratch, rows: ArrayView2<'_, f32>, weights: &[f32], gradient: &mut [f32]) {
+        let (outer, sums) = gradient.split_at_mut(self.units * self.layout.slots());
+        weigh_rows(&mut on, weights, sums);
+        add_product(on.t(), rows, outer);
+    }
+
+    fn add_to_field(&self, parameters: &[f32], states: ArrayView2<'_, f32>, field: &mut Field) {
+        add_sparse_product(states, self.split(parameters).0, flat_mut(&mut field.linear));
     }
 }
 
@@ -83,17 +73,28 @@ impl Expert for Bernoulli {
     }
 
     fn add_log_f(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, beta: f32, totals: &mut [f64]) {
-        let kernels = Kernels::detect();
-        for (total, logits) in totals.iter_mut().zip(lines(&self.logits(parameters, rows))) {
-            *total += kernels.softplus_sum(logits, beta);
-        }
+        switches::add_log_f(&self.logits(parameters, rows), beta, totals);
     }
 
     fn add_gradient(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, weights: &[f32], gradient: &mut [f32]) {
-        self.add_outer_products(self.probabilities(parameters, rows, 1.0), rows, weights, gradient);
+        self.add_sums(switches::probabilities(self.logits(parameters, rows), 1.0), rows, weights, gradient);
     }
 
     fn hidden(&self) -> Option<&dyn Hidden> {
+        Some(self)
+    }
+
+    fn smooth(&self) -> Option<&dyn Smooth> {
+        Some(self)
+    }
+
+    fn internals(&self) -> &dyn Internals {
+        self
+    }
+}
+
+impl Internals for Bernoulli {
+    fn switches(&self) -> Option<&dyn Switches> {
         Some(self)
     }
 
@@ -111,11 +112,7 @@ impl Hidden for Bernoulli {
         random: &mut [Random],
         field: &mut Field,
     ) {
-        let mut hidden = self.probabilities(parameters, rows, beta);
-        for (units, random) in lines_mut(&mut hidden).zip(random) {
-            units.iter_mut().for_each(|unit| *unit = if random.uniform() < f64::from(*unit) { beta } else { 0.0 });
-        }
-        general_mat_mul(1.0, &hidden, &self.split(parameters).0, 1.0, &mut field.linear);
+        self.add_to_field(parameters, switches::draw(self.logits(parameters, rows), beta, random).view(), field);
     }
 
     fn features(&self) -> usize {
@@ -123,7 +120,14 @@ impl Hidden for Bernoulli {
     }
 
     fn expect(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, mut features: ArrayViewMut2<'_, f32>) {
-        features.assign(&self.probabilities(parameters, rows, 1.0));
+        features.assign(&switches::probabilities(self.logits(parameters, rows), 1.0));
+    }
+}
+
+impl Smooth for Bernoulli {
+    fn add_slopes(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, beta: f32, slopes: ArrayViewMut2<'_, f32>) {
+        let (shares, weights) = (switches::slopes(self.logits(parameters, rows), beta), self.split(parameters).0);
+        add_product(shares.view(), self.layout.reals(weights).view(), slopes.into_slice().expect("row-major"));
     }
 }
 
@@ -134,20 +138,18 @@ impl Listable for Bernoulli {
 
     fn add_states(&self, parameters: &[f32], states: ArrayView2<'_, usize>, field: &mut Field, constants: &mut [f64]) {
         let (weights, bias) = self.split(parameters);
-        general_mat_mul(1.0, &states.mapv(|state| state as f32), &weights, 1.0, &mut field.linear);
-        for (constant, state) in constants.iter_mut().zip(states.rows()) {
-            *constant += state.iter().zip(bias).map(|(&on, &bias)| on as f64 * f64::from(bias)).sum::<f64>();
-        }
+        let bias: Vec<f64> = bias.iter().map(|&bias| bias.into()).collect();
+        add_product(switches::listed(states, &bias, constants).view(), weights, flat_mut(&mut field.linear));
     }
 
     fn add_state_gradient(
         &self,
         _parameters: &[f32],
         states: ArrayView2<'_, usize>,
-        moments: Moments<'_>,
+        moments: &Moments,
         weights: &[f32],
         gradient: &mut [f32],
     ) {
-        self.add_outer_products(states.mapv(|state| state as f32), moments.means, weights, gradient);
+        self.add_sums(switches::states(states), moments.means.view(), weights, gradient);
     }
 }

@@ -5,9 +5,14 @@
 //! [`Registry`], and run [`check_expert`](crate::check_expert) on it. `examples/own_expert.rs` does all three.
 
 mod bernoulli;
+mod components;
+mod filters;
+pub(crate) mod internals;
 mod mixture;
 mod registry;
 mod spec;
+pub(crate) mod switches;
+mod unigauss;
 
 use std::{any::Any, fmt::Debug};
 
@@ -47,15 +52,19 @@ pub trait Expert: Any + Debug + Send + Sync {
     /// Brings the parameters back within their limits after an update.
     fn constrain(&self, _parameters: &mut [f32]) {}
 
-    /// The bank's hidden states, if it has any that make it a [`Field`]. Without them a product samples by Metropolis.
+    /// The bank's hidden states, if it has any that make it a [`Field`]. They allow Gibbs sampling.
     fn hidden(&self) -> Option<&dyn Hidden> {
         None
     }
 
-    /// The bank's hidden states as something to sum over exactly.
-    #[doc(hidden)]
-    fn listable(&self) -> Option<&dyn listable::Listable> {
+    /// The gradient of `log f` in the real columns, if the bank has one. It allows Hamiltonian Monte Carlo.
+    fn smooth(&self) -> Option<&dyn Smooth> {
         None
+    }
+
+    #[doc(hidden)]
+    fn internals(&self) -> &dyn internals::Internals {
+        &internals::Plain
     }
 }
 
@@ -79,49 +88,21 @@ pub trait Hidden {
     fn expect(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, features: ArrayViewMut2<'_, f32>);
 }
 
-pub(crate) mod listable {
-    use ndarray::ArrayView2;
-
-    use super::Field;
-
-    /// Finitely many hidden states `h`, with `f(v) = sum_h exp(constant(h)) * field(h)(v)`. Not yet open to other
-    /// crates. `states` has a row for each `h` and a column for each variable.
-    pub trait Listable {
-        /// How many values each hidden variable takes.
-        fn radices(&self) -> Vec<usize>;
-
-        /// Adds each state's field and constant.
-        fn add_states(
-            &self,
-            parameters: &[f32],
-            states: ArrayView2<'_, usize>,
-            field: &mut Field,
-            constants: &mut [f64],
-        );
-
-        /// Adds each state's weight times the mean gradient of its term, over rows with the given moments.
-        fn add_state_gradient(
-            &self,
-            parameters: &[f32],
-            states: ArrayView2<'_, usize>,
-            moments: Moments<'_>,
-            weights: &[f32],
-            gradient: &mut [f32],
-        );
-    }
-
-    /// For each of several distributions, the mean of every slot and the mean square of the real ones.
-    #[derive(Clone, Copy)]
-    pub struct Moments<'a> {
-        pub(crate) means: ArrayView2<'a, f32>,
-        pub(crate) squares: ArrayView2<'a, f32>,
-    }
+/// A bank that is differentiable in the real columns.
+pub trait Smooth {
+    /// Adds the gradient of `log f(row, beta)` in the row. `slopes` has a column for each real slot.
+    fn add_slopes(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, beta: f32, slopes: ArrayViewMut2<'_, f32>);
 }
 
-/// How fast an expert's `log f` can grow with the size of a row. It decides whether a product has a finite Z.
+/// How fast an expert's `log f` can grow with the size of a row. It decides the base of the real columns, and whether
+/// a product has a finite Z.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Tail {
+    /// It has an upper bound, and `f` alone has a finite integral over the real columns, whatever the parameters.
+    Integrable,
+    /// It has an upper bound, and the real columns must be confined to a box around the training rows.
+    Boxed,
     /// It has an upper bound.
     Bounded,
     /// No faster than the logarithm of the size.
@@ -147,6 +128,8 @@ pub(crate) enum Role {
     Weights,
     /// Added to the projections on the block before it, which lets the pair be centred.
     Bias,
+    /// Points among the real slots, which can be drawn as pictures.
+    Means,
 }
 
 impl Block {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use super::{Expert, ExpertSpec, Layout, bernoulli::Bernoulli, mixture::Mixture};
+use super::{Expert, ExpertSpec, Layout, bernoulli::Bernoulli, filters, mixture::Mixture, unigauss::UniGauss};
 use crate::error::{Error, Result, quoted};
 
 type Factory = dyn Fn(&ExpertSpec, &Layout) -> Result<Arc<dyn Expert>> + Send + Sync;
@@ -34,7 +34,14 @@ impl Registry {
 
 impl Default for Registry {
     fn default() -> Self {
-        Self(BTreeMap::new()).with("bernoulli", Bernoulli::new).with("mixture", Mixture::new)
+        Self(BTreeMap::new())
+            .with("bernoulli", Bernoulli::new)
+            .with("gaussian", filters::gaussian)
+            .with("logistic", filters::logistic)
+            .with("mixture", Mixture::new)
+            .with("student-t", filters::student_t)
+            .with("unigauss", UniGauss::new)
+            .with("xca", filters::xca)
     }
 }
 

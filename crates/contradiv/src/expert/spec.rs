@@ -4,7 +4,10 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result, quoted};
+use crate::{
+    data::Layout,
+    error::{Error, Result, quoted},
+};
 
 /// A family, a number of experts and, for some families, a number of states: `KIND:COUNT` or `KIND:COUNTxSTATES`.
 ///
@@ -39,6 +42,24 @@ impl ExpertSpec {
     /// How many states each expert has, if that was given. It is never zero.
     pub fn states(&self) -> Option<usize> {
         self.states
+    }
+
+    /// The count, for a family that takes no states.
+    pub(super) fn plain_count(&self) -> Result<usize> {
+        match self.states {
+            None => Ok(self.count),
+            Some(_) => Err(Error::options(format_args!("{self} takes no states; write {}:{}", self.kind, self.count))),
+        }
+    }
+
+    /// The number of real columns, for a family that needs some.
+    pub(super) fn reals(&self, layout: &Layout) -> Result<usize> {
+        match layout.real_slots().len() {
+            0 => Err(Error::options(format_args!(
+                "{self} models real columns, and there are none; mark them with --columns NAME=real, or use bernoulli"
+            ))),
+            reals => Ok(reals),
+        }
     }
 }
 

@@ -26,7 +26,7 @@ impl Mosaic {
         let picture = image.unwrap_or([side, side]);
         if picture[0].checked_mul(picture[1]) != Some(columns) || count == 0 {
             return Err(Error::options(format_args!(
-                "{count} rows of {columns} columns make no pictures of {} x {}; give --image-shape HEIGHTxWIDTH, or write a .csv file",
+                "{count} rows of {columns} columns make no pictures of {} x {}; give --image-shape HEIGHTxWIDTH, or write another format",
                 picture[0], picture[1]
             )));
         }

@@ -2,18 +2,21 @@
 //!
 //! Random numbers are addressed by a row's content, so its result is the same alone or among other rows.
 
+use std::sync::OnceLock;
+
 use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
 
 use super::{Direction, Ladder, log_mean_weight, log_sum_at_bottom, walk};
 use crate::{
     backend::{Backend, General},
-    data::{Dataset, lines},
-    enumeration::Enumeration,
+    data::Dataset,
+    dense::lines,
     error::Result,
+    exact::Exact,
     field::Independent,
     host::Context,
-    plan::{Needs, Plan, row_sum, row_work},
+    plan::{Needs, Plan},
     product::Product,
     random::{Key, Purpose, Random},
 };
@@ -32,12 +35,31 @@ pub(crate) struct Gaps<'a> {
     product: &'a Product,
     reference: &'a Independent,
     plan: Plan,
+    /// Made when it is first needed, since that may tune a sampler.
+    backend: OnceLock<General>,
     key: Key,
+    is_exact_where_cheap: bool,
 }
 
 impl<'a> Gaps<'a> {
     pub(crate) fn new(product: &'a Product, reference: &'a Independent, seed: u64) -> Result<Self> {
-        Ok(Self { product, reference, plan: Plan::new(product, Needs::default())?, key: Purpose::Gaps.key(seed) })
+        Ok(Self {
+            product,
+            reference,
+            plan: Plan::new(product, Needs::default())?,
+            backend: OnceLock::new(),
+            key: Purpose::Gaps.key(seed),
+            is_exact_where_cheap: true,
+        })
+    }
+
+    #[cfg(test)]
+    pub(crate) fn without_exact_sums(self) -> Self {
+        Self { is_exact_where_cheap: false, ..self }
+    }
+
+    fn sum<'b>(&'b self, given: &'b [f32]) -> Option<Exact<'b>> {
+        self.is_exact_where_cheap.then(|| Exact::row(self.product, given)).flatten()
     }
 
     /// The unnormalised log marginal of each row's filled cells, and how many of them are estimates.
@@ -51,7 +73,7 @@ impl<'a> Gaps<'a> {
         for chunk in rows.chunks(CHAINS_AT_ONCE / CHAINS_FOR_A_MARGINAL) {
             let slots = data.slots(chunk);
             let given: Vec<&[f32]> = lines(&slots).collect();
-            let exact: Vec<_> = given.par_iter().map(|given| Some(row_sum(self.product, given)?.log_sum())).collect();
+            let exact: Vec<_> = given.par_iter().map(|given| Some(self.sum(given)?.log_sum())).collect();
             let open: Vec<usize> =
                 chunk.iter().zip(&exact).filter(|(_, sum)| sum.is_none()).map(|(&row, _)| row).collect();
             let ids = open.iter().map(|&row| (row, data.content_key(row, self.key)));
@@ -83,7 +105,7 @@ impl<'a> Gaps<'a> {
             if !data.has_gap(row) {
                 return Some(given.select(Axis(0), &vec![0; copies]));
             }
-            let sum = row_sum(self.product, given.as_slice()?)?;
+            let sum = self.sum(given.as_slice()?)?;
             Some(sum.sampler()(&mut Random::for_rows(key, 0, copies)))
         });
         let exact: Vec<Option<Array2<f32>>> = exact.collect();
@@ -113,12 +135,12 @@ impl<'a> Gaps<'a> {
 
     /// Each row's slots, with the conditional mean in those that are missing.
     pub(crate) fn means(&self, data: &Dataset, rows: &[usize], context: &mut Context<'_>) -> Result<Vec<Vec<f32>>> {
-        self.average(data, rows, |sum, _| sum.means(), |backend| backend.chains(), context)
+        self.average(data, rows, |sum, _| sum.means(self.product), |backend| backend.chains(), context)
     }
 
     /// Each row's expected hidden states, averaged over its completions.
     pub(crate) fn features(&self, data: &Dataset, rows: &[usize], context: &mut Context<'_>) -> Result<Vec<Vec<f32>>> {
-        let exact = |sum: &Enumeration<'_>, key: Key| {
+        let exact = |sum: &Exact<'_>, key: Key| {
             let draws = sum.sampler()(&mut Random::for_rows(key, 0, EXACT_DRAWS));
             (self.product.features(&draws).sum_axis(Axis(0)) / EXACT_DRAWS as f32).to_vec()
         };
@@ -130,16 +152,15 @@ impl<'a> Gaps<'a> {
         &self,
         data: &Dataset,
         rows: &[usize],
-        exact: impl Fn(&Enumeration<'_>, Key) -> Vec<f32> + Sync,
+        exact: impl Fn(&Exact<'_>, Key) -> Vec<f32> + Sync,
         observe: impl Fn(&General) -> Array2<f32>,
         context: &mut Context<'_>,
     ) -> Result<Vec<Vec<f32>>> {
-        let (copies, mut all) = (((AVERAGING_WORK / row_work(self.product)) as usize).clamp(4, 64), Vec::new());
+        let (copies, mut all) = (((AVERAGING_WORK / self.product.row_work()) as usize).clamp(4, 64), Vec::new());
         for chunk in rows.chunks(CHAINS_AT_ONCE / copies) {
             let keyed: Vec<_> = chunk.iter().map(|&row| (row, data.content_key(row, self.key))).collect();
-            let known = keyed
-                .par_iter()
-                .map(|&(row, key)| Some(exact(&row_sum(self.product, data.slots(&[row]).as_slice()?)?, key)));
+            let known =
+                keyed.par_iter().map(|&(row, key)| Some(exact(&self.sum(data.slots(&[row]).as_slice()?)?, key)));
             let known: Vec<Option<Vec<f32>>> = known.collect();
             let open = keyed.iter().zip(&known).filter(|(_, mean)| mean.is_none()).map(|(&row, _)| row);
             let mut report = || context.progress(STAGE, all.len(), rows.len());
@@ -170,7 +191,7 @@ impl<'a> Gaps<'a> {
     ) -> Result<(General, Vec<f64>)> {
         let chains = rows.flat_map(|(row, key)| (0..copies as u64).map(move |copy| (row, key.at(copy).bits())));
         let (rows, ids): (Vec<usize>, Vec<u64>) = chains.unzip();
-        let mut backend = self.plan.clampable(self.product, self.reference);
+        let mut backend = self.backend.get_or_init(|| self.plan.clampable(self.product, self.reference)).clone();
         backend.clamp_chains(&data.slots(&rows), &ids, self.key.at(0));
         let rungs = if rows.is_empty() { 0 } else { RUNGS };
         let log_weights =

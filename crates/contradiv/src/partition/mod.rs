@@ -15,11 +15,12 @@ pub(crate) use self::{
 use crate::{
     data::Dataset,
     error::{Error, Result},
+    exact::Exact,
     field::Independent,
     host::Context,
     numeric::Estimate,
     options::{choices, options},
-    plan::{Needs, Plan, whole_sum},
+    plan::{Needs, Plan},
     product::Product,
     random::{Purpose, Random},
 };
@@ -33,8 +34,10 @@ const FEWEST_EFFECTIVE_CHAINS: f64 = 10.0;
 choices! {
     /// How log Z is found.
     pub enum LogZMethod {
-        /// By listing every state of the smaller layer.
+        /// In closed form, or by listing every state of the smaller layer.
         Exact,
+        /// By quadrature over one or two real columns, refined until it moves by less than 0.001.
+        Quadrature,
         /// By annealed importance sampling, checked by annealing in reverse.
         Ais,
     }
@@ -70,6 +73,7 @@ pub struct Annealing {
 
 #[derive(Clone, Debug)]
 pub(crate) struct LogZ {
+    pub(crate) method: LogZMethod,
     pub(crate) estimate: Estimate,
     pub(crate) low: f64,
     pub(crate) high: f64,
@@ -90,16 +94,29 @@ impl LogZ {
         if !is_in(options.temperatures, 1, 10_000_000) || !is_in(options.chains, 2, 100_000) {
             return Err(Error::options("--temperatures must be from 1 to 10000000, and --chains from 2 to 100000"));
         }
-        match (options.method, whole_sum(product)) {
-            (Some(LogZMethod::Exact) | None, Some(sum)) => {
-                let value = sum.log_sum();
-                Ok(Self { estimate: Estimate { value, error: 0.0 }, low: value, high: value, annealing: None })
-            }
-            (Some(LogZMethod::Exact), None) => {
-                Err(Error::options("both layers have too many states for an exact log Z; use --log-z ais"))
-            }
-            (Some(LogZMethod::Ais) | None, _) => Self::anneal(product, reference, data, options, context),
-        }
+        let sum = match options.method {
+            None => Exact::whole(product),
+            Some(LogZMethod::Ais) => None,
+            Some(LogZMethod::Exact) => Some(Exact::whole(product).ok_or_else(|| {
+                Error::options("the model has no closed form, and too many states for an exact log Z; use --log-z ais")
+            })?),
+            Some(LogZMethod::Quadrature) => Some(Exact::whole_by_quadrature(product).ok_or_else(|| {
+                Error::options(
+                    "quadrature needs one or two real columns and few others, and must settle; use --log-z ais",
+                )
+            })?),
+        };
+        let Some(sum) = sum else { return Self::anneal(product, reference, data, options, context) };
+        let (value, error) = (sum.log_sum(), sum.quadrature_error());
+        let method = if error.is_some() { LogZMethod::Quadrature } else { LogZMethod::Exact };
+        let error = error.unwrap_or(0.0);
+        Ok(Self {
+            method,
+            estimate: Estimate { value, error },
+            low: value - error,
+            high: value + error,
+            annealing: None,
+        })
     }
 
     fn anneal(
@@ -132,6 +149,7 @@ impl LogZ {
         let reverse = Estimate { value: bottom - reverse.value, ..reverse };
         let ends = |sign: f64| [forward, reverse].map(|end| end.value + sign * 2.0 * end.error).into_iter();
         Ok(Self {
+            method: LogZMethod::Ais,
             estimate: forward,
             low: ends(-1.0).fold(f64::INFINITY, f64::min),
             high: ends(1.0).fold(f64::NEG_INFINITY, f64::max),

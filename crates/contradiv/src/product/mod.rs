@@ -1,5 +1,9 @@
 //! A base and a list of banks of experts, multiplied, with all their parameters in one flat list.
+//!
+//! A gradient is found in two stages. *Sums* over rows are added up in a slice of [`Product::sums_len`] numbers, and
+//! [`Product::pull_back`] then turns them into the gradient, once.
 
+mod architecture;
 mod base;
 mod rung;
 
@@ -7,97 +11,60 @@ use std::{any::Any, ops::Range, sync::Arc};
 
 use ndarray::{Array2, ArrayView2, s};
 
-pub(crate) use self::{base::fit_independent, rung::Rung};
+use self::base::Base;
+pub(crate) use self::{
+    architecture::{Architecture, Bank, Projection},
+    base::fit_independent,
+    rung::Rung,
+};
 use crate::{
     data::Layout,
-    error::{Error, Result},
-    expert::{Bernoulli, Block, Expert, ExpertSpec, Registry, Role, listable::Moments},
+    expert::{Bernoulli, Block, ExpertSpec},
     field::Independent,
     random::{Key, Random},
 };
 
-const MOST_PARAMETERS: usize = 1 << 30;
-
 #[derive(Clone, Debug)]
 pub(crate) struct Product {
     architecture: Arc<Architecture>,
-    pub(crate) parameters: Vec<f32>,
-}
-
-/// All of a product but its parameters.
-#[derive(Debug)]
-pub(crate) struct Architecture {
-    layout: Arc<Layout>,
-    base: Range<usize>,
-    banks: Vec<Bank>,
-    /// With names such as `experts.0.weights`.
-    blocks: Vec<(Block, Range<usize>)>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Bank {
-    pub(crate) spec: ExpertSpec,
-    pub(crate) expert: Arc<dyn Expert>,
-    pub(crate) range: Range<usize>,
-}
-
-/// A block of weights and the biases that follow it: what centring works on.
-pub(crate) struct Projection {
-    pub(crate) weights: Range<usize>,
-    pub(crate) bias: Range<usize>,
-    /// Among the units of all projections.
-    pub(crate) units: Range<usize>,
+    /// The parameters, and then the banks' forms.
+    values: Vec<f32>,
+    base: Independent,
 }
 
 impl Architecture {
-    pub(crate) fn new(layout: Arc<Layout>, specs: &[ExpertSpec], registry: &Registry) -> Result<Arc<Self>> {
-        let mut placed: Vec<(Block, Range<usize>)> = Vec::new();
-        let mut place = |prefix: &str, blocks: Vec<Block>| {
-            let start = placed.last().map_or(0, |(_, range)| range.end);
-            let mut end = start;
-            for block in blocks {
-                let range = end..end.saturating_add(block.len());
-                end = range.end;
-                placed.push((Block { name: format!("{prefix}.{}", block.name), ..block }, range));
-            }
-            start..end
-        };
-        let base = place("base", base::blocks(&layout).into());
-        let mut banks = Vec::new();
-        for spec in specs {
-            let expert = registry.build(spec, &layout)?;
-            base::require_finite_z(&layout, spec, expert.tail())?;
-            if spec.count() > 0 {
-                let range = place(&format!("experts.{}", banks.len()), expert.blocks());
-                banks.push(Bank { spec: spec.clone(), expert, range });
-            }
+    pub(crate) fn with_parameters(self: Arc<Self>, mut values: Vec<f32>) -> Product {
+        assert_eq!(values.len(), self.len());
+        values.resize(self.values, 0.0);
+        let mut product = Product { base: Independent::zeros(&self.layout), architecture: self, values };
+        product.prepare();
+        product
+    }
+
+    /// Starts the base at the reference, and each bank where it likes.
+    pub(crate) fn initialize(
+        self: Arc<Self>,
+        reference: &Independent,
+        examples: ArrayView2<'_, f32>,
+        key: Key,
+    ) -> Product {
+        let mut parameters = vec![0.0; self.len()];
+        self.base.initialize(&self.layout, &self.banks, reference, &mut parameters[self.base_range.clone()]);
+        for (bank, mut random) in self.banks.iter().zip(Random::for_rows(key, 0, self.banks.len())) {
+            bank.expert.initialize(&mut parameters[bank.parameters.clone()], examples, &mut random);
         }
-        let architecture = Self { layout, base, banks, blocks: placed };
-        if architecture.len() > MOST_PARAMETERS {
-            let message =
-                format_args!("the model would have more than {MOST_PARAMETERS} parameters; use fewer experts");
-            return Err(Error::options(message));
+        self.with_parameters(parameters)
+    }
+
+    pub(crate) fn shorten_step(&self, parameters: &mut [f32], changes: &[f32], power: f32) {
+        for Bank { expert, parameters: own, .. } in &self.banks {
+            expert.internals().shorten_step(&mut parameters[own.clone()], &changes[own.clone()], power);
         }
-        Ok(Arc::new(architecture))
     }
 
-    /// The number of parameters.
-    pub(crate) fn len(&self) -> usize {
-        self.blocks.last().map_or(0, |(_, range)| range.end)
-    }
-
-    pub(crate) fn blocks(&self) -> &[(Block, Range<usize>)] {
-        &self.blocks
-    }
-
-    pub(crate) fn with_parameters(self: Arc<Self>, parameters: Vec<f32>) -> Product {
-        assert_eq!(parameters.len(), self.len());
-        Product { architecture: self, parameters }
-    }
-
-    pub(crate) fn with_zeros(self: Arc<Self>) -> Product {
-        let zeros = vec![0.0; self.len()];
-        self.with_parameters(zeros)
+    pub(crate) fn constrain(&self, parameters: &mut [f32]) {
+        base::constrain(&self.layout, &mut parameters[self.base_range.clone()]);
+        self.banks.iter().for_each(|bank| bank.expert.constrain(&mut parameters[bank.parameters.clone()]));
     }
 }
 
@@ -111,12 +78,35 @@ impl Product {
     }
 
     pub(crate) fn blocks(&self) -> &[(Block, Range<usize>)] {
-        &self.architecture.blocks
+        self.architecture.blocks()
     }
 
-    /// Each bank with its parameters.
-    pub(crate) fn banks(&self) -> impl Iterator<Item = (&Bank, &[f32])> {
-        self.architecture.banks.iter().map(|bank| (bank, &self.parameters[bank.range.clone()]))
+    pub(crate) fn parameters(&self) -> &[f32] {
+        &self.values[..self.architecture.len()]
+    }
+
+    pub(crate) fn change(&mut self, change: impl FnOnce(&Architecture, &mut [f32])) {
+        change(&self.architecture, &mut self.values[..self.architecture.len()]);
+        self.prepare();
+    }
+
+    fn prepare(&mut self) {
+        let Architecture { layout, base, base_range, banks, .. } = &*self.architecture;
+        base.write(layout, &self.values[base_range.clone()], &mut self.base);
+        for (bank, form) in banks.iter().filter_map(|bank| Some((bank, bank.expert.internals().form()?))) {
+            let (parameters, own) = self.values[..bank.range.end].split_at_mut(bank.range.start);
+            form.prepare(&parameters[bank.parameters.clone()], own);
+        }
+    }
+
+    /// Each bank with what its methods are to be given.
+    pub(crate) fn banks(&self) -> impl Iterator<Item = (&Bank, &[f32])> + Clone {
+        self.architecture.banks.iter().map(|bank| (bank, &self.values[bank.range.clone()]))
+    }
+
+    /// The only bank, if the real columns have no other factor.
+    pub(crate) fn lone_bank(&self) -> Option<(&Bank, &[f32])> {
+        self.banks().next().filter(|_| self.architecture.banks.len() == 1 && self.architecture.base == Base::Flat)
     }
 
     pub(crate) fn specs(&self) -> Vec<ExpertSpec> {
@@ -131,41 +121,14 @@ impl Product {
         self.layout().is_binary().then(|| [self.layout().slots(), hidden])
     }
 
-    pub(crate) fn projections(&self) -> Vec<Projection> {
-        let mut units = 0..0;
-        let pairs = self.blocks().windows(2).filter_map(|pair| {
-            let [(first, weights), (second, bias)] = pair else { return None };
-            let is_pair = (first.role, second.role) == (Role::Weights, Role::Bias) && first.shape[0] == bias.len();
-            is_pair.then(|| {
-                units = units.end..units.end + bias.len();
-                Projection { weights: weights.clone(), bias: bias.clone(), units: units.clone() }
-            })
-        });
-        pairs.collect()
+    pub(crate) fn base(&self) -> &Independent {
+        &self.base
     }
 
-    /// The activity of each projection's units on some rows, which is those rows' gradient in the units' biases.
-    pub(crate) fn unit_activities(&self, gradient: &[f32]) -> Vec<f32> {
-        self.projections().into_iter().flat_map(|projection| &gradient[projection.bias]).copied().collect()
-    }
-
-    pub(crate) fn base(&self) -> Independent {
-        base::distribution(self.layout(), &self.parameters[self.architecture.base.clone()])
-    }
-
-    /// Starts the base at the reference, and each bank where it likes.
-    pub(crate) fn initialize(&mut self, reference: &Independent, examples: ArrayView2<'_, f32>, key: Key) {
-        let Architecture { layout, base, banks, .. } = &*self.architecture;
-        base::set(layout, reference, &mut self.parameters[base.clone()]);
-        for (bank, mut random) in banks.iter().zip(Random::for_rows(key, 0, banks.len())) {
-            bank.expert.initialize(&mut self.parameters[bank.range.clone()], examples, &mut random);
-        }
-    }
-
-    pub(crate) fn constrain(&mut self) {
-        let Architecture { layout, base, banks, .. } = &*self.architecture;
-        base::constrain(layout, &mut self.parameters[base.clone()]);
-        banks.iter().for_each(|bank| bank.expert.constrain(&mut self.parameters[bank.range.clone()]));
+    /// The work of evaluating the product at one row, in rough processor cycles.
+    pub(crate) fn row_work(&self) -> f64 {
+        let units = self.layout().slots() + self.feature_counts().sum::<usize>();
+        200.0 + 4.0 * units as f64 + self.architecture.len() as f64 / 12.0
     }
 
     /// The unnormalised log density of each row.
@@ -173,39 +136,83 @@ impl Product {
         Rung::top(self).log_f(rows)
     }
 
-    /// Adds the weighted sum of the rows' gradients of [`Self::log_f`].
-    pub(crate) fn add_gradient(&self, rows: ArrayView2<'_, f32>, weights: &[f32], gradient: &mut [f32]) {
-        let squares = rows.mapv(|value| value * value);
-        self.add_base_gradient(Moments { means: rows.reborrow(), squares: squares.view() }, weights, gradient);
-        for (bank, parameters) in self.banks() {
-            bank.expert.add_gradient(parameters, rows, weights, &mut gradient[bank.range.clone()]);
+    pub(crate) fn sums_len(&self) -> usize {
+        self.values.len()
+    }
+
+    /// Adds the sums for the weighted rows' gradients of [`Self::log_f`].
+    pub(crate) fn add_sums(&self, rows: ArrayView2<'_, f32>, weights: &[f32], sums: &mut [f32]) {
+        self.add_base_sums(rows, None, weights, sums);
+        for (bank, form) in self.banks() {
+            bank.expert.add_gradient(form, rows, weights, &mut sums[bank.range.clone()]);
         }
     }
 
-    pub(crate) fn add_base_gradient(&self, moments: Moments<'_>, weights: &[f32], gradient: &mut [f32]) {
-        let range = &self.architecture.base;
-        base::add_gradient(
-            self.layout(),
-            &self.parameters[range.clone()],
-            moments,
-            weights,
-            &mut gradient[range.clone()],
-        );
+    /// The first sums, one for each slot, are those of the slots themselves.
+    pub(crate) fn add_base_sums(
+        &self,
+        rows: ArrayView2<'_, f32>,
+        squares: Option<ArrayView2<'_, f32>>,
+        weights: &[f32],
+        sums: &mut [f32],
+    ) {
+        let Architecture { layout, base, base_range, .. } = &*self.architecture;
+        base.add_sums(layout, rows, squares, weights, &mut sums[base_range.clone()]);
+    }
+
+    /// The gradient in the parameters, which is left at the start of `sums`.
+    pub(crate) fn pull_back<'a>(&self, sums: &'a mut [f32]) -> &'a mut [f32] {
+        let Architecture { layout, base, base_range, .. } = &*self.architecture;
+        base.pull_back(layout, &self.base, &mut sums[base_range.clone()]);
+        for (bank, values) in self.banks() {
+            let Some(form) = bank.expert.internals().form() else { continue };
+            let (gradient, own) = sums[..bank.range.end].split_at_mut(bank.range.start);
+            form.pull_back(&self.values[bank.parameters.clone()], values, own, &mut gradient[bank.parameters.clone()]);
+        }
+        &mut sums[..self.architecture.len()]
+    }
+
+    /// Whether the product is one normalised density, which [`Self::maximize`] can fit.
+    pub(crate) fn can_maximize(&self) -> bool {
+        self.lone_bank().is_some_and(|(bank, _)| bank.expert.internals().maximizer().is_some())
+    }
+
+    /// EM's M step, from the sums over `rows` rows. The base is left constant.
+    pub(crate) fn maximize(&mut self, sums: &[f32], rows: usize) {
+        self.change(|architecture, parameters| {
+            parameters[architecture.base_range.clone()].fill(0.0);
+            for Bank { expert, parameters: own, range, .. } in &architecture.banks {
+                let maximizer = expert.internals().maximizer().expect("the plan has checked");
+                maximizer.maximize(&sums[range.clone()], rows, &mut parameters[own.clone()]);
+            }
+            architecture.constrain(parameters);
+        });
+    }
+
+    /// The activity of each projection's units on some rows, which is those rows' gradient in the units' biases.
+    pub(crate) fn unit_activities<'a>(&'a self, sums: &'a [f32]) -> impl Iterator<Item = f32> {
+        self.architecture.projections().iter().flat_map(|projection| &sums[projection.bias.clone()]).copied()
     }
 
     /// How many features each bank gives.
     pub(crate) fn feature_counts(&self) -> impl Iterator<Item = usize> {
-        self.banks().map(|(bank, _)| bank.expert.hidden().map_or(0, |hidden| hidden.features()))
+        self.banks().map(|(Bank { expert, .. }, _)| match expert.internals().outputs() {
+            Some(outputs) => outputs.count(),
+            None => expert.hidden().map_or(0, |hidden| hidden.features()),
+        })
     }
 
-    /// Each row's expected hidden states, bank after bank.
+    /// Each row's expected hidden states or filter outputs, bank after bank.
     pub(crate) fn features(&self, rows: &Array2<f32>) -> Array2<f32> {
-        let mut features = Array2::zeros((rows.nrows(), self.feature_counts().sum()));
-        let mut start = 0;
-        for (bank, parameters) in self.banks() {
-            let Some(hidden) = bank.expert.hidden() else { continue };
-            hidden.expect(parameters, rows.view(), features.slice_mut(s![.., start..start + hidden.features()]));
-            start += hidden.features();
+        let (mut features, mut start) = (Array2::zeros((rows.nrows(), self.feature_counts().sum())), 0);
+        for ((bank, form), count) in self.banks().zip(self.feature_counts()) {
+            let mut own = features.slice_mut(s![.., start..start + count]);
+            match (bank.expert.internals().outputs(), bank.expert.hidden()) {
+                (Some(outputs), _) => own.assign(&outputs.of(&self.values[bank.parameters.clone()], form, rows.view())),
+                (None, Some(hidden)) => hidden.expect(form, rows.view(), own),
+                (None, None) => {}
+            }
+            start += count;
         }
         features
     }

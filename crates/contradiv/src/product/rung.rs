@@ -1,42 +1,64 @@
 //! A product at one temperature on the path from the reference distribution to itself.
 
+use std::{borrow::Cow, sync::OnceLock};
+
 use ndarray::Array2;
 
 use super::Product;
-use crate::{data::lines, field::Independent};
+use crate::{data::Metric, dense::lines, field::Independent};
 
 /// The distribution `reference^(1 - beta) * base^beta * prod f(v, beta)`.
 pub(crate) struct Rung<'a> {
     pub(crate) product: &'a Product,
     pub(crate) beta: f32,
     /// The blend of the reference and the base.
-    pub(crate) base: Independent,
+    pub(crate) base: Cow<'a, Independent>,
+    metric: OnceLock<Cow<'a, Metric>>,
 }
 
 impl<'a> Rung<'a> {
     pub(crate) fn new(product: &'a Product, reference: &Independent, beta: f32) -> Self {
-        Self { product, beta, base: reference.blend(&product.base(), beta) }
+        Self { beta, base: Cow::Owned(reference.blend(product.base(), beta)), ..Self::top(product) }
     }
 
     /// The product itself.
     pub(crate) fn top(product: &'a Product) -> Self {
-        Self { product, beta: 1.0, base: product.base() }
+        Self { product, beta: 1.0, base: Cow::Borrowed(product.base()), metric: OnceLock::new() }
+    }
+
+    /// Roughly the covariance of the real slots, if they are whitened.
+    pub(crate) fn metric(&self) -> Option<&Metric> {
+        let whitening = self.product.layout().whitening()?;
+        Some(self.metric.get_or_init(|| whitening.tempered(self.beta)))
     }
 
     pub(crate) fn log_f(&self, rows: &Array2<f32>) -> Vec<f64> {
-        let base = self.base.over(self.product.layout());
-        let mut totals: Vec<f64> = lines(rows).map(|row| base.log_f(row)).collect();
-        for (bank, parameters) in self.product.banks() {
-            bank.expert.add_log_f(parameters, rows.view(), self.beta, &mut totals);
-        }
+        let mut totals = vec![0.0; rows.nrows()];
+        self.add_log_f(rows, &mut totals);
         totals
+    }
+
+    pub(crate) fn add_log_f(&self, rows: &Array2<f32>, totals: &mut [f64]) {
+        let base = self.base.over(self.product.layout());
+        totals.iter_mut().zip(lines(rows)).for_each(|(total, row)| *total += base.log_f(row));
+        for (bank, form) in self.product.banks() {
+            bank.expert.add_log_f(form, rows.view(), self.beta, totals);
+        }
+    }
+
+    /// Adds the gradient of the experts' `log f` in the real slots.
+    pub(crate) fn add_expert_slopes(&self, rows: &Array2<f32>, slopes: &mut Array2<f32>) {
+        for (bank, form) in self.product.banks() {
+            let smooth = bank.expert.smooth().expect("the plan chooses HMC only if every bank is smooth");
+            smooth.add_slopes(form, rows.view(), self.beta, slopes.view_mut());
+        }
     }
 
     /// The log of the constant that all the experts together come to at beta 0.
     pub(crate) fn log_f_of_flat_experts(product: &Product) -> f64 {
         let (any_row, mut total) = (Array2::zeros((1, product.layout().slots())), [0.0]);
-        for (bank, parameters) in product.banks() {
-            bank.expert.add_log_f(parameters, any_row.view(), 0.0, &mut total);
+        for (bank, form) in product.banks() {
+            bank.expert.add_log_f(form, any_row.view(), 0.0, &mut total);
         }
         total[0]
     }

@@ -1,18 +1,16 @@
 //! Metropolis sampling, one column at a time, which needs only `log f`.
 
-use ndarray::{Array2, s};
+use ndarray::s;
 
-use crate::{
-    data::{Support, lines_mut},
-    product::Rung,
-    random::Random,
-};
+use super::Chains;
+use crate::{data::Support, dense::lines_mut, product::Rung, random::Random};
 
-pub(super) fn step(rung: &Rung<'_>, rows: &mut Array2<f32>, given: Option<&Array2<f32>>, random: &mut [Random]) {
+pub(super) fn step(rung: &Rung<'_>, chains: &mut Chains<'_>, moves: impl Fn(Support) -> bool) {
+    let (rows, given, random) = (&mut *chains.rows, chains.given, &mut *chains.random);
     let mut current = rung.log_f(rows);
     for (support, slots) in rung.product.layout().columns() {
         let is_free = |row: usize| given.is_none_or(|given| given[[row, slots.start]].is_nan());
-        if !(0..rows.nrows()).any(is_free) {
+        if !moves(*support) || !(0..rows.nrows()).any(is_free) {
             continue;
         }
         let before = rows.slice(s![.., slots.clone()]).to_owned();

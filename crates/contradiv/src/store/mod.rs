@@ -14,13 +14,15 @@ pub(crate) use self::atomic::write_atomically;
 use self::tensors::{Tensor, Tensors};
 use crate::{
     backend::LearnerState,
-    data::{Layout, Schema},
+    data::{Layout, Schema, Whitening},
+    dense::flat,
     error::{Error, Result},
     expert::{ExpertSpec, Registry},
     field::Independent,
     memory,
     model::{Model, Unfinished},
     product::{Architecture, Product},
+    sampler::Stride,
     settings::Stage,
 };
 
@@ -63,13 +65,20 @@ pub(crate) fn save(path: &Path, model: &Model, unfinished: Option<&Unfinished>) 
     let Model { schema, product, reference, history } = model;
     let blocks = product.blocks().iter();
     let mut tensors: Vec<Tensor<'_>> = blocks
-        .map(|(block, range)| (&block.name[..], block.shape.clone(), &product.parameters[range.clone()]))
+        .map(|(block, range)| (&block.name[..], block.shape.clone(), &product.parameters()[range.clone()]))
         .collect();
     if let Some(Independent { linear, precision }) = reference {
         tensors.push(("reference.linear", vec![linear.len()], linear));
         tensors.push(("reference.precision", vec![precision.len()], precision));
     }
+    if let Some(Whitening { mean, axes, spreads, .. }) = product.layout().whitening() {
+        tensors.push(("whitening.mean", vec![mean.len()], mean));
+        tensors.push(("whitening.axes", axes.shape().to_vec(), flat(axes.view())));
+        tensors.push(("whitening.spreads", vec![spreads.len()], spreads));
+    }
     if let Some(Unfinished { learner, .. }) = unfinished {
+        tensors
+            .extend(learner.stride.iter().map(|stride| ("training.stride", vec![1], std::slice::from_ref(&stride.0))));
         tensors.push(("training.unit_means", vec![learner.unit_means.len()], &learner.unit_means));
         let arrays = [
             ("training.moments", &learner.moments),
@@ -133,13 +142,15 @@ fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Option<Unfinishe
     schema.fault().map_or(Ok(()), |fault| Err(damaged(fault)))?;
     history.iter().try_for_each(|stage| stage.settings.check()).map_err(damaged)?;
 
+    let mut schema = schema.into_owned();
+    schema.geometry.whitening = read_whitening(&tensors, &schema).map_err(damaged)?;
     let layout = Arc::new(schema.layout());
     let architecture = Architecture::new(layout.clone(), &experts, registry).map_err(|cause| cause.to_string())?;
     let blocks = architecture.blocks().iter().map(|(block, _)| tensors.get(&block.name, &block.shape));
     let parameters = blocks.collect::<Decoded<Vec<_>>>().map_err(damaged)?.concat();
     let product = architecture.with_parameters(parameters);
     let reference = read_reference(&tensors, &layout).map_err(damaged)?;
-    let model = Model { schema: schema.into_owned(), product, reference, history: history.into_owned() };
+    let model = Model { schema, product, reference, history: history.into_owned() };
     let unfinished = data_fingerprint.map(|fingerprint| {
         let stage = model.history.last().filter(|_| model.reference.is_some()).ok_or("it has no history")?;
         let data = u64::from_str_radix(&fingerprint, 16).map_err(|cause| cause.to_string())?;
@@ -149,9 +160,23 @@ fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Option<Unfinishe
     Ok((model, unfinished))
 }
 
+fn read_whitening(tensors: &Tensors<'_>, schema: &Schema) -> Decoded<Option<Arc<Whitening>>> {
+    if tensors.shape("whitening.axes").is_none() {
+        return if schema.geometry.dependents.is_empty() { Ok(None) } else { Err("it lacks its whitening".into()) };
+    }
+    let reals = schema.layout().real_slots().len();
+    let axes = Array2::from_shape_vec((reals, reals), tensors.get("whitening.axes", &[reals, reals])?);
+    let (mean, spreads) = (tensors.get("whitening.mean", &[reals])?, tensors.get("whitening.spreads", &[reals])?);
+    if spreads.iter().any(|&spread| spread <= 0.0) {
+        return Err("a spread is not positive".into());
+    }
+    Ok(Some(Arc::new(Whitening::new(mean, axes.map_err(|cause| cause.to_string())?, spreads, schema.embedding()))))
+}
+
 fn read_reference(tensors: &Tensors<'_>, layout: &Layout) -> Decoded<Option<Independent>> {
     if tensors.shape("reference.linear").is_none() {
-        return Ok(None);
+        // Only an imported RBM lacks one, and its base stands in for it.
+        return if layout.real_slots().is_empty() { Ok(None) } else { Err("it lacks its reference".into()) };
     }
     let shape = [layout.slots()];
     let (linear, precision) = (tensors.get("reference.linear", &shape)?, tensors.get("reference.precision", &shape)?);
@@ -167,10 +192,11 @@ fn read_learner(tensors: &Tensors<'_>, product: &Product, stage: &Stage) -> Deco
     };
     let stored_shape =
         |name: &str| tensors.shape(name).and_then(|shape| <[usize; 2]>::try_from(shape).ok()).unwrap_or_default();
-    let units = product.projections().last().map_or(0, |last| last.units.end);
+    let stride = tensors.shape("training.stride").map(|_| tensors.get("training.stride", &[1])).transpose()?;
     Ok(LearnerState {
-        moments: array("training.moments", [stage.settings.optimizer.moments(), product.parameters.len()])?,
-        unit_means: tensors.get("training.unit_means", &[units])?,
+        moments: array("training.moments", [stage.settings.optimizer.moments(), product.parameters().len()])?,
+        unit_means: tensors.get("training.unit_means", &[product.architecture().units()])?,
+        stride: stride.map(|stride| Stride(stride[0])),
         chains: array("training.chains", [stored_shape("training.chains")[0], product.layout().slots()])?,
         hidden: array("training.hidden", stored_shape("training.hidden"))?,
     })

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array1, ArrayD, ArrayView1, ArrayView2};
+use ndarray::{Array1, Array2, ArrayD, ArrayView1, ArrayView2};
 
 use crate::{
-    data::{Coding, ColumnOptions, Dataset, Matrix, Schema, Soft, Table},
+    data::{ColumnOptions, Dataset, Matrix, Schema, Soft, Table},
+    dense::as_rows,
     error::{Error, Result},
     expert::{ExpertSpec, Registry, Role},
     host::Context,
@@ -64,40 +65,61 @@ impl Model {
     ///
     /// A binary RBM has scikit-learn's three arrays. Any other model has those of its file, and with real columns also
     /// `real.center` and `real.scale`, which turn a value into the `(value - center) / scale` that the experts see.
+    /// A bank of linear filters also has `experts.N.filters`, over the real columns in their own units.
     pub fn arrays(&self) -> Vec<(String, ArrayD<f64>)> {
         let filled = self.product.blocks().iter().filter(|(_, range)| !range.is_empty());
         let mut arrays: Vec<(String, ArrayD<f64>)> = filled
             .map(|(block, range)| {
-                let values = self.product.parameters[range.clone()].iter().map(|&value| value.into()).collect();
+                let values = self.product.parameters()[range.clone()].iter().map(|&value| value.into()).collect();
                 (block.name.clone(), ArrayD::from_shape_vec(block.shape.clone(), values).expect("sized by the block"))
             })
             .collect();
         if self.product.rbm_shape().is_some() {
             arrays.iter_mut().zip(RBM_ARRAYS).for_each(|((name, _), theirs)| *name = theirs.into());
         }
-        let scaling =
-            |coding: &Coding| if let Coding::Real { center, scale } = *coding { Some((center, scale)) } else { None };
+        arrays.extend(
+            self.linear_filters().map(|(bank, filters)| (format!("experts.{bank}.filters"), filters.into_dyn())),
+        );
         let (centers, scales): (Vec<f64>, Vec<f64>) =
-            self.schema.columns.iter().filter_map(|column| scaling(&column.coding)).unzip();
+            self.schema.reals().map(|(_, center, scale)| (center, scale)).unzip();
         for (name, values) in [("real.center", centers), ("real.scale", scales)] {
             arrays.extend((!values.is_empty()).then(|| (name.into(), Array1::from(values).into_dyn())));
         }
         arrays
     }
 
-    /// A row for each expert's weights, scaled so that the largest is 1 or -1: what it looks for, as a picture.
+    /// Each bank of linear filters, by its number.
+    fn linear_filters(&self) -> impl Iterator<Item = (usize, Array2<f64>)> {
+        self.product.banks().enumerate().filter_map(|(index, (bank, form))| {
+            let parameters = &self.product.parameters()[bank.parameters.clone()];
+            Some((index, bank.expert.internals().outputs()?.filters(parameters, form)))
+        })
+    }
+
+    /// A row for each expert's weights, mean or filter, scaled so that the largest is 1 or -1: what it looks for, as a
+    /// picture.
     pub fn filters(&self) -> Result<Table> {
         let (product, width) = (&self.product, self.schema.columns.len());
-        if product.layout().slots() != width {
+        if product.layout().slots() != product.layout().columns().len() {
             return Err(Error::options("categorical columns have no single weight to draw; export to .npz instead"));
         }
         let mut filters = Matrix::dense(width);
-        for (_, range) in product.blocks().iter().filter(|(block, _)| block.role == Role::Weights) {
-            for weights in product.parameters[range.clone()].chunks_exact(width) {
-                let peak = weights.iter().fold(f32::MIN_POSITIVE, |peak, weight| peak.max(weight.abs()));
-                filters.push(&weights.iter().map(|weight| (weight / peak).into()).collect::<Vec<_>>());
+        let mut add = |rows: Array2<f64>, columns: &[usize]| {
+            for row in rows.rows() {
+                let peak = row.fold(f64::MIN_POSITIVE, |peak, weight| peak.max(weight.abs()));
+                filters.push_entries(columns.iter().zip(row).map(|(&column, weight)| (column, weight / peak)));
             }
+        };
+        let slots: Vec<usize> = self.schema.free_columns().map(|(column, _)| column).collect();
+        let real_slots: Vec<usize> = product.layout().real_slots().iter().map(|&slot| slots[slot]).collect();
+        for (block, range) in
+            product.blocks().iter().filter(|(block, _)| [Role::Weights, Role::Means].contains(&block.role))
+        {
+            let rows = as_rows(&product.parameters()[range.clone()], block.shape[0]).mapv(f64::from);
+            add(rows, if block.role == Role::Weights { &slots } else { &real_slots });
         }
+        let reals: Vec<usize> = self.schema.reals().map(|(column, ..)| column).collect();
+        self.linear_filters().for_each(|(_, rows)| add(rows, &reals));
         Ok(Table { image: self.schema.image, ..Table::from_matrix("the filters", filters) })
     }
 }

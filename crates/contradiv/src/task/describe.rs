@@ -68,7 +68,7 @@ impl Model {
             remarks: self.schema.remarks(),
             columns: columns.collect(),
             experts: self.product.specs(),
-            parameters: self.product.parameters.len(),
+            parameters: self.product.parameters().len(),
             history: history.collect(),
         }
     }

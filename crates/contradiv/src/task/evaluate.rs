@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{
     data::{Dataset, Soft, Table},
-    error::{Error, ErrorKind, Result},
+    error::{Error, ErrorKind, Result, counted},
     field::Independent,
     host::Context,
     model::Model,
@@ -73,14 +73,14 @@ impl Model {
             return Err(Error::new(ErrorKind::Diverged, message));
         }
         doubt.iter().for_each(|doubt| context.warn(doubt));
-        let independent = reference.over(data.layout()).total_log_likelihood(&data.slot_sums());
+        let independent = reference.over(&data.layout().without_geometry()).total_log_likelihood(&data.slot_sums());
         let independent = (independent - data.total_log_factorial()) / data.len() as f64;
         Ok(Evaluation {
             rows: data.len(),
             log_likelihood: score.value - log_z.estimate.value,
             log_likelihood_error: score.error.hypot(log_z.estimate.error),
             log_z: log_z.estimate.value,
-            log_z_method: if log_z.annealing.is_some() { LogZMethod::Ais } else { LogZMethod::Exact },
+            log_z_method: log_z.method,
             log_z_low: log_z.low,
             log_z_high: log_z.high,
             reliable: doubt.is_none(),
@@ -98,7 +98,7 @@ impl Model {
         context: &mut Context<'_>,
     ) -> Result<(Vec<f64>, usize)> {
         let mut scores = vec![0.0; data.len()];
-        let mut backend = Plan::new(&self.product, Needs::default())?.backend(&self.product, reference);
+        let mut backend = Plan::new(&self.product, Needs::default())?.still_backend(&self.product, reference);
         for rows in data.complete_rows().chunks(self.rows_at_once()) {
             context.progress("scoring", rows[0], data.len())?;
             backend.set_chains(data, rows, Key::new(0));
@@ -107,6 +107,20 @@ impl Model {
         let gaps = Gaps::new(&self.product, reference, context.chosen_seed())?;
         let (marginals, estimated) = gaps.log_marginals(data, data.gappy_rows(), context)?;
         data.gappy_rows().iter().zip(marginals).for_each(|(&row, score)| scores[row] = score);
+        let outside = data.rows_outside();
+        outside.iter().for_each(|&(row, loss)| scores[row] -= loss);
+        if !outside.is_empty() {
+            context.warn(format!(
+                "the model's box around its training rows leaves out {}, scored at its edge less a penalty",
+                counted(outside.len(), "row")
+            ));
+        }
+        if data.rows_with_unused_cells() > 0 {
+            context.warn(format!(
+                "a column that whitening dropped breaks its rule, or rests on missing cells, in {}, scored without it",
+                counted(data.rows_with_unused_cells(), "row")
+            ));
+        }
         Ok((scores, estimated))
     }
 }

@@ -1,7 +1,8 @@
 //! The expected hidden states of rows.
 
 use crate::{
-    data::{Matrix, Soft, Table, lines},
+    data::{Matrix, Soft, Table},
+    dense::lines,
     error::{Error, Result},
     host::Context,
     memory,
@@ -12,7 +13,8 @@ use crate::{
 };
 
 impl Model {
-    /// Each row's expected hidden states: the probability of every `bernoulli` unit and `mixture` component.
+    /// Each row's expected hidden states: the probability of every `bernoulli` unit, `unigauss` expert and `mixture`
+    /// component. The other families give their filters' outputs, which for ICA are the sources.
     ///
     /// A row with missing cells gets the mean over draws of those cells.
     pub fn features(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
@@ -31,7 +33,7 @@ impl Model {
             let mut gappy = gappy.iter();
 
             let needs = Needs { data: Some(&data).filter(|data| data.is_soft()), ..Needs::default() };
-            let mut backend = Plan::new(product, needs)?.backend(product, &reference);
+            let mut backend = Plan::new(product, needs)?.still_backend(product, &reference);
             let mut features = Matrix::dense(names.len());
             for rows in (0..data.len()).collect::<Vec<_>>().chunks(self.rows_at_once()) {
                 context.progress("features", rows[0], data.len())?;

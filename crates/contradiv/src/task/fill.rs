@@ -1,7 +1,8 @@
 //! Completing rows: with the best guess at each missing cell, or with a draw of them all.
 
 use crate::{
-    data::{Dataset, Soft, Table, lines},
+    data::{Dataset, Soft, Table},
+    dense::lines,
     error::{Error, Result, quoted},
     host::Context,
     memory,

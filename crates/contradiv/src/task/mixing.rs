@@ -3,7 +3,8 @@
 use ndarray::{Array2, Axis};
 
 use crate::{
-    data::{Layout, Support, lines},
+    data::{Layout, Support},
+    dense::lines,
     field::Independent,
 };
 
@@ -30,8 +31,7 @@ pub(super) fn remember(earlier: &Array2<f32>, later: &Array2<f32>) -> bool {
 /// Whether the chains' means are far from the training data's: all slots together, or any one strongly. Training
 /// matches those means, so this shows a mode that every chain missed, which [`remember`] cannot.
 pub(super) fn stray(rows: &Array2<f32>, layout: &Layout, reference: &Independent) -> bool {
-    let (count, mut means) = (rows.nrows() as f64, vec![0.0; layout.slots()]);
-    reference.over(layout).means(None, &mut means);
+    let (count, means) = (rows.nrows() as f64, reference.over(layout).means());
     let sums = rows.sum_axis(Axis(0));
     let spread = |(support, slots): &(Support, std::ops::Range<usize>)| {
         let (support, means, sums) = (*support, &means, &sums);

@@ -7,11 +7,12 @@ use crate::{
     backend::Backend,
     data::{Decoder, Soft, Table},
     error::{Error, Result},
+    exact::Exact,
     host::Context,
     model::Model,
     options::options,
     partition::{Direction, Ladder, walk},
-    plan::{Needs, Plan, whole_sum},
+    plan::{Needs, Plan},
     random::{Key, Purpose, Random},
     sampler::Sampler,
 };
@@ -34,7 +35,7 @@ options! {
 impl Model {
     /// `count` new rows, in the columns and units of the training data.
     ///
-    /// They are exact if a layer is small enough to list and no option is set. Otherwise each ends a chain of its own,
+    /// They are exact if log Z is and no option is set. Otherwise each ends a chain of its own,
     /// which spends half of its steps annealing from the independent model. The observer is warned if the chains
     /// still remember at the end where they were halfway, or end far from the training data's means.
     pub fn sample(&self, count: usize, options: &SampleOptions, context: &mut Context<'_>) -> Result<Table> {
@@ -45,7 +46,8 @@ impl Model {
         context.run(|context| {
             let mut decoder = Decoder::new(&self.schema, "the samples");
             let (key, at_once) = (Purpose::Sample.key(context.chosen_seed()), self.rows_at_once());
-            match whole_sum(&self.product).filter(|_| options.steps.is_none() && options.sampler.is_none()) {
+            match (options.steps.is_none() && options.sampler.is_none()).then(|| Exact::whole(&self.product)).flatten()
+            {
                 Some(sum) => {
                     let sampler = sum.sampler();
                     for first in (0..count).step_by(at_once) {
@@ -67,7 +69,7 @@ impl Model {
         decoder: &mut Decoder<'_>,
         context: &mut Context<'_>,
     ) -> Result<()> {
-        let reference = self.reference.clone().unwrap_or_else(|| self.product.base());
+        let reference = self.reference.clone().unwrap_or_else(|| self.product.base().clone());
         let plan = Plan::new(&self.product, Needs { sampler: options.sampler, ..Needs::default() })?;
         let (mut backend, steps) = (plan.backend(&self.product, &reference), options.steps.unwrap_or(DEFAULT_STEPS));
         let (at_once, rungs) = (self.rows_at_once(), steps / 2);

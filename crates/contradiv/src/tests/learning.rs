@@ -45,7 +45,7 @@ fn the_fused_update_equals_the_general_one() {
                     learner.backend().set_chains(&data, chains, Key::new(0));
                     learner.learn(&batch, Step { rule: rule(update as u64), rate: 0.01, l1, l2 }, Key::new(0));
                 }
-                (learner.product().parameters, learner.state())
+                (learner.product().parameters().to_vec(), learner.state())
             });
             // Adam magnifies the rounding of a gradient that is nearly zero.
             assert_close(&widened(packed.0), &widened(general.0), if moments == 2 { 1e-3 } else { 1e-5 });
@@ -62,14 +62,14 @@ fn centered_updates_do_not_depend_on_which_value_is_called_one() {
     let (rows, chains) = (reference_rows(&product, &reference, 20, 1), reference_rows(&product, &reference, 20, 2));
     // The same model, of 1 - v.
     let flip = |product: &Product| {
-        let mut flipped = product.clone();
-        let (joined, biases) = flipped.parameters.split_at_mut(VISIBLE * 6);
+        let mut flipped = product.parameters().to_vec();
+        let (joined, biases) = flipped.split_at_mut(VISIBLE * 6);
         biases
             .iter_mut()
             .zip(joined.chunks(VISIBLE).skip(1))
             .for_each(|(bias, weights)| *bias += weights.iter().sum::<f32>());
         joined.iter_mut().for_each(|parameter| *parameter = -*parameter);
-        flipped
+        product.architecture().clone().with_parameters(flipped)
     };
     let updated = |product: &Product, rows: &Array2<f32>, chains: &Array2<f32>, mean: Option<f32>| {
         let state = LearnerState { chains: chains.clone(), ..LearnerState::new(product, 0, rows) };
@@ -82,7 +82,7 @@ fn centered_updates_do_not_depend_on_which_value_is_called_one() {
     let gap = |mean: Option<f32>| {
         let direct = updated(&product, &rows, &chains, mean);
         let mirrored = flip(&updated(&flip(&product), &(1.0 - &rows), &(1.0 - &chains), mean.map(|mean| 1.0 - mean)));
-        direct.parameters.iter().zip(mirrored.parameters).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
+        direct.parameters().iter().zip(mirrored.parameters()).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
     };
     assert!(gap(Some(0.2)) < 1e-5 && gap(None) > 0.01);
 }
@@ -124,7 +124,7 @@ fn the_expected_gradient_is_zero_on_the_models_own_rows_whatever_the_counts() {
             learner.backend().sweep(1, Key::new(seed).at(0));
             change(learner, &even_batch(&data, &all[..row_count], chain_count), UNIT_STEP, Key::new(0))
         };
-        assert_unbiased(&(0..400).map(estimate).collect::<Vec<_>>(), &vec![0.0; product.parameters.len()], 0.02);
+        assert_unbiased(&(0..400).map(estimate).collect::<Vec<_>>(), &vec![0.0; product.parameters().len()], 0.02);
     }
 }
 
@@ -135,8 +135,7 @@ fn the_exact_gradient_is_the_same_from_either_layer() {
         let rows = reference_rows(&product, &reference, 5, 1);
         let data = Dataset::from_slots(product.layout(), &rows);
         let backend = General::new(product.clone(), &reference, Sampler::Gibbs);
-        let mut learner =
-            GeneralLearner::new(backend, ModelTerm::Enumeration, None, fresh_state(&product, &reference, 0));
+        let mut learner = GeneralLearner::new(backend, ModelTerm::Exact, None, fresh_state(&product, &reference, 0));
         let found = change(&mut learner, &even_batch(&data, &all_rows(&data), 0), UNIT_STEP, Key::new(0));
         assert_close(&found, &Oracle::of(&product).gradient(&rows), 1e-5);
     }

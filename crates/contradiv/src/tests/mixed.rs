@@ -5,9 +5,9 @@ use ndarray::{Axis, array};
 use super::{oracle::Oracle, *};
 use crate::{
     Context,
-    backend::{Backend, General},
-    data::lines,
-    enumeration::Enumeration,
+    backend::{Backend, General, ModelTerm},
+    dense::lines,
+    exact::Enumeration,
     partition::Gaps,
     plan::{Needs, Plan},
     sampler::Sampler,
@@ -15,7 +15,7 @@ use crate::{
 
 const GAP: f32 = f32::NAN;
 const SAMPLES: usize = 30_000;
-const SAMPLERS: [Sampler; 2] = [Sampler::Gibbs, Sampler::Metropolis];
+const SAMPLERS: [Sampler; 3] = [Sampler::Gibbs, Sampler::Metropolis, Sampler::Hmc];
 const COLUMNS: [Support; 4] = [Support::Binary, Support::Categorical(3), Support::Real, Support::Binary];
 
 fn tiny() -> (Product, Independent) {
@@ -31,6 +31,18 @@ fn rows() -> Array2<f32> {
         [0.0, 0.0, 1.0, 0.0, GAP, 1.0],
         [GAP, GAP, GAP, GAP, GAP, 1.0],
     ]
+}
+
+/// The oracle's gradient, with a narrow component's mean in units of its variance.
+fn expected_step(product: &Product, rows: &Array2<f32>) -> Vec<f64> {
+    let (mut step, [.., (_, locations), (_, log_precisions)]) = (Oracle::of(product).gradient(rows), product.blocks())
+    else {
+        unreachable!("the mixture is last")
+    };
+    for (component, &log) in product.parameters()[log_precisions.clone()].iter().enumerate() {
+        step[locations.start + 6 * component + 4] *= f64::from(-log.max(0.0)).exp();
+    }
+    step
 }
 
 #[test]
@@ -50,10 +62,10 @@ fn likelihoods_match_the_oracle() {
 fn the_exact_gradient_matches_the_oracle() {
     let ((product, reference), rows) = (tiny(), rows());
     let data = Dataset::from_slots(product.layout(), &rows);
-    let plan = Plan::new(&product, Needs { exact_gradient: true, ..Needs::default() }).unwrap();
+    let plan = Plan::new(&product, Needs { model_term: ModelTerm::Exact, ..Needs::default() }).unwrap();
     let mut learner = plan.learner(&product, &reference, false, fresh_state(&product, &reference, 0));
     let found = change(&mut *learner, &even_batch(&data, &all_rows(&data), 0), UNIT_STEP, Key::new(0));
-    assert_close(&found, &Oracle::of(&product).gradient(&rows), 1e-5);
+    assert_close(&found, &expected_step(&product, &rows), 1e-5);
 }
 
 #[test]
@@ -61,7 +73,7 @@ fn the_sampled_gradient_matches_the_oracle_on_average() {
     const CHAINS: usize = 200;
     let ((product, reference), rows) = (tiny(), rows());
     let data = Dataset::from_slots(product.layout(), &rows);
-    let (expected, batch_rows) = (Oracle::of(&product).gradient(&rows), all_rows(&data).repeat(10));
+    let (expected, batch_rows) = (expected_step(&product, &rows), all_rows(&data).repeat(10));
     let plan = Plan::new(&product, Needs { data: Some(&data), ..Needs::default() }).unwrap();
     let estimate = |seed: u64| {
         let mut learner = plan.learner(&product, &reference, false, fresh_state(&product, &reference, 0));
@@ -114,19 +126,22 @@ fn chains_with_every_cell_clamped_come_back_unchanged() {
 
 #[test]
 fn annealed_marginals_and_completions_match_the_oracle() {
-    // A missing real cell and 40 hidden units leave nothing to enumerate.
     let (mut product, reference) = product_of(&COLUMNS, &["bernoulli:40"]);
-    product.parameters[7..].iter_mut().for_each(|parameter| *parameter *= 0.3);
+    product.change(|_, all| all[7..].iter_mut().for_each(|parameter| *parameter *= 0.3));
     let given = rows().select(Axis(0), &[5]);
     let (data, grid) = (Dataset::from_slots(product.layout(), &given), Oracle::of(&product).grid(given.as_slice()));
     let ratio = |seed| {
-        let gaps = Gaps::new(&product, &reference, seed).unwrap();
+        let gaps = Gaps::new(&product, &reference, seed).unwrap().without_exact_sums();
         let (marginals, estimated) = gaps.log_marginals(&data, &[0], &mut Context::new()).unwrap();
         assert_eq!(estimated, 1);
         vec![(marginals[0] - grid.log_sum).exp()]
     };
     assert_unbiased(&(0..100).map(ratio).collect::<Vec<_>>(), &[1.0], 0.02);
-    let draws = Gaps::new(&product, &reference, 0).unwrap().draws(&data, &[(0, Key::new(0))], 5000, || Ok(())).unwrap();
+    let draws = Gaps::new(&product, &reference, 0)
+        .unwrap()
+        .without_exact_sums()
+        .draws(&data, &[(0, Key::new(0))], 5000, || Ok(()))
+        .unwrap();
     assert!(grid.misfit(&draws) < ALARM);
 }
 
@@ -136,9 +151,9 @@ fn a_gauge_change_of_a_categorical_column_changes_no_probability() {
     let block = |name: &str| product.blocks().iter().find(|(block, _)| block.name == name).unwrap().1.start;
     let mut shifted = product.clone();
     for (name, shift) in [("base.bias", 3.0), ("experts.0.weights", 2.0), ("experts.1.locations", -4.0)] {
-        shifted.parameters[block(name)..][1..4].iter_mut().for_each(|parameter| *parameter += shift);
+        shifted.change(|_, all| all[block(name)..][1..4].iter_mut().for_each(|parameter| *parameter += shift));
     }
-    shifted.parameters[block("experts.0.bias")] -= 2.0;
+    shifted.change(|_, all| all[block("experts.0.bias")] -= 2.0);
     let log_probabilities = |product: &Product| {
         let log_z = Enumeration::new(product, None, 1000).unwrap().log_sum();
         product.log_f(&complete).iter().map(|log_f| log_f - log_z).collect::<Vec<_>>()
@@ -149,8 +164,8 @@ fn a_gauge_change_of_a_categorical_column_changes_no_probability() {
 #[test]
 fn two_unit_gaussians_multiply_to_a_narrower_one_between_them() {
     let (mut product, _) = product_of(&[Support::Real], &["mixture:2x1"]);
-    // A base too wide to matter, then the mixing logits, the means and the log precisions.
-    product.parameters = vec![0.0, -40.0, 0.0, 0.0, 0.0, 2.0, 0.0, 0.0];
+    // The flat base, then the mixing logits, the means and the log precisions.
+    product.change(|_, all| all.copy_from_slice(&[0.0, 0.0, 0.0, 0.0, 2.0, 0.0, 0.0]));
     let log_z = Enumeration::new(&product, None, 1).unwrap().log_sum();
     let pi = std::f64::consts::PI;
     assert_close(&[log_z], &[((-1f64).exp() / (2.0 * pi.sqrt())).ln()], 1e-6);

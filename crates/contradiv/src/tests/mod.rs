@@ -8,6 +8,7 @@ mod mixed;
 mod oracle;
 mod packed;
 mod partition;
+mod real;
 
 use contradiv_kernels::{Rule, Step};
 use ndarray::Array2;
@@ -35,13 +36,13 @@ fn product_of(supports: &[Support], specs: &[&str]) -> (Product, Independent) {
 /// An RBM whose weights lie within `spread` of zero.
 fn rbm(visible: usize, hidden: usize, spread: f32) -> (Product, Independent) {
     let (mut product, reference) = product_of(&vec![Support::Binary; visible], &[&format!("bernoulli:{hidden}")]);
-    product.parameters[visible..][..visible * hidden].iter_mut().for_each(|weight| *weight *= spread);
+    product.change(|_, all| all[visible..][..visible * hidden].iter_mut().for_each(|weight| *weight *= spread));
     (product, reference)
 }
 
 fn reference_rows(product: &Product, reference: &Independent, count: usize, seed: u64) -> Array2<f32> {
     let (mut rows, mut random) = (Array2::zeros((count, product.layout().slots())), Random::new(Key::new(seed)));
-    crate::data::lines_mut(&mut rows).for_each(|row| reference.over(product.layout()).draw(None, &mut random, row));
+    crate::dense::lines_mut(&mut rows).for_each(|row| reference.over(product.layout()).draw(None, &mut random, row));
     rows
 }
 
@@ -60,9 +61,9 @@ fn even_batch<'a>(data: &'a Dataset, rows: &'a [usize], chains: usize) -> Batch<
 
 /// The change of each parameter in one update.
 fn change(learner: &mut dyn Learner, batch: &Batch<'_>, step: Step, key: Key) -> Vec<f64> {
-    let before = learner.product().parameters;
+    let before = learner.product().parameters().to_vec();
     learner.learn(batch, step, key);
-    learner.product().parameters.iter().zip(before).map(|(after, before)| f64::from(after - before)).collect()
+    learner.product().parameters().iter().zip(before).map(|(after, before)| f64::from(after - before)).collect()
 }
 
 fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {

@@ -1,4 +1,4 @@
-//! The density of a product, written from its formulas in `f64` and sharing no arithmetic with the library.
+//! The density of a product of `bernoulli` experts and mixtures, written from its formulas in `f64` and sharing no arithmetic with the library.
 
 use std::f64::consts::TAU;
 
@@ -6,7 +6,8 @@ use ndarray::Array2;
 
 use crate::{
     conformance::Grid,
-    data::{Layout, Support, lines},
+    data::{Layout, Support},
+    dense::lines,
     product::Product,
 };
 
@@ -18,12 +19,16 @@ pub(super) struct Oracle {
     parameters: Vec<f64>,
 }
 
+fn softplus(x: f64) -> f64 {
+    x.max(0.0) + (-x.abs()).exp().ln_1p()
+}
+
 impl Oracle {
     pub(super) fn of(product: &Product) -> Self {
         Self {
             layout: (**product.layout()).clone(),
             banks: product.specs().iter().map(|spec| (spec.count(), spec.states())).collect(),
-            parameters: product.parameters.iter().map(|&parameter| parameter.into()).collect(),
+            parameters: product.parameters().iter().map(|&parameter| parameter.into()).collect(),
         }
     }
 
@@ -47,7 +52,7 @@ impl Oracle {
         for &(count, states) in &self.banks {
             let Some(states) = states else {
                 let units = take(count * slots).chunks(slots).zip(take(count));
-                log_f += units.map(|(weights, bias)| (1.0 + (dot(weights) + bias).exp()).ln()).sum::<f64>();
+                log_f += units.map(|(weights, bias)| softplus(dot(weights) + bias)).sum::<f64>();
                 continue;
             };
             let (mixing, locations) = (take(count * states), take(count * states * slots));

@@ -6,8 +6,8 @@ use super::{oracle::Oracle, *};
 use crate::{
     backend::{Backend, General, Packed},
     conformance::Grid,
-    data::lines,
-    enumeration::Enumeration,
+    dense::lines,
+    exact::Enumeration,
     product::Rung,
     sampler::Sampler,
 };
@@ -23,10 +23,9 @@ fn step_from(product: &Product, reference: &Independent, rows: &Array2<f32>, bet
 
 /// A rung of an RBM is an RBM.
 fn tempered(product: &Product, reference: &Independent, beta: f32) -> Product {
-    let mut tempered = product.clone();
-    tempered.parameters.iter_mut().for_each(|parameter| *parameter *= beta);
-    tempered.parameters.iter_mut().zip(&reference.linear).for_each(|(bias, logit)| *bias += (1.0 - beta) * logit);
-    tempered
+    let mut tempered: Vec<f32> = product.parameters().iter().map(|parameter| beta * parameter).collect();
+    tempered.iter_mut().zip(&reference.linear).for_each(|(bias, logit)| *bias += (1.0 - beta) * logit);
+    product.architecture().clone().with_parameters(tempered)
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! log Z, exact and annealed.
 
 use super::{oracle::Oracle, *};
-use crate::{Context, LogZMethod, LogZOptions, enumeration::Enumeration, partition::LogZ};
+use crate::{Context, LogZMethod, LogZOptions, exact::Enumeration, partition::LogZ};
 
 fn find(product: &Product, reference: &Independent, rows: &Array2<f32>, options: &LogZOptions, seed: u64) -> LogZ {
     let data = Dataset::from_slots(product.layout(), rows);
@@ -52,8 +52,8 @@ fn default_annealing_is_reliable_and_close_on_an_enumerable_model() {
 #[test]
 fn huge_hidden_biases_give_the_closed_form() {
     let (mut product, reference) = rbm(10, 4, 0.0);
-    product.parameters[..10].copy_from_slice(&reference.linear);
-    product.parameters[50..].copy_from_slice(&[1000.0, -1000.0, 1000.0, -1000.0]);
+    product.change(|_, all| all[..10].copy_from_slice(&reference.linear));
+    product.change(|_, all| all[50..].copy_from_slice(&[1000.0, -1000.0, 1000.0, -1000.0]));
     let rows = reference_rows(&product, &reference, 10, 0);
     let visible: f64 = reference.linear.iter().map(|&bias| f64::from(bias).exp().ln_1p()).sum();
     assert_close(&product.log_f(&Array2::zeros((1, 10))), &[2000.0], 1e-6);
@@ -69,7 +69,7 @@ fn a_mode_that_annealing_misses_makes_it_unreliable() {
     const VISIBLE: usize = 60;
     let (mut product, mut reference) = rbm(VISIBLE, 1, 0.0);
     reference.linear.fill(-4.0);
-    product.parameters = [vec![-4.0; VISIBLE], vec![8.0; VISIBLE], vec![-230.0]].concat();
+    product.change(|_, all| all.copy_from_slice(&[vec![-4.0; VISIBLE], vec![8.0; VISIBLE], vec![-230.0]].concat()));
     let rows = Array2::from_shape_fn((10, VISIBLE), |(row, _)| f32::from(row < 3));
     let (exact, found) =
         (find(&product, &reference, &rows, &LogZOptions::new(), 0), find(&product, &reference, &rows, &annealed(), 0));

@@ -3,16 +3,23 @@
 use super::options::TrainOptions;
 use crate::{
     data::{ColumnOptions, Dataset},
+    dense::lines,
     error::{Error, Result},
-    expert::ExpertSpec,
-    plan::{Needs, Plan, row_work, whole_sum},
+    exact::Exact,
+    expert::{ExpertSpec, Role},
+    plan::{Needs, Plan},
     product::Product,
+    sampler::Sampler,
     settings::{Method, Optimizer, Schedule, Settings, Steps},
 };
 
 const MOST_UPDATES: f64 = 20_000.0;
 const FEWEST_UPDATES: f64 = 500.0;
 const MOST_EPOCHS: f64 = 1000.0;
+const EM_ITERATIONS: [f64; 2] = [30.0, 300.0];
+const EXACT_BATCH: usize = 1000;
+/// Completing a row by a clamped chain costs about this many evaluations.
+const CLAMPED_WORK: f64 = 100.0;
 /// What a run of our choosing may cost: about a minute of one core.
 const TRAINING_WORK: f64 = 2e11;
 
@@ -26,48 +33,115 @@ pub(super) fn experts(options: &TrainOptions, data: &Dataset) -> Vec<ExpertSpec>
     vec![ExpertSpec::bernoulli((4 * slots).min(data.len() / 16).clamp(2, most))]
 }
 
-pub(super) fn batch(options: &TrainOptions, data: &Dataset) -> usize {
-    options.batch.unwrap_or(data.len().min(if options.method == Some(Method::Exact) { 1000 } else { 100 }))
+/// The most rows that an update holds in memory at once.
+pub(super) fn largest_batch(options: &TrainOptions, data: &Dataset) -> usize {
+    options.batch.unwrap_or(EXACT_BATCH).min(data.len())
 }
 
-pub(super) fn settings(options: &TrainOptions, product: &Product, data: &Dataset, seed: u64) -> Result<Settings> {
-    let method = options.method.unwrap_or(Method::Pcd);
-    let plan = Plan::new(
-        product,
-        Needs { sampler: options.sampler, data: Some(data), exact_gradient: method == Method::Exact },
-    )?;
-    let batch = batch(options, data);
-    let optimizer = options.optimizer.unwrap_or(Optimizer::Adam);
+pub(super) fn settings(
+    options: &TrainOptions,
+    experts: Vec<ExpertSpec>,
+    product: &Product,
+    data: &Dataset,
+    seed: u64,
+) -> Result<Settings> {
+    let method = options.method.unwrap_or_else(|| method(options, product, data));
+    let plan =
+        Plan::new(product, Needs { sampler: options.sampler, data: Some(data), model_term: method.model_term() })?;
+    let batch = options.batch.unwrap_or(data.len().min(match method {
+        Method::Cd | Method::Pcd => 100,
+        Method::Exact => EXACT_BATCH,
+        Method::Em => usize::MAX,
+    }));
+    let optimizer = options.optimizer.unwrap_or(if method == Method::Em { Optimizer::Sgd } else { Optimizer::Adam });
+    let has_weights = product.blocks().iter().any(|(block, _)| block.role == Role::Weights);
+    let is_penalized = has_weights && options.epochs.is_none() && method != Method::Em;
     let mut settings = Settings {
-        experts: experts(options, data),
+        experts,
         method,
-        sampler: plan.sampler,
-        steps: options.steps.unwrap_or(Steps::fixed(if method == Method::Pcd { 5 } else { 1 })),
+        sampler: plan.sampler(),
+        steps: options.steps.unwrap_or(Steps::fixed(if method == Method::Pcd && plan.sampler() != Sampler::Hmc {
+            5
+        } else {
+            1
+        })),
         batch,
-        chains: options.chains.unwrap_or(batch.min(data.len())),
+        chains: options.chains.unwrap_or(if method.has_chains() { batch.min(data.len()) } else { 1 }),
         epochs: 0,
         optimizer,
         rate: options.rate.unwrap_or(rate(optimizer, method, data)),
         schedule: options.schedule.unwrap_or(Schedule::Linear),
         centering: options.centering.unwrap_or(true),
         l1: options.l1.unwrap_or(0.0),
-        l2: options.l2.unwrap_or(if options.epochs.is_some() { 0.0 } else { l2(data) }),
+        l2: options.l2.unwrap_or(if is_penalized { l2(data) } else { 0.0 }),
         seed,
         column_options: options.columns.as_ref().map(ColumnOptions::typed).unwrap_or_default(),
     };
     settings.check()?;
     refuse_unused(options, &settings)?;
-    settings.epochs = options.epochs.unwrap_or_else(|| epochs(&settings, plan, product, data.len()));
+    if !has_weights && settings.l1 + settings.l2 > 0.0 {
+        return Err(Error::options(
+            "--l1 and --l2 act on bernoulli and mixture experts, and there are none; leave them out",
+        ));
+    }
+    settings.epochs = options.epochs.unwrap_or_else(|| epochs(&settings, plan, product, data));
     Ok(settings)
 }
 
+fn sets_chains(options: &TrainOptions) -> bool {
+    options.steps.is_some() || options.chains.is_some() || options.sampler.is_some()
+}
+
+fn sets_steps(options: &TrainOptions) -> bool {
+    let TrainOptions { batch, optimizer, rate, schedule, centering, l1, l2, .. } = options;
+    batch.is_some()
+        || optimizer.is_some()
+        || schedule.is_some()
+        || centering.is_some()
+        || rate.or(*l1).or(*l2).is_some()
+}
+
+/// The method with the least bias among those that are affordable, and that use every option that was given.
+fn method(options: &TrainOptions, product: &Product, data: &Dataset) -> Method {
+    let is_affordable = |work: f64| work * FEWEST_UPDATES <= TRAINING_WORK;
+    if sets_chains(options) {
+        Method::Pcd
+    } else if product.can_maximize() && !sets_steps(options) {
+        Method::Em
+    } else if starts_fitted(product)
+        || (!product.layout().real_slots().is_empty()
+            && exact_work(product, data, largest_batch(options, data)).is_some_and(is_affordable))
+    {
+        Method::Exact
+    } else {
+        Method::Pcd
+    }
+}
+
+fn starts_fitted(product: &Product) -> bool {
+    product.lone_bank().is_some_and(|(bank, _)| bank.expert.internals().starts_fitted())
+}
+
+/// The work of an exact update's sums: over all rows, and over the missing cells of a batch.
+fn exact_work(product: &Product, data: &Dataset, batch: usize) -> Option<f64> {
+    const SAMPLED_ROWS: usize = 16;
+    let gappy = data.gappy_rows();
+    let sampled: Vec<usize> = gappy.iter().copied().step_by(gappy.len().div_ceil(SAMPLED_ROWS).max(1)).collect();
+    let row_work = |row: &[f32]| {
+        Exact::for_training(product, Some(row)).map_or(CLAMPED_WORK * product.row_work(), |sum| sum.work())
+    };
+    let mean_work = lines(&data.slots(&sampled)).map(row_work).sum::<f64>() / sampled.len().max(1) as f64;
+    Some(Exact::for_training(product, None)?.work() + mean_work * (batch * gappy.len()) as f64 / data.len() as f64)
+}
+
 fn rate(optimizer: Optimizer, method: Method, data: &Dataset) -> f64 {
+    let root_of_width = (data.layout().columns().len() as f64).sqrt();
     match optimizer {
         Optimizer::Sgd => 0.05,
         Optimizer::Momentum => 0.005,
-        Optimizer::Adam if method == Method::Exact => 0.03,
         // Adam moves every weight by about the rate, so a unit's input moves with the root of the width.
-        Optimizer::Adam => one_digit((0.05 / (data.layout().columns().len() as f64).sqrt()).min(0.01)),
+        Optimizer::Adam if method == Method::Exact => one_digit((0.15 / root_of_width).min(0.1)),
+        Optimizer::Adam => one_digit((0.05 / root_of_width).min(0.01)),
     }
 }
 
@@ -76,14 +150,19 @@ fn l2(data: &Dataset) -> f64 {
     one_digit((data.layout().columns().len() as f64 / 16.0).min(10.0) / data.len() as f64)
 }
 
-fn epochs(settings: &Settings, plan: Plan, product: &Product, rows: usize) -> usize {
-    let model_term = match whole_sum(product).filter(|_| settings.method == Method::Exact) {
-        Some(sum) => 4.0 * sum.states() as f64 * row_work(product),
-        None => (settings.chains * (1 + settings.steps.at(1, 2))) as f64 * plan.step_work(product),
+fn epochs(settings: &Settings, plan: Plan, product: &Product, data: &Dataset) -> usize {
+    let batch = settings.batch.min(data.len());
+    let model_term = match settings.method {
+        Method::Exact if starts_fitted(product) => return 0,
+        Method::Exact | Method::Em => exact_work(product, data, batch).unwrap_or(0.0),
+        Method::Cd | Method::Pcd => (settings.chains * (1 + settings.steps.at(1, 2))) as f64 * plan.step_work(product),
     };
-    let update_work = model_term + settings.batch.min(rows) as f64 * row_work(product);
-    let updates = (TRAINING_WORK / update_work).clamp(FEWEST_UPDATES, MOST_UPDATES);
-    (updates / rows.div_ceil(settings.batch) as f64).ceil().min(MOST_EPOCHS) as usize
+    let updates = TRAINING_WORK / (model_term + batch as f64 * product.row_work());
+    if settings.method == Method::Em {
+        return updates.clamp(EM_ITERATIONS[0], EM_ITERATIONS[1]) as usize;
+    }
+    (updates.clamp(FEWEST_UPDATES, MOST_UPDATES) / data.len().div_ceil(settings.batch) as f64).ceil().min(MOST_EPOCHS)
+        as usize
 }
 
 /// Rounded so that the printed options are short.
@@ -94,9 +173,13 @@ fn one_digit(value: f64) -> f64 {
 /// An option that would be ignored is more likely a misunderstanding than a wish.
 fn refuse_unused(options: &TrainOptions, settings: &Settings) -> Result<()> {
     match settings.method {
-        Method::Exact if options.steps.is_some() || options.chains.is_some() || options.sampler.is_some() => {
-            Err(Error::options("--method exact runs no chains; leave out --steps, --chains and --sampler"))
-        }
+        method @ (Method::Exact | Method::Em) if sets_chains(options) => Err(Error::options(format_args!(
+            "--method {method} runs no chains; leave out --steps, --chains and --sampler"
+        ))),
+        Method::Em if sets_steps(options) => Err(Error::options(
+            "--method em uses all rows at once and takes no gradient steps; leave out --batch, --optimizer, --rate, \
+             --schedule, --no-centering, --l1 and --l2",
+        )),
         Method::Cd if options.chains.is_some_and(|chains| chains != settings.batch) => {
             Err(Error::options("--method cd starts one chain at each row of the batch; leave out --chains, or use pcd"))
         }

@@ -1,8 +1,10 @@
 //! A quick test for a model that training has ruined.
 
 use crate::{
-    data::{Dataset, lines},
+    data::Dataset,
+    dense::lines,
     error::Result,
+    exact::Exact,
     host::Context,
     model::Model,
     numeric::Estimate,
@@ -23,14 +25,20 @@ const LARGEST_PARAMETER: f32 = 1e7;
 /// that lies far below the independent model's, on the rows that it was trained on.
 pub(super) fn ruin(model: &Model, data: &Dataset) -> Result<Option<String>> {
     let (product, layout, key) = (&model.product, data.layout(), Purpose::Health.key(0));
-    if !product.parameters.iter().all(|parameter| parameter.abs() < LARGEST_PARAMETER) {
+    if !product.parameters().iter().all(|parameter| parameter.abs() < LARGEST_PARAMETER) {
         return Ok(Some("its parameters overflowed".into()));
     }
     let Some(reference) = &model.reference else { return Ok(None) };
-    let mut backend = Plan::new(product, Needs::default())?.backend(product, reference);
-    backend.draw_chains(CHAINS, key.at(0));
-    let log_weights = walk(&mut *backend, CHAINS, Ladder::even(RUNGS), Direction::Up, key.at(1), |_, _| Ok(()))?;
-    let log_z = log_sum_at_bottom(product, reference, None) + log_mean_weight(&log_weights).value;
+    let log_z = match Exact::closed(product) {
+        Some(sum) => sum.log_sum(),
+        None => {
+            let mut backend = Plan::new(product, Needs::default())?.backend(product, reference);
+            backend.draw_chains(CHAINS, key.at(0));
+            let log_weights =
+                walk(&mut *backend, CHAINS, Ladder::even(RUNGS), Direction::Up, key.at(1), |_, _| Ok(()))?;
+            log_sum_at_bottom(product, reference, None) + log_mean_weight(&log_weights).value
+        }
+    };
 
     let mut random = Random::new(key.at(2));
     let picked: Vec<usize> = (0..ROWS).map(|_| random.below(data.len())).collect();

@@ -4,6 +4,7 @@ mod choose;
 mod health;
 mod keeper;
 mod options;
+mod remarks;
 mod run;
 
 use std::{path::Path, time::Instant};
@@ -11,15 +12,21 @@ use std::{path::Path, time::Instant};
 use serde::Serialize;
 
 pub use self::options::TrainOptions;
-use self::{keeper::Keeper, run::Run};
+use self::{
+    keeper::Keeper,
+    run::{Run, Start},
+};
 use crate::{
-    data::{Dataset, Schema, Soft, Table, without_weightless},
+    awake::Awake,
+    data::{Dataset, Schema, Soft, Table, Wants, without_weightless},
     error::{Error, ErrorKind, Result, counted},
     host::Context,
     memory,
     model::Model,
+    numeric::MOST_SHARDS,
     partition::LogZOptions,
     product::Architecture,
+    sampler::GROUP_ROWS,
     settings::Settings,
     store,
     task::Evaluation,
@@ -79,14 +86,20 @@ fn start(table: &Table, options: &TrainOptions, started: Instant, context: &mut 
     let weights = columns.weights.as_ref().map(|name| table.find(name, "--weights")).transpose()?;
     // Returns are taken between neighbouring rows, so those must all stay until then.
     let table = without_weightless(table, weights.filter(|_| columns.returns.is_none()))?;
-    let schema = Schema::infer(&table, &columns)?;
-    let data = Dataset::weighted(&table, &schema, Soft::Keep, context.chosen_seed())?;
+    let (mut schema, seed) = (Schema::infer(&table, &columns)?, context.chosen_seed());
+    let mut data = Dataset::weighted(&table, &schema, Soft::Keep, seed)?;
+    let (experts, registry) = (choose::experts(options, &data), options.registry.clone().unwrap_or_default());
+    let wants = Architecture::wants(data.layout(), &experts, &registry)?;
+    if wants != Wants::default() {
+        data = schema.fit_geometry(data, wants).map_err(|cause| table.error(cause))?;
+    }
     describe(&schema, &data, context);
-    let registry = options.registry.clone().unwrap_or_default();
-    let architecture = Architecture::new(data.layout().clone(), &choose::experts(options, &data), &registry)?;
+    let architecture = Architecture::new(data.layout().clone(), &experts, &registry)?;
     require_memory(&architecture, options, &data)?;
-    let settings = choose::settings(options, &architecture.clone().with_zeros(), &data, context.chosen_seed())?;
-    let begin = || Run::start(&data, schema.clone(), architecture.clone().with_zeros(), settings.clone());
+    let start = Start::new(&data, architecture, seed);
+    let settings = choose::settings(options, experts, &start.product, &data, seed)?;
+    remarks::remark(&start, &schema, &settings, context);
+    let begin = || Run::start(&data, schema.clone(), &start, settings.clone());
 
     let mut keeper = Keeper::new(options.checkpoint.as_deref(), options.checkpoint_every, None);
     match drive(begin()?, &schema, &mut keeper, options, started, context)? {
@@ -133,9 +146,11 @@ fn resume(
 /// A generous estimate: the parameters with the optimiser's moments, gradients and the copies that saving makes, and
 /// a few numbers for each slot and unit of a batch and its chains.
 fn require_memory(architecture: &Architecture, options: &TrainOptions, data: &Dataset) -> Result<()> {
-    let batch = choose::batch(options, data).min(data.len());
+    let batch = choose::largest_batch(options, data);
     let (rows, slots) = (batch.saturating_add(options.chains.unwrap_or(batch)), data.layout().slots());
-    let (parameters, batches) = (architecture.len() * 48, rows.saturating_mul(slots + architecture.len() / slots));
+    let shards = if data.layout().is_binary() { 1 } else { rows.div_ceil(GROUP_ROWS).min(MOST_SHARDS) };
+    let (parameters, batches) =
+        (architecture.values() * (44 + 4 * shards), rows.saturating_mul(slots + architecture.len() / slots));
     let bytes = parameters.saturating_add(batches.saturating_mul(if data.layout().is_binary() { 4 } else { 16 }));
     memory::ensure(bytes).map_err(|need| {
         Error::options(format_args!(
@@ -145,7 +160,7 @@ fn require_memory(architecture: &Architecture, options: &TrainOptions, data: &Da
 }
 
 fn describe(schema: &Schema, data: &Dataset, context: &mut Context<'_>) {
-    let gaps = match data.gappy_rows().len() {
+    let gaps = match data.rows_with_missing_cells() {
         0 => String::new(),
         count => format!(" ({count} with missing cells)"),
     };
@@ -166,6 +181,7 @@ fn drive(
     let valid = options.valid.as_ref().map(|table| Dataset::weighted(table, schema, Soft::Draw, context.chosen_seed()));
     let valid = valid.transpose()?;
     context.note(format!("options: {}{}", schema.reading.typed(), run.settings().options().join(" ")));
+    let mut awake = Awake::default();
     let stop = loop {
         let wants_stop = context.progress("training", run.done(), run.planned()).is_err();
         if run.done() >= run.planned() || (run.done().is_multiple_of(UPDATES_BETWEEN_CHECKS) && !run.is_finite()) {
@@ -175,6 +191,7 @@ fn drive(
         } else if options.time_limit.is_some_and(|limit| started.elapsed() >= limit) {
             break Stop::TimeLimit;
         }
+        awake.keep();
         run.update();
         if keeper.is_due()
             && let Err(error) = keeper.keep_if_sound(&run)

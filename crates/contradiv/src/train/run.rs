@@ -1,18 +1,47 @@
 //! A training run as a sequence of updates, which can be put down and picked up at any one of them.
 
+use std::sync::Arc;
+
+use ndarray::Array2;
+
 use crate::{
     backend::{Batch, Learner, LearnerState},
     data::{Dataset, Schema},
+    dense::lines_mut,
     error::Result,
     field::Independent,
     model::{Model, Unfinished},
     plan::{Needs, Plan},
-    product::{Product, fit_independent},
+    product::{Architecture, Product, fit_independent},
     random::{Purpose, Random},
     settings::{Method, Settings, Stage},
 };
 
-const EXAMPLE_ROWS: usize = 64;
+/// Examples are at most this many cells, within these numbers of rows.
+const EXAMPLE_CELLS: usize = 1 << 18;
+const EXAMPLE_ROWS: [usize; 2] = [64, 1024];
+
+/// What a run begins from.
+pub(super) struct Start {
+    pub(super) product: Product,
+    reference: Independent,
+    pub(super) examples: Array2<f32>,
+}
+
+impl Start {
+    pub(super) fn new(data: &Dataset, architecture: Arc<Architecture>, seed: u64) -> Self {
+        let (reference, key) = (fit_independent(data), Purpose::Initialize.key(seed));
+        let (mut random, count) = (Random::new(key.at(0)), EXAMPLE_CELLS / data.layout().slots());
+        let rows: Vec<usize> =
+            (0..count.clamp(EXAMPLE_ROWS[0], EXAMPLE_ROWS[1])).map(|_| random.below(data.len())).collect();
+        let mut examples = data.slots(&rows);
+        for example in lines_mut(&mut examples).filter(|_| !data.gappy_rows().is_empty()) {
+            let given = example.to_vec();
+            reference.over(data.layout()).draw(Some(&given), &mut random, example);
+        }
+        Self { product: architecture.initialize(&reference, examples.view(), key.at(1)), reference, examples }
+    }
+}
 
 pub(super) struct Run<'a> {
     data: &'a Dataset,
@@ -24,21 +53,17 @@ pub(super) struct Run<'a> {
     done: usize,
     /// The rows in the order of the present epoch, or none before its first update.
     order: Vec<usize>,
+    /// The memory of the last batch's weights.
+    weights: [Vec<f32>; 2],
 }
 
 impl<'a> Run<'a> {
-    /// A run at its beginning. `product` gives only the architecture.
-    pub(super) fn start(data: &'a Dataset, schema: Schema, mut product: Product, settings: Settings) -> Result<Self> {
-        let (reference, key) = (fit_independent(data), Purpose::Initialize.key(settings.seed));
-        let mut random = Random::new(key.at(0));
-        let mut examples = data.slots(&(0..EXAMPLE_ROWS).map(|_| random.below(data.len())).collect::<Vec<_>>());
-        for example in crate::data::lines_mut(&mut examples).filter(|_| !data.gappy_rows().is_empty()) {
-            let given = example.to_vec();
-            reference.over(data.layout()).draw(Some(&given), &mut random, example);
-        }
-        product.initialize(&reference, examples.view(), key.at(1));
-        let state = LearnerState::new(&product, settings.optimizer.moments(), &examples);
-        Self::resume(data, Model { schema, product, reference: Some(reference), history: Vec::new() }, state, settings)
+    /// A run at its beginning.
+    pub(super) fn start(data: &'a Dataset, schema: Schema, start: &Start, settings: Settings) -> Result<Self> {
+        let Start { product, reference, examples } = start;
+        let state = LearnerState::new(product, settings.optimizer.moments(), examples);
+        let model = Model { schema, product: product.clone(), reference: Some(reference.clone()), history: Vec::new() };
+        Self::resume(data, model, state, settings)
     }
 
     pub(super) fn resume(data: &'a Dataset, model: Model, state: LearnerState, settings: Settings) -> Result<Self> {
@@ -46,14 +71,24 @@ impl<'a> Run<'a> {
         let reference = reference.unwrap_or_else(|| fit_independent(data));
         let done = earlier_stages.last().map_or(0, |stage| stage.updates);
         earlier_stages.pop_if(|stage| stage.settings == settings || stage.updates == 0);
-        let exact_gradient = settings.method == Method::Exact;
-        let plan = Plan::new(&product, Needs { sampler: Some(settings.sampler), data: Some(data), exact_gradient })?;
+        let model_term = settings.method.model_term();
+        let plan = Plan::new(&product, Needs { sampler: Some(settings.sampler), data: Some(data), model_term })?;
         let needs_chains = settings.method == Method::Pcd && state.chains.nrows() != settings.chains;
         let mut learner = plan.learner(&product, &reference, settings.centering, state);
         if needs_chains {
             learner.backend().draw_chains(settings.chains, Purpose::Chains.key(settings.seed));
         }
-        Ok(Self { data, schema, reference, earlier_stages, settings, learner, done, order: Vec::new() })
+        Ok(Self {
+            data,
+            schema,
+            reference,
+            earlier_stages,
+            settings,
+            learner,
+            done,
+            order: Vec::new(),
+            weights: Default::default(),
+        })
     }
 
     pub(super) fn data(&self) -> &'a Dataset {
@@ -77,24 +112,26 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn update(&mut self) {
-        let (planned, Self { data, settings, learner, done, order, .. }) = (self.planned(), self);
+        let (planned, Self { data, settings, learner, done, order, weights, .. }) = (self.planned(), self);
         let batches = data.len().div_ceil(settings.batch);
         let (epoch, index) = (*done / batches, *done % batches);
         if index == 0 || order.is_empty() {
-            *order = Random::new(Purpose::Shuffle.key(settings.seed).at(epoch as u64)).permutation(data.len());
+            order.resize(data.len(), 0);
+            Random::new(Purpose::Shuffle.key(settings.seed).at(epoch as u64)).permute(order);
         }
         let rows = order.chunks(settings.batch).nth(index).expect("the index is below the number of batches");
-        let batch = weigh(data, rows, settings);
+        let batch = weigh(data, rows, settings, std::mem::take(weights));
 
         let key = Purpose::Update.key(settings.seed).at(*done as u64);
         let (data_key, chain_key) = (key.at(0), key.at(1));
         if settings.method == Method::Cd {
             learner.backend().set_chains(data, rows, data_key);
         }
-        if settings.method != Method::Exact {
+        if settings.method.has_chains() {
             learner.backend().sweep(settings.steps.at(*done, planned), chain_key);
         }
         learner.learn(&batch, settings.step_at(*done, planned), data_key);
+        *weights = [batch.row_weights, batch.chain_weights];
         *done += 1;
     }
 
@@ -116,12 +153,15 @@ impl<'a> Run<'a> {
 
 /// Each term is averaged over its own rows. Both are then scaled by the batch's mean weight, since normalising each
 /// batch by itself would bias small batches towards light rows.
-pub(super) fn weigh<'a>(data: &'a Dataset, rows: &'a [usize], settings: &Settings) -> Batch<'a> {
-    let row_weights: Vec<f32> = rows.iter().map(|&row| data.weight(row) / rows.len() as f32).collect();
-    let chain_weights = match settings.method {
-        Method::Cd => row_weights.clone(),
-        Method::Pcd => vec![row_weights.iter().sum::<f32>() / settings.chains as f32; settings.chains],
-        Method::Exact => Vec::new(),
-    };
+fn weigh<'a>(data: &'a Dataset, rows: &'a [usize], settings: &Settings, spare: [Vec<f32>; 2]) -> Batch<'a> {
+    let [mut row_weights, mut chain_weights] = spare;
+    row_weights.clear();
+    row_weights.extend(rows.iter().map(|&row| data.weight(row) / rows.len() as f32));
+    chain_weights.clear();
+    match settings.method {
+        Method::Cd => chain_weights.extend(&row_weights),
+        Method::Pcd => chain_weights.resize(settings.chains, row_weights.iter().sum::<f32>() / settings.chains as f32),
+        Method::Exact | Method::Em => {}
+    }
     Batch { data, rows, row_weights, chain_weights }
 }

@@ -2,7 +2,7 @@
 
 use contradiv::{
     Sampler, check_expert,
-    expert::{Block, Expert, Field, Hidden, Layout, Random, Registry, Support, Tail},
+    expert::{Block, Expert, Field, Hidden, Layout, Random, Registry, Smooth, Support, Tail},
     ndarray::{ArrayView2, ArrayViewMut2, aview1},
 };
 
@@ -21,12 +21,45 @@ fn every_built_in_family_and_their_product_conform() {
     }
 }
 
+fn assert_conform(products: &[&[&str]], supports: &[Support]) {
+    for specs in products {
+        let parsed: Vec<_> = specs.iter().map(|spec| spec.parse().unwrap()).collect();
+        let checked = check_expert(&Registry::default(), &parsed, &Layout::new(supports.iter().copied()));
+        checked.unwrap_or_else(|fault| panic!("{specs:?}: {fault}"));
+    }
+}
+
+#[test]
+fn undercomplete_square_and_overcomplete_banks_conform() {
+    let products: [&[&str]; 6] =
+        [&["student-t:1"], &["student-t:2"], &["student-t:4"], &["logistic:1"], &["logistic:2"], &["logistic:3"]];
+    assert_conform(&products, &[Support::Real; 2]);
+}
+
+#[test]
+fn gaussian_families_conform() {
+    assert_conform(&[&["gaussian:1"], &["gaussian:2"], &["xca:1"], &["unigauss:3"]], &[Support::Real; 2]);
+}
+
+#[test]
+fn products_of_three_families_conform() {
+    let products: [&[&str]; 3] = [
+        &["student-t:3", "unigauss:2", "bernoulli:2"],
+        &["gaussian:1", "mixture:1x2", "bernoulli:2"],
+        &["logistic:2", "student-t:1", "mixture:1x2"],
+    ];
+    assert_conform(&products, &[Support::Real; 2]);
+    assert_conform(&products, &MIXED);
+    assert_conform(&[&["student-t:1"], &["unigauss:2"]], &MIXED);
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {
     None,
     UntemperedDensity,
     UntemperedStep,
     HalvedGradient,
+    UntemperedSlope,
     OutgrowsTheBase,
     NoHiddenStates,
 }
@@ -62,6 +95,17 @@ impl Expert for Tilt {
     fn hidden(&self) -> Option<&dyn Hidden> {
         (self.1 != Fault::NoHiddenStates).then_some(self)
     }
+
+    fn smooth(&self) -> Option<&dyn Smooth> {
+        Some(self)
+    }
+}
+
+impl Smooth for Tilt {
+    fn add_slopes(&self, weights: &[f32], _: ArrayView2<'_, f32>, beta: f32, mut slopes: ArrayViewMut2<'_, f32>) {
+        let reals: Vec<f32> = self.0.real_slots().iter().map(|&slot| weights[slot]).collect();
+        slopes.scaled_add(if self.1 == Fault::UntemperedSlope { 1.0 } else { beta }, &aview1(&reals));
+    }
 }
 
 impl Hidden for Tilt {
@@ -89,6 +133,7 @@ fn each_fault_is_caught_and_named() {
     check(Fault::NoHiddenStates).unwrap();
     assert_refused(check(Fault::UntemperedDensity), &["at beta 0"]);
     assert_refused(check(Fault::UntemperedStep), &["gibbs step at beta 0.3"]);
+    assert_refused(check(Fault::UntemperedSlope), &["slope in slot 4 at beta 0.3"]);
     assert_refused(check(Fault::HalvedGradient), &["gradient in experts.0.weights"]);
 }
 

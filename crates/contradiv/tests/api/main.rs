@@ -8,6 +8,7 @@ mod fuzz;
 mod gaps;
 mod models;
 mod queries;
+mod real;
 mod splits;
 mod text;
 mod training;

@@ -1,37 +1,91 @@
-//! The gradient and the update of any product.
+//! The gradient of any product.
 
-use contradiv_kernels::{Kernels, Moments, Step};
-use ndarray::{Array2, ArrayView2, ArrayViewMut1, aview1, linalg::general_mat_vec_mul};
+use contradiv_kernels::Step;
+use ndarray::{Axis, concatenate, s};
+use rayon::prelude::*;
 
-use super::{General, Group};
+use super::{
+    General, Mover, TRAINING_GAIN,
+    group::{Group, group_count, group_range, switches_of},
+    stacked,
+    update::{Optimizer, SHARED_CELLS},
+};
 use crate::{
-    backend::{Backend, Batch, CENTERING_SLIDE, Learner, LearnerState},
-    data::lines_mut,
-    enumeration::Enumeration,
-    expert::Role,
-    numeric::add_in_parallel,
-    product::{Product, Projection},
+    backend::{Backend, Batch, Learner, LearnerState},
+    dense::{lines_mut, zip_cells},
+    exact::Exact,
+    numeric::{MOST_SHARDS, even_range},
+    product::Product,
     random::Key,
+    sampler::{GROUP_ROWS, Sampler},
 };
 
 /// Where the model's expectation in the gradient comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum ModelTerm {
+    #[default]
     Chains,
-    /// Missing cells are then summed out exactly too.
-    Enumeration,
+    /// Missing cells are then summed out exactly too, where that is affordable.
+    Exact,
+    /// There is none: the data's sums give the next parameters in closed form, as in EM.
+    Maximized,
 }
 
 pub(crate) struct GeneralLearner {
     backend: General,
     model_term: ModelTerm,
-    moments: Array2<f32>,
-    /// The data's mean of each slot, if updates are centred.
-    slot_means: Option<Vec<f32>>,
-    unit_means: Vec<f32>,
+    optimizer: Optimizer,
+    shards: Vec<Shard>,
+}
+
+/// One task's share of a gradient. The shares depend on the size of the batch and never on the threads.
+struct Shard {
+    sums: Vec<f32>,
+    /// Those of the data's rows alone.
+    activities: Vec<f32>,
+    rows: Group,
+}
+
+impl Shard {
+    fn add_rows(&mut self, mover: &Mover, model_term: ModelTerm, batch: &Batch<'_>, group: usize, key: Key) {
+        let (range, mut weights) = (group_range(batch.rows.len(), group), [0.0; GROUP_ROWS]);
+        let weights = &mut weights[..range.len()];
+        weights.copy_from_slice(&batch.row_weights[range.clone()]);
+        self.rows.load(batch.data, batch.rows, range.clone());
+        for ((row, weight), &index) in lines_mut(&mut self.rows.rows).zip(&mut *weights).zip(&batch.rows[range]) {
+            let is_summed = model_term != ModelTerm::Chains && batch.data.has_gap(index);
+            if let Some(sum) = is_summed.then(|| Exact::for_training(&mover.product, Some(row))).flatten() {
+                sum.add_sums(std::mem::take(weight), &mut self.sums);
+                drop(sum);
+                row.fill(0.0);
+            }
+        }
+        mover.complete(&mut self.rows, batch.data, key);
+        mover.product.add_sums(self.rows.rows.view(), weights, &mut self.sums);
+    }
+
+    /// With a key, the chains' next hidden states are drawn too.
+    fn subtract_chains(&mut self, product: &Product, batch: &Batch<'_>, group: &mut Group, ahead: Option<Key>) {
+        let mut weights = [0.0; GROUP_ROWS];
+        let weights = &mut weights[..group.rows.nrows()];
+        weights.iter_mut().zip(&batch.chain_weights[group.first..]).for_each(|(own, weight)| *own = -weight);
+        match ahead {
+            Some(key) => group.add_sums_and_draw_ahead(product, weights, key, &mut self.sums),
+            None => product.add_sums(group.rows.view(), weights, &mut self.sums),
+        }
+    }
+}
+
+impl Mover {
+    /// Whether the chains' gradient can take the first half of their next step.
+    fn draws_ahead(&self) -> bool {
+        let banks = self.product.banks().count();
+        self.samplers.free == Sampler::Gibbs && banks > 0 && switches_of(&self.product).count() == banks
+    }
 }
 
 impl GeneralLearner {
+    /// `slot_means` are the data's, if updates are centred.
     pub(crate) fn new(
         mut backend: General,
         model_term: ModelTerm,
@@ -39,64 +93,46 @@ impl GeneralLearner {
         state: LearnerState,
     ) -> Self {
         backend.set_slots(&state.chains);
-        Self { backend, model_term, moments: state.moments, slot_means, unit_means: state.unit_means }
-    }
-
-    fn add_groups(&self, groups: &[Group], weights: &[f32], gradient: &mut [f32]) {
-        add_in_parallel(groups.len(), gradient, |index, gradient| {
-            let Group { ids, rows, .. } = &groups[index];
-            self.backend.product.add_gradient(rows.view(), &weights[ids[0] as usize..][..ids.len()], gradient);
-        });
-    }
-
-    fn enumeration<'a>(&'a self, given: Option<&'a [f32]>) -> Enumeration<'a> {
-        Enumeration::new(&self.backend.product, given, usize::MAX).expect("the plan has checked that a layer is small")
-    }
-
-    fn add_data_term(&self, batch: &Batch<'_>, key: Key, gradient: &mut [f32]) {
-        if self.model_term == ModelTerm::Chains {
-            return self.add_groups(&self.backend.completed(batch.data, batch.rows, key), &batch.row_weights, gradient);
-        }
-        let weighted = batch.rows.iter().copied().zip(batch.row_weights.iter().copied());
-        let (gappy, complete): (Vec<_>, Vec<_>) = weighted.partition(|&(row, _)| batch.data.has_gap(row));
-        let (rows, weights): (Vec<_>, Vec<_>) = complete.into_iter().unzip();
-        self.add_groups(&self.backend.completed(batch.data, &rows, key), &weights, gradient);
-        add_in_parallel(gappy.len(), gradient, |index, gradient| {
-            let (row, weight) = gappy[index];
-            self.enumeration(batch.data.slots(&[row]).as_slice()).add_gradient(weight, gradient);
-        });
-    }
-
-    fn subtract_model_term(&self, batch: &Batch<'_>, gradient: &mut [f32]) {
-        match self.model_term {
-            ModelTerm::Chains => {
-                let negated: Vec<f32> = batch.chain_weights.iter().map(|weight| -weight).collect();
-                self.add_groups(&self.backend.groups, &negated, gradient);
-            }
-            ModelTerm::Enumeration => self.enumeration(None).add_gradient(-batch.total_weight(), gradient),
-        }
-    }
-
-    fn center(&self, projection: &Projection, slot_means: &[f32], gradient: &mut [f32]) {
-        let (before, bias) = gradient.split_at_mut(projection.bias.start);
-        let (visible, weights) = before.split_at_mut(projection.weights.start);
-        let units = bias.iter().zip(&self.unit_means[projection.units.clone()]);
-        for (weights, (unit_slope, unit_mean)) in weights.chunks_exact_mut(slot_means.len()).zip(units) {
-            for ((slope, slot_mean), slot_slope) in weights.iter_mut().zip(slot_means).zip(&*visible) {
-                *slope -= unit_slope * slot_mean + unit_mean * slot_slope;
+        let product = &backend.mover.product;
+        if backend.mover.draws_ahead() && state.hidden.dim() == (state.chains.nrows(), product.feature_counts().sum()) {
+            for group in &mut backend.groups {
+                group.restore_ahead(product, state.hidden.slice(s![group.first..group.first + group.rows.nrows(), ..]));
             }
         }
+        (backend.mover.stride, backend.gain) = (state.stride.unwrap_or_default(), TRAINING_GAIN);
+        let optimizer = Optimizer { moments: state.moments, slot_means, unit_means: state.unit_means };
+        Self { backend, model_term, optimizer, shards: Vec::new() }
     }
 
-    /// Leaves each parameter's change in `gradient`.
-    fn ascend(&mut self, step: Step, gradient: &mut [f32]) {
-        let (product, kernels) = (&mut self.backend.product, Kernels::detect());
-        for (block, range) in product.architecture().clone().blocks() {
-            let step = if block.role == Role::Weights { step } else { step.without_penalties() };
-            let mut kept = lines_mut(&mut self.moments).map(|moment| &mut moment[range.clone()]);
-            let moments = Moments { first: kept.next().unwrap_or_default(), second: kept.next().unwrap_or_default() };
-            kernels.ascend(step, &mut product.parameters[range.clone()], &mut gradient[range.clone()], moments);
-        }
+    /// Leaves in the first shard the sums of the batch less those of any chains.
+    fn add_up(&mut self, batch: &Batch<'_>, key: Key) {
+        let (General { mover, groups, .. }, model_term) = (&mut self.backend, self.model_term);
+        let chains = if model_term == ModelTerm::Chains { group_count(batch.chain_weights.len()) } else { 0 };
+        let (rows, product) = (group_count(batch.rows.len()), &mover.product);
+        let count = rows.max(chains).min(MOST_SHARDS);
+        let shard = || Shard { sums: vec![0.0; product.sums_len()], activities: Vec::new(), rows: Group::default() };
+        self.shards.resize_with(self.shards.len().max(count), shard);
+        let (shards, ahead) = (&mut self.shards[..count], mover.draws_ahead().then_some(key.at(2)));
+        // Shards take equal shares of the chains' groups, but for the last ones.
+        let (share, mover) = (chains.div_ceil(count).max(1), &*mover);
+        let chain_shares = groups[..chains].par_chunks_mut(share);
+        let idle = rayon::iter::repeat_n((), count - chain_shares.len()).map(|()| Default::default());
+        shards.par_iter_mut().zip(chain_shares.chain(idle)).enumerate().for_each(|(index, (shard, own))| {
+            shard.sums.fill(0.0);
+            even_range(rows, count, index).for_each(|group| shard.add_rows(mover, model_term, batch, group, key));
+            shard.activities.clear();
+            shard.activities.extend(product.unit_activities(&shard.sums));
+            own.iter_mut().for_each(|group| shard.subtract_chains(product, batch, group, ahead));
+        });
+        let (total, others) = shards.split_first_mut().expect("a batch has rows");
+        others
+            .iter()
+            .for_each(|other| zip_cells(&mut total.activities, &other.activities, |total, part| *total += part));
+        total.sums.par_chunks_mut(SHARED_CELLS).enumerate().for_each(|(chunk, sums)| {
+            for other in &*others {
+                zip_cells(sums, &other.sums[chunk * SHARED_CELLS..], |total, part| *total += part);
+            }
+        });
     }
 }
 
@@ -106,46 +142,41 @@ impl Learner for GeneralLearner {
     }
 
     fn learn(&mut self, batch: &Batch<'_>, step: Step, key: Key) {
-        let projections = self.backend.product.projections();
-        let mut gradient = vec![0.0; self.backend.product.parameters.len()];
-        self.add_data_term(batch, key, &mut gradient);
-        let activities = self.backend.product.unit_activities(&gradient);
-        self.subtract_model_term(batch, &mut gradient);
-
-        if let Some(slot_means) = &self.slot_means {
-            projections.iter().for_each(|projection| self.center(projection, slot_means, &mut gradient));
-        }
-        self.ascend(step, &mut gradient);
-        if let Some(slot_means) = &self.slot_means {
-            let parameters = &mut self.backend.product.parameters;
-            for Projection { weights, bias, units } in projections {
-                let changes = ArrayView2::from_shape((bias.len(), slot_means.len()), &gradient[weights]);
-                let changes = changes.expect("sized by `Block::weights`");
-                let mut hidden_bias = ArrayViewMut1::from(&mut parameters[bias]);
-                general_mat_vec_mul(-1.0, &changes, &aview1(slot_means), 1.0, &mut hidden_bias);
-                let mut visible_bias = ArrayViewMut1::from(&mut parameters[..slot_means.len()]);
-                for (changes, unit_mean) in changes.rows().into_iter().zip(&self.unit_means[units]) {
-                    visible_bias.scaled_add(-unit_mean, &changes);
-                }
+        self.add_up(batch, key);
+        let (product, Shard { sums, activities, .. }) = (&mut self.backend.mover.product, &mut self.shards[0]);
+        match self.model_term {
+            ModelTerm::Chains => {}
+            ModelTerm::Exact => {
+                let whole = Exact::for_training(product, None).expect("the plan has checked that there is a sum");
+                whole.add_sums(-batch.total_weight(), sums);
             }
-            let total = batch.total_weight();
-            for (mean, activity) in self.unit_means.iter_mut().zip(activities) {
-                *mean += CENTERING_SLIDE * (activity / total - *mean);
-            }
+            ModelTerm::Maximized => return product.maximize(sums, batch.rows.len()),
         }
-        self.backend.product.constrain();
+        let gradient = product.pull_back(sums);
+        self.optimizer.apply(product, step, gradient);
+        self.optimizer.track(activities, batch.total_weight());
     }
 
     fn is_finite(&self) -> bool {
-        self.backend.product.parameters.iter().all(|parameter| parameter.is_finite())
+        self.backend.mover.product.parameters().iter().all(|parameter| parameter.is_finite())
     }
 
     fn product(&self) -> Product {
-        self.backend.product.clone()
+        self.backend.mover.product.clone()
     }
 
     fn state(&self) -> LearnerState {
-        let (moments, unit_means) = (self.moments.clone(), self.unit_means.clone());
-        LearnerState { moments, unit_means, chains: self.backend.chains(), hidden: Array2::zeros((0, 0)) }
+        let Mover { samplers, stride, ref product, .. } = self.backend.mover;
+        let drawn = self.backend.groups.iter().filter(|group| !group.rows.is_empty());
+        let drawn =
+            drawn.filter_map(|group| concatenate(Axis(1), &group.drawn_ahead(product).collect::<Vec<_>>()).ok());
+        let drawn: Vec<_> = drawn.filter(|states| !states.is_empty()).collect();
+        LearnerState {
+            moments: self.optimizer.moments.clone(),
+            unit_means: self.optimizer.unit_means.clone(),
+            chains: self.backend.chains(),
+            hidden: stacked(drawn.first().map_or(0, |states| states.ncols()), &drawn),
+            stride: (samplers.free == Sampler::Hmc).then_some(stride),
+        }
     }
 }

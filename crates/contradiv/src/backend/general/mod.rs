@@ -1,94 +1,120 @@
 //! The backend for any product: rows of `f32` slots, and one call to each bank for each group of chains.
 
+mod group;
 mod learner;
+mod update;
 
 use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
 
+use self::group::{Group, group_count, group_range};
 pub(crate) use self::learner::{GeneralLearner, ModelTerm};
 use super::Backend;
 use crate::{
     data::Dataset,
     field::Independent,
-    numeric::even_ranges,
     product::{Product, Rung},
-    random::{Key, Random},
-    sampler::{Sampler, draw_rows},
+    random::{Key, Purpose},
+    sampler::{Sampler, Stride},
 };
 
-/// Enough rows to keep a matrix product busy, and few enough to share a usual batch between cores.
-const GROUP_ROWS: usize = 64;
 /// Clamped chains forget their start within a few steps, since the given cells pin the hidden states.
 const COMPLETION_STEPS: usize = 10;
+const TUNING_CHAINS: usize = 32;
+const TUNING_RUNGS: usize = 60;
+/// How fast a stride follows the acceptance, in training and in the run that tunes it for anything else.
+const TRAINING_GAIN: f32 = 0.1;
+const TUNING_GAIN: f32 = 0.5;
 
+#[derive(Clone)]
 pub(crate) struct General {
+    mover: Mover,
+    groups: Vec<Group>,
+    /// How fast each sweep adapts the stride. Only at 0 do sweeps leave the product exactly invariant.
+    gain: f32,
+}
+
+/// What every group needs in order to move.
+#[derive(Clone)]
+struct Mover {
     product: Product,
     reference: Independent,
-    sampler: Sampler,
-    groups: Vec<Group>,
+    samplers: Samplers,
+    stride: Stride,
 }
 
-/// Chains that move together, on one thread.
-struct Group {
-    /// What each chain's random numbers are addressed by.
-    ids: Vec<u64>,
-    rows: Array2<f32>,
-    given: Option<Array2<f32>>,
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Samplers {
+    pub(crate) free: Sampler,
+    pub(crate) clamped: Sampler,
 }
 
-impl Group {
-    fn split(rows: &Array2<f32>, ids: &[u64]) -> Vec<Self> {
-        let group = |range: std::ops::Range<usize>| Self {
-            ids: ids[range.clone()].to_vec(),
-            rows: rows.slice(s![range, ..]).to_owned(),
-            given: None,
-        };
-        even_ranges(ids.len(), ids.len().div_ceil(GROUP_ROWS)).map(group).collect()
+impl From<Sampler> for Samplers {
+    fn from(sampler: Sampler) -> Self {
+        Self { free: sampler, clamped: sampler }
+    }
+}
+
+impl Mover {
+    fn walk(&self, group: &mut Group, rung: &Rung<'_>, steps: usize, key: Key) {
+        let sampler = if group.given.is_some() { self.samplers.clamped } else { self.samplers.free };
+        group.walk(sampler, self.stride, rung, steps, key);
     }
 
-    fn streams(&self, key: Key) -> Vec<Random> {
-        self.ids.iter().map(|&id| Random::new(key.at(id))).collect()
-    }
-
-    fn walk(&mut self, sampler: Sampler, rung: &Rung<'_>, steps: usize, key: Key) {
-        let mut streams = self.streams(key);
-        (0..steps).for_each(|_| sampler.step(rung, &mut self.rows, self.given.as_ref(), &mut streams));
+    /// Draws any missing cells by a short clamped chain.
+    fn complete(&self, group: &mut Group, data: &Dataset, key: Key) {
+        if !data.gappy_rows().is_empty() && group.rows.iter().any(|cell| cell.is_nan()) {
+            group.clamp(&self.product, &self.reference, key.at(0));
+            if self.samplers.clamped != Sampler::Gibbs {
+                group.draw_from_whitening(self.product.layout(), &self.reference);
+            }
+            self.walk(group, &Rung::top(&self.product), COMPLETION_STEPS, key.at(1));
+            group.given = None;
+        }
     }
 }
 
 impl General {
-    pub(crate) fn new(product: Product, reference: &Independent, sampler: Sampler) -> Self {
-        Self { product, reference: reference.clone(), sampler, groups: Vec::new() }
+    pub(crate) fn new(product: Product, reference: &Independent, samplers: impl Into<Samplers>) -> Self {
+        let mover =
+            Mover { product, reference: reference.clone(), samplers: samplers.into(), stride: Stride::default() };
+        Self { mover, groups: Vec::new(), gain: 0.0 }
+    }
+
+    /// Fits HMC's stride on chains that are then thrown away, so that no later chain steers its own kernel.
+    pub(crate) fn tune(&mut self) {
+        let key = Purpose::Tuning.key(0);
+        self.draw_chains(TUNING_CHAINS, key.at(0));
+        let beta = |rung: usize| (2.0 * rung as f32 / TUNING_RUNGS as f32).min(1.0);
+        for rung in 0..TUNING_RUNGS {
+            self.anneal(beta(rung), beta(rung + 1), key.at(1).at(rung as u64), &mut [0.0; TUNING_CHAINS]);
+            self.adapt(TUNING_GAIN);
+        }
+        self.groups.clear();
+    }
+
+    fn adapt(&mut self, gain: f32) {
+        let (accepted, chains) =
+            self.groups.iter().fold((0.0, 0), |sums, group| (sums.0 + group.accepted, sums.1 + group.rows.nrows()));
+        if self.mover.samplers.free == Sampler::Hmc && chains > 0 {
+            self.mover.stride.adapt(accepted / chains as f32, gain);
+        }
     }
 
     /// Starts a chain for each row of `given`, clamped where that is not NaN and drawn from the reference elsewhere.
     pub(crate) fn clamp_chains(&mut self, given: &Array2<f32>, ids: &[u64], key: Key) {
-        self.groups = Group::split(given, ids);
-        self.groups.par_iter_mut().for_each(|group| Self::clamp(&self.product, &self.reference, group, key));
+        self.set_groups(given, ids);
+        self.groups.par_iter_mut().for_each(|group| group.clamp(&self.mover.product, &self.mover.reference, key));
     }
 
     pub(crate) fn set_slots(&mut self, rows: &Array2<f32>) {
-        self.groups = Group::split(rows, &indices(rows.nrows()));
+        self.set_groups(rows, &indices(rows.nrows()));
     }
 
-    fn clamp(product: &Product, reference: &Independent, group: &mut Group, key: Key) {
-        let (field, mut streams) = (reference.repeat(group.ids.len()), group.streams(key));
-        let given = group.given.insert(group.rows.clone());
-        draw_rows(product.layout(), &field, Some(given), &mut streams, &mut group.rows);
-    }
-
-    /// Rows of the data, with any missing cells drawn by a short clamped chain.
-    fn completed(&self, data: &Dataset, rows: &[usize], key: Key) -> Vec<Group> {
-        let mut groups = Group::split(&data.slots(rows), &indices(rows.len()));
-        if !data.gappy_rows().is_empty() {
-            let rung = Rung::top(&self.product);
-            groups.par_iter_mut().filter(|group| group.rows.iter().any(|cell| cell.is_nan())).for_each(|group| {
-                Self::clamp(&self.product, &self.reference, group, key.at(0));
-                group.walk(self.sampler, &rung, COMPLETION_STEPS, key.at(1));
-                group.given = None;
-            });
-        }
-        groups
+    fn set_groups(&mut self, rows: &Array2<f32>, ids: &[u64]) {
+        let ranges = (0..group_count(ids.len())).map(|group| group_range(ids.len(), group));
+        self.groups =
+            ranges.map(|range| Group::new(range.start, rows.slice(s![range.clone(), ..]), &ids[range])).collect();
     }
 }
 
@@ -104,39 +130,50 @@ fn stacked(width: usize, parts: &[Array2<f32>]) -> Array2<f32> {
 
 impl Backend for General {
     fn draw_chains(&mut self, count: usize, key: Key) {
-        self.clamp_chains(&Array2::from_elem((count, self.product.layout().slots()), f32::NAN), &indices(count), key);
+        self.clamp_chains(
+            &Array2::from_elem((count, self.mover.product.layout().slots()), f32::NAN),
+            &indices(count),
+            key,
+        );
         self.groups.iter_mut().for_each(|group| group.given = None);
     }
 
     fn set_chains(&mut self, data: &Dataset, rows: &[usize], key: Key) {
-        self.groups = self.completed(data, rows, key);
+        // A short batch leaves some groups empty, with their memory kept for the next.
+        self.groups.resize_with(self.groups.len().max(group_count(rows.len())), Group::default);
+        self.groups.par_iter_mut().enumerate().for_each(|(index, group)| {
+            group.load(data, rows, group_range(rows.len(), index));
+            self.mover.complete(group, data, key);
+        });
     }
 
     fn sweep(&mut self, steps: usize, key: Key) {
-        let rung = Rung::top(&self.product);
-        self.groups.par_iter_mut().for_each(|group| group.walk(self.sampler, &rung, steps, key));
+        let rung = Rung::top(&self.mover.product);
+        self.groups.par_iter_mut().for_each(|group| self.mover.walk(group, &rung, steps, key));
+        self.adapt(self.gain);
     }
 
     fn anneal(&mut self, from: f32, to: f32, key: Key, log_weights: &mut [f64]) {
-        let [from, to] = [from, to].map(|beta| Rung::new(&self.product, &self.reference, beta));
+        let [from, to] = [from, to].map(|beta| Rung::new(&self.mover.product, &self.mover.reference, beta));
         let rises = self.groups.par_iter_mut().flat_map_iter(|group| {
             let rises = to.log_f(&group.rows).into_iter().zip(from.log_f(&group.rows));
-            group.walk(self.sampler, &to, 1, key);
+            self.mover.walk(group, &to, 1, key);
             rises.map(|(after, before)| after - before)
         });
         log_weights.iter_mut().zip(rises.collect::<Vec<_>>()).for_each(|(log_weight, rise)| *log_weight += rise);
     }
 
     fn log_f(&self) -> Vec<f64> {
-        self.groups.par_iter().flat_map_iter(|group| self.product.log_f(&group.rows)).collect()
+        self.groups.par_iter().flat_map_iter(|group| self.mover.product.log_f(&group.rows)).collect()
     }
 
     fn features(&self) -> Array2<f32> {
-        let parts: Vec<_> = self.groups.par_iter().map(|group| self.product.features(&group.rows)).collect();
-        stacked(self.product.feature_counts().sum(), &parts)
+        let parts: Vec<_> = self.groups.par_iter().map(|group| self.mover.product.features(&group.rows)).collect();
+        stacked(self.mover.product.feature_counts().sum(), &parts)
     }
 
     fn chains(&self) -> Array2<f32> {
-        stacked(self.product.layout().slots(), &self.groups.iter().map(|group| group.rows.clone()).collect::<Vec<_>>())
+        let parts: Vec<_> = self.groups.iter().map(|group| group.rows.clone()).collect();
+        stacked(self.mover.product.layout().slots(), &parts)
     }
 }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     backend::{Backend, Batch, CENTERING_SLIDE, Learner, LearnerState},
-    data::lines,
+    dense::lines,
     numeric::even_ranges,
     product::Product,
     random::Key,
@@ -218,6 +218,7 @@ impl Learner for PackedLearner {
             moments: Array2::from_shape_vec((self.moments.len(), rbm.architecture.len()), flat).expect("whole moments"),
             unit_means: values(&self.hidden_means)[..rbm.shape[1]].to_vec(),
             chains: self.backend.chains(),
+            stride: None,
             hidden: match hidden_is_drawn {
                 true => self.backend.unpack(rbm.shape[1], |group| &group.hidden),
                 false => Array2::zeros((0, 0)),

@@ -17,7 +17,8 @@ use self::{
 };
 use super::Backend;
 use crate::{
-    data::{Dataset, lines_mut},
+    data::Dataset,
+    dense::lines_mut,
     field::Independent,
     product::{Architecture, Product},
     random::Key,
@@ -119,7 +120,7 @@ impl Packed {
     /// If the product is not a binary RBM.
     pub(crate) fn new(product: &Product, reference: &Independent) -> Self {
         let (shape, kernels) = (product.rbm_shape().expect("the plan packs only binary RBMs"), Kernels::detect());
-        let parameters = Tiled::from_flat(shape, &product.parameters);
+        let parameters = Tiled::from_flat(shape, product.parameters());
         let transpose = |strip: &Strip| {
             let mut blocks = vec![ZERO_BLOCK; strip.weights.len()];
             strip.weights.iter().zip(&mut blocks).for_each(|(block, transposed)| kernels.transpose(block, transposed));

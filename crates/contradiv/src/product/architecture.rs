@@ -1,0 +1,137 @@
+//! All of a product but its parameters: its banks, its base, and where each one's numbers lie.
+
+use std::{ops::Range, sync::Arc};
+
+use super::base::Base;
+use crate::{
+    data::{Layout, Wants},
+    error::{Error, Result},
+    expert::{Block, Expert, ExpertSpec, Registry, Role, Tail},
+};
+
+const MOST_PARAMETERS: usize = 1 << 30;
+
+#[derive(Debug)]
+pub(crate) struct Architecture {
+    pub(super) layout: Arc<Layout>,
+    pub(super) base: Base,
+    pub(super) base_range: Range<usize>,
+    pub(super) banks: Vec<Bank>,
+    /// With names such as `experts.0.weights`.
+    blocks: Vec<(Block, Range<usize>)>,
+    projections: Vec<Projection>,
+    /// The length of the parameters and the banks' forms together.
+    pub(super) values: usize,
+}
+
+#[derive(Debug)]
+pub(crate) struct Bank {
+    pub(crate) spec: ExpertSpec,
+    pub(crate) expert: Arc<dyn Expert>,
+    pub(crate) parameters: Range<usize>,
+    /// What the expert's methods are given: its form, which lies after all parameters, or else its parameters.
+    pub(crate) range: Range<usize>,
+}
+
+/// A block of weights and the biases that follow it: what centring works on.
+#[derive(Debug)]
+pub(crate) struct Projection {
+    pub(crate) weights: Range<usize>,
+    pub(crate) bias: Range<usize>,
+    /// Among the units of all projections.
+    pub(crate) units: Range<usize>,
+}
+
+fn build(layout: &Layout, specs: &[ExpertSpec], registry: &Registry) -> Result<Vec<Bank>> {
+    let bank = |spec: &ExpertSpec| {
+        Ok(Bank { spec: spec.clone(), expert: registry.build(spec, layout)?, parameters: 0..0, range: 0..0 })
+    };
+    let mut banks = specs.iter().map(bank).collect::<Result<Vec<_>>>()?;
+    banks.retain(|bank| bank.spec.count() > 0);
+    Ok(banks)
+}
+
+fn wants(banks: &[Bank], layout: &Layout) -> Wants {
+    Wants {
+        bounds: !layout.real_slots().is_empty() && banks.iter().any(|bank| bank.expert.tail() == Tail::Boxed),
+        whitening: banks.iter().any(|bank| bank.expert.internals().is_whitened()),
+    }
+}
+
+impl Architecture {
+    /// The geometry that a layout must be given before [`Self::new`] takes it.
+    pub(crate) fn wants(layout: &Layout, specs: &[ExpertSpec], registry: &Registry) -> Result<Wants> {
+        Ok(wants(&build(layout, specs, registry)?, layout))
+    }
+
+    pub(crate) fn new(layout: Arc<Layout>, specs: &[ExpertSpec], registry: &Registry) -> Result<Arc<Self>> {
+        let mut banks = build(&layout, specs, registry)?;
+        if wants(&banks, &layout) != layout.geometry() {
+            return Err(Error::options("its box or its whitening does not suit its experts"));
+        }
+        let (base, mut blocks, mut end) = (Base::choose(&layout, &banks)?, Vec::new(), 0usize);
+        let mut take = |length: usize| {
+            let start = end;
+            end = end.saturating_add(length);
+            start..end
+        };
+        let mut place = |prefix: &str, own: Vec<Block>| {
+            let start = take(0).start;
+            let named = |block: Block| Block { name: format!("{prefix}.{}", block.name), ..block };
+            blocks.extend(
+                own.into_iter().map(|block| (take(block.len()), named(block))).map(|(range, block)| (block, range)),
+            );
+            start..take(0).end
+        };
+        let base_range = place("base", base.blocks(&layout).into());
+        for (index, bank) in banks.iter_mut().enumerate() {
+            bank.parameters = place(&format!("experts.{index}"), bank.expert.blocks());
+        }
+        if take(0).end > MOST_PARAMETERS {
+            let message =
+                format_args!("the model would have more than {MOST_PARAMETERS} parameters; use fewer experts");
+            return Err(Error::options(message));
+        }
+        for bank in &mut banks {
+            bank.range = bank.expert.internals().form().map_or(bank.parameters.clone(), |form| take(form.length()));
+        }
+        let projections = projections(&blocks);
+        Ok(Arc::new(Self { layout, base, base_range, banks, blocks, projections, values: end }))
+    }
+
+    /// The number of parameters.
+    pub(crate) fn len(&self) -> usize {
+        self.blocks.last().map_or(0, |(_, range)| range.end)
+    }
+
+    pub(crate) fn blocks(&self) -> &[(Block, Range<usize>)] {
+        &self.blocks
+    }
+
+    pub(crate) fn projections(&self) -> &[Projection] {
+        &self.projections
+    }
+
+    /// The number of parameters and of the numbers in their forms.
+    pub(crate) fn values(&self) -> usize {
+        self.values
+    }
+
+    /// How many units the projections have.
+    pub(crate) fn units(&self) -> usize {
+        self.projections.last().map_or(0, |last| last.units.end)
+    }
+}
+
+fn projections(blocks: &[(Block, Range<usize>)]) -> Vec<Projection> {
+    let mut units = 0..0;
+    let pairs = blocks.windows(2).filter_map(|pair| {
+        let [(first, weights), (second, bias)] = pair else { return None };
+        let is_pair = (first.role, second.role) == (Role::Weights, Role::Bias) && first.shape[0] == bias.len();
+        is_pair.then(|| {
+            units = units.end..units.end + bias.len();
+            Projection { weights: weights.clone(), bias: bias.clone(), units: units.clone() }
+        })
+    });
+    pairs.collect()
+}
