@@ -64,7 +64,9 @@ def main() -> None:
                 for _ in range(args.repeats):
                     ours = max(ours, time_training(args.binary, data, options, task.epochs).rows_a_second)
                     theirs = max(theirs, float(subprocess.run(peer, stdout=subprocess.PIPE, check=True).stdout))
-                print(f"{spec:16}{task.columns:8}{cores:6}{ours:11,.0f}{theirs:9,.0f}  {ours / theirs:.2f}x", flush=True)
+                print(
+                    f"{spec:16}{task.columns:8}{cores:6}{ours:11,.0f}{theirs:9,.0f}  {ours / theirs:.2f}x", flush=True
+                )
 
 
 if __name__ == "__main__":

@@ -44,7 +44,9 @@ def main() -> None:
         mixing = random.normal(size=(SOURCES, SOURCES))
         rows = random.laplace(size=(ROWS, SOURCES)) @ mixing.T
         found = {
-            f"FastICA, {contrast}": FastICA(fun=contrast, tol=1e-7, max_iter=2000, random_state=seed).fit(rows).components_
+            f"FastICA, {contrast}": FastICA(fun=contrast, tol=1e-7, max_iter=2000, random_state=seed)
+            .fit(rows)
+            .components_
             for contrast in CONTRASTS
         }
         for family in ("logistic", "student-t"):

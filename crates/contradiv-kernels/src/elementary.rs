@@ -40,6 +40,29 @@ pub fn ln(x: f32) -> f32 {
     whole as f32 * LN_2 + ratio * series + 0.0 * x
 }
 
+/// The log of a standard normal's mass beyond `x` over its density at `x`, to about 3e-7 times `1 + x^2`.
+#[inline(always)]
+pub fn log_mills_ratio(x: f32) -> f32 {
+    // `ln(ratio / t)` in `2 t - 1`, where `t = 3 / (3 + |x|)`, interpolated at Chebyshev nodes.
+    const SERIES: [f32; 11] = [
+        0.000097152144,
+        0.00024805564,
+        -0.00070600485,
+        -0.0015182223,
+        0.0033413128,
+        0.0067908545,
+        -0.0149756735,
+        -0.041909847,
+        0.07147327,
+        0.69859105,
+        -0.49564052,
+    ];
+    let t = 3.0 / (3.0 + x.abs());
+    let (above, half_square) = (ln(t) + polynomial(SERIES, 2.0 * t - 1.0), 0.5 * x * x);
+    let below = half_square + ln((2.0 * PI).sqrt() - exp(above - half_square));
+    if x < 0.0 { below } else { above }
+}
+
 /// The sine and cosine of a share of a turn from -1/2 to 1/2, by way of the half angle.
 #[inline(always)]
 pub(crate) fn sin_cos_of_turn(turn: f32) -> (f32, f32) {

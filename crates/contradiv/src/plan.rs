@@ -17,6 +17,7 @@ pub(crate) struct Plan {
     samplers: Samplers,
     packed: bool,
     model_term: ModelTerm,
+    sparsity: f32,
 }
 
 /// What a task asks of a plan.
@@ -26,6 +27,8 @@ pub(crate) struct Needs<'a> {
     /// Rows that will be put in the backend as they are, gaps and probabilities included.
     pub(crate) data: Option<&'a Dataset>,
     pub(crate) model_term: ModelTerm,
+    /// The penalty on each unit's squared L1 norm, which only the general backend applies.
+    pub(crate) sparsity: f64,
 }
 
 /// A Gibbs step on coupled columns factors a matrix for each row. That is dearer than HMC, unless most are clamped.
@@ -64,8 +67,9 @@ impl Plan {
         let packed = product.rbm_shape().is_some()
             && samplers.free == Sampler::Gibbs
             && rows_are_bits
+            && needs.sparsity == 0.0
             && model_term == ModelTerm::Chains;
-        Ok(Self { samplers, packed, model_term })
+        Ok(Self { samplers, packed, model_term, sparsity: needs.sparsity as f32 })
     }
 
     pub(crate) fn sampler(self) -> Sampler {
@@ -109,7 +113,7 @@ impl Plan {
             Box::new(PackedLearner::new(Packed::new(product, reference), means, state))
         } else {
             let backend = General::new(product.clone(), reference, self.samplers);
-            Box::new(GeneralLearner::new(backend, self.model_term, means, state))
+            Box::new(GeneralLearner::new(backend, self.model_term, means, state).with_sparsity(self.sparsity))
         }
     }
 

@@ -157,6 +157,8 @@ pub(crate) struct Settings {
     pub(crate) centering: bool,
     pub(crate) l1: f64,
     pub(crate) l2: f64,
+    #[serde(default)]
+    pub(crate) sparsity: f64,
     pub(crate) seed: u64,
     /// The options that shaped the columns, as they would be typed.
     pub(crate) column_options: Vec<String>,
@@ -202,6 +204,7 @@ impl Settings {
         add(!self.centering, "no-centering", &"");
         add(self.l1 > 0.0, "l1", &self.l1);
         add(self.l2 > 0.0, "l2", &self.l2);
+        add(self.sparsity > 0.0, "sparsity", &self.sparsity);
         add(true, "seed", &self.seed);
         options
     }
@@ -215,7 +218,10 @@ impl Settings {
             (!(1..=MOST_CHAINS).contains(&self.chains), "--chains must be from 1 to 1000000"),
             (!self.steps.is_valid(), "--steps must be at least 1, and a range must rise"),
             (!(self.rate.is_finite() && self.rate > 0.0), "--rate must be a positive number"),
-            (!is_penalty(self.l1) || !is_penalty(self.l2), "--l1 and --l2 must be zero or positive"),
+            (
+                ![self.l1, self.l2, self.sparsity].into_iter().all(is_penalty),
+                "--l1, --l2 and --sparsity must be zero or positive",
+            ),
         ];
         faults.into_iter().find(|(is_fault, _)| *is_fault).map_or(Ok(()), |(_, message)| Err(Error::options(message)))
     }

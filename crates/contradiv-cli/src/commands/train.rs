@@ -47,8 +47,8 @@ pub(crate) struct Train {
 #[derive(Args)]
 #[command(next_help_heading = "Learning")]
 struct Learning {
-    /// A bank of bernoulli, gaussian, logistic, student-t, unigauss or xca experts, as in bernoulli:500, or mixtures, as
-    /// in mixture:1x15; repeat it to multiply families
+    /// A bank of bernoulli, drelu, gaussian, logistic, student-t, unigauss or xca experts, as in bernoulli:500, or
+    /// mixtures, as in mixture:1x15; repeat it to multiply families
     #[arg(long, value_name = "KIND:COUNT")]
     experts: Vec<ExpertSpec>,
     /// cd, pcd, exact or em
@@ -87,6 +87,9 @@ struct Learning {
     /// The L2 penalty on the weights
     #[arg(long, value_name = "PENALTY")]
     l2: Option<f64>,
+    /// The penalty on each unit's squared L1 norm
+    #[arg(long, value_name = "PENALTY")]
+    sparsity: Option<f64>,
 }
 
 impl Learning {
@@ -104,6 +107,7 @@ impl Learning {
             .centering(self.no_centering.then_some(false))
             .l1(self.l1)
             .l2(self.l2)
+            .sparsity(self.sparsity)
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod bernoulli;
 mod components;
+mod drelu;
 mod filters;
 pub(crate) mod internals;
 mod mixture;

@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use super::{Expert, ExpertSpec, Layout, bernoulli::Bernoulli, filters, mixture::Mixture, unigauss::UniGauss};
+use super::{
+    Expert, ExpertSpec, Layout, bernoulli::Bernoulli, drelu::DoubleRelu, filters, mixture::Mixture, unigauss::UniGauss,
+};
 use crate::error::{Error, Result, quoted};
 
 type Factory = dyn Fn(&ExpertSpec, &Layout) -> Result<Arc<dyn Expert>> + Send + Sync;
@@ -36,6 +38,7 @@ impl Default for Registry {
     fn default() -> Self {
         Self(BTreeMap::new())
             .with("bernoulli", Bernoulli::new)
+            .with("drelu", DoubleRelu::new)
             .with("gaussian", filters::gaussian)
             .with("logistic", filters::logistic)
             .with("mixture", Mixture::new)

@@ -10,6 +10,7 @@ use self::joint::Joint;
 pub(crate) use self::{
     factorial::{Factorial, Independent},
     joint::Coupling,
+    truncated::Truncated,
 };
 use crate::{
     data::Layout,

@@ -10,7 +10,7 @@ const OUT_OF_REACH: f64 = 7.5;
 /// `center + spread * t`, with `t` standard normal between `near` and `far`. The sign of the spread makes
 /// `far >= |near|`, so that only upper tails arise.
 #[derive(Clone, Copy)]
-pub(super) struct Truncated {
+pub(crate) struct Truncated {
     center: f64,
     spread: f64,
     near: f64,
@@ -33,7 +33,7 @@ fn log_density(x: f64) -> f64 {
 
 impl Truncated {
     /// The bounds may be infinite if the precision is positive.
-    pub(super) fn new(linear: f32, precision: f32, bounds: [f32; 2]) -> Self {
+    pub(crate) fn new(linear: f32, precision: f32, bounds: [f32; 2]) -> Self {
         let [low, high] = bounds.map(f64::from);
         if precision == 0.0 {
             return Self { center: low, spread: high - low, near: 0.0, far: 1.0, is_flat: true };
@@ -76,7 +76,7 @@ impl Truncated {
     }
 
     /// By rejection (Robert 1995), from a proposal that is accepted at least a third of the time.
-    pub(super) fn draw(self, random: &mut Random) -> f64 {
+    pub(crate) fn draw(self, random: &mut Random) -> f64 {
         let Self { center, spread, near, far, is_flat } = self;
         if is_flat || !(center + spread).is_finite() {
             return center + spread * random.uniform();

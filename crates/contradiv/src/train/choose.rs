@@ -46,8 +46,15 @@ pub(super) fn settings(
     seed: u64,
 ) -> Result<Settings> {
     let method = options.method.unwrap_or_else(|| method(options, product, data));
-    let plan =
-        Plan::new(product, Needs { sampler: options.sampler, data: Some(data), model_term: method.model_term() })?;
+    let plan = Plan::new(
+        product,
+        Needs {
+            sampler: options.sampler,
+            data: Some(data),
+            model_term: method.model_term(),
+            sparsity: options.sparsity.unwrap_or(0.0),
+        },
+    )?;
     let batch = options.batch.unwrap_or(data.len().min(match method {
         Method::Cd | Method::Pcd => 100,
         Method::Exact => EXACT_BATCH,
@@ -73,15 +80,16 @@ pub(super) fn settings(
         schedule: options.schedule.unwrap_or(Schedule::Linear),
         centering: options.centering.unwrap_or(true),
         l1: options.l1.unwrap_or(0.0),
+        sparsity: options.sparsity.unwrap_or(0.0),
         l2: options.l2.unwrap_or(if is_penalized { l2(data) } else { 0.0 }),
         seed,
         column_options: options.columns.as_ref().map(ColumnOptions::typed).unwrap_or_default(),
     };
     settings.check()?;
     refuse_unused(options, &settings)?;
-    if !has_weights && settings.l1 + settings.l2 > 0.0 {
+    if !has_weights && settings.l1 + settings.l2 + settings.sparsity > 0.0 {
         return Err(Error::options(
-            "--l1 and --l2 act on bernoulli and mixture experts, and there are none; leave them out",
+            "--l1, --l2 and --sparsity act on bernoulli, drelu and mixture experts, and there are none; leave them out",
         ));
     }
     settings.epochs = options.epochs.unwrap_or_else(|| epochs(&settings, plan, product, data));
@@ -93,12 +101,12 @@ fn sets_chains(options: &TrainOptions) -> bool {
 }
 
 fn sets_steps(options: &TrainOptions) -> bool {
-    let TrainOptions { batch, optimizer, rate, schedule, centering, l1, l2, .. } = options;
+    let TrainOptions { batch, optimizer, rate, schedule, centering, l1, l2, sparsity, .. } = options;
     batch.is_some()
         || optimizer.is_some()
         || schedule.is_some()
         || centering.is_some()
-        || rate.or(*l1).or(*l2).is_some()
+        || rate.or(*l1).or(*l2).or(*sparsity).is_some()
 }
 
 /// The method with the least bias among those that are affordable, and that use every option that was given.
@@ -178,7 +186,7 @@ fn refuse_unused(options: &TrainOptions, settings: &Settings) -> Result<()> {
         ))),
         Method::Em if sets_steps(options) => Err(Error::options(
             "--method em uses all rows at once and takes no gradient steps; leave out --batch, --optimizer, --rate, \
-             --schedule, --no-centering, --l1 and --l2",
+             --schedule, --no-centering and any penalty",
         )),
         Method::Cd if options.chains.is_some_and(|chains| chains != settings.batch) => {
             Err(Error::options("--method cd starts one chain at each row of the batch; leave out --chains, or use pcd"))
@@ -217,6 +225,7 @@ pub(super) fn resumed(options: &TrainOptions, saved: &Settings, seed: Option<u64
         schedule: options.schedule.unwrap_or(saved.schedule),
         l1: options.l1.unwrap_or(saved.l1),
         l2: options.l2.unwrap_or(saved.l2),
+        sparsity: options.sparsity.unwrap_or(saved.sparsity),
         ..saved.clone()
     };
     settings.check()?;

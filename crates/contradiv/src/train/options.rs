@@ -37,6 +37,9 @@ options! {
         l1: f64,
         /// Subtracts this times `w^2 / 2` from the mean log-likelihood, for each weight.
         l2: f64,
+        /// Subtracts this times `(sum |w|)^2 / (2 slots)` for each unit. It makes units sparse but, unlike L1, spares the
+        /// last weights of each.
+        sparsity: f64,
         /// How the table's columns are understood.
         columns: ColumnOptions,
         /// Held-out rows, on which the trained model is evaluated.

@@ -72,7 +72,10 @@ impl<'a> Run<'a> {
         let done = earlier_stages.last().map_or(0, |stage| stage.updates);
         earlier_stages.pop_if(|stage| stage.settings == settings || stage.updates == 0);
         let model_term = settings.method.model_term();
-        let plan = Plan::new(&product, Needs { sampler: Some(settings.sampler), data: Some(data), model_term })?;
+        let plan = Plan::new(
+            &product,
+            Needs { sampler: Some(settings.sampler), data: Some(data), model_term, sparsity: settings.sparsity },
+        )?;
         let needs_chains = settings.method == Method::Pcd && state.chains.nrows() != settings.chains;
         let mut learner = plan.learner(&product, &reference, settings.centering, state);
         if needs_chains {

@@ -42,6 +42,35 @@ fn gaussian_families_conform() {
 }
 
 #[test]
+fn double_rectified_units_conform_and_need_a_box_for_real_columns() {
+    let discrete = [Support::Categorical(4), Support::Binary, Support::Categorical(3)];
+    assert_conform(&[&["drelu:3"], &["drelu:2", "bernoulli:2"]], &discrete);
+    assert_conform(&[&["drelu:2"]], &[Support::Count(3), Support::Binary]);
+    assert_conform(&[&["drelu:2", "unigauss:2"]], &MIXED);
+    assert_refused(try_fit(&csv(&mixed_csv(30, false, 0)), &experts(&["drelu:2"])), &["drelu:2", "no finite Z"]);
+}
+
+#[test]
+fn the_sparsity_penalty_empties_weights_but_not_the_model() {
+    // Half of the columns are noise.
+    let rows = |seed| {
+        let (mut rows, mut random) = (clustered_bits(400, 16, seed), SmallRng::seed_from_u64(seed));
+        rows.slice_mut(contradiv::ndarray::s![.., 8..]).mapv_inplace(|_| random.random_bool(0.5).into());
+        Table::from_array(rows.view())
+    };
+    for spec in ["drelu:4", "bernoulli:4"] {
+        let [plain, sparse] =
+            [0.0, 0.2].map(|sparsity| fit(&rows(0), &experts(&[spec]).epochs(400).sparsity(sparsity)));
+        let zeros = |model: &Model| {
+            model.filters().unwrap().to_array().unwrap().iter().filter(|weight| weight.abs() < 1e-3).count()
+        };
+        assert!(zeros(&plain) < 5 && zeros(&sparse) > 20, "{spec}: {} and {}", zeros(&plain), zeros(&sparse));
+        let fit = evaluate(&sparse, &rows(1));
+        assert!(fit.log_likelihood > fit.independent_log_likelihood + 0.5, "{spec}: {fit:?}");
+    }
+}
+
+#[test]
 fn products_of_three_families_conform() {
     let products: [&[&str]; 3] = [
         &["student-t:3", "unigauss:2", "bernoulli:2"],

@@ -171,7 +171,7 @@ fn impossible_options_are_refused_with_the_cure() {
     let table = bits_table(50, 40, 0);
     let refused = |options: TrainOptions, phrases: &[&str]| assert_refused(try_fit(&table, &options), phrases);
     refused(experts(&["bernoulli:40"]).method(Method::Exact), &["--method exact", "--method pcd"]);
-    refused(experts(&["bernouli:4"]), &["'bernouli'", "bernoulli, gaussian"]);
+    refused(experts(&["bernouli:4"]), &["'bernouli'", "bernoulli, drelu"]);
     refused(experts(&["mixture:15"]), &["mixture:1x15"]);
     refused(experts(&["mixture:4000000000x4000000000"]), &["fewer experts"]);
     refused(TrainOptions::new().batch(0), &["--batch"]);

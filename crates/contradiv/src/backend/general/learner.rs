@@ -100,8 +100,13 @@ impl GeneralLearner {
             }
         }
         (backend.mover.stride, backend.gain) = (state.stride.unwrap_or_default(), TRAINING_GAIN);
-        let optimizer = Optimizer { moments: state.moments, slot_means, unit_means: state.unit_means };
+        let optimizer = Optimizer { moments: state.moments, slot_means, unit_means: state.unit_means, sparsity: 0.0 };
         Self { backend, model_term, optimizer, shards: Vec::new() }
+    }
+
+    pub(crate) fn with_sparsity(mut self, sparsity: f32) -> Self {
+        self.optimizer.sparsity = sparsity;
+        self
     }
 
     /// Leaves in the first shard the sums of the batch less those of any chains.

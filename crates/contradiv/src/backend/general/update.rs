@@ -1,5 +1,7 @@
 //! From the gradient of any product to its next parameters.
 
+use std::ops::Range;
+
 use contradiv_kernels::{
     Kernels, Moments, Rule, Step,
     elementary::{add_scaled, dot},
@@ -10,6 +12,7 @@ use crate::{
     backend::CENTERING_SLIDE,
     dense::lines_mut,
     expert::Role,
+    numeric::even_ranges,
     product::{Architecture, Product, Projection},
 };
 
@@ -21,6 +24,7 @@ pub(super) struct Optimizer {
     /// The data's mean of each slot, if updates are centred.
     pub(super) slot_means: Option<Vec<f32>>,
     pub(super) unit_means: Vec<f32>,
+    pub(super) sparsity: f32,
 }
 
 impl Optimizer {
@@ -63,11 +67,32 @@ impl Optimizer {
     /// Leaves each parameter's change in `gradient`.
     fn ascend(&mut self, architecture: &Architecture, step: Step, parameters: &mut [f32], gradient: &mut [f32]) {
         for (block, range) in architecture.blocks() {
-            let step = if block.role == Role::Weights { step } else { step.without_penalties() };
-            let mut kept = lines_mut(&mut self.moments).map(|moment| &mut moment[range.clone()]);
-            let moments = Moments { first: kept.next().unwrap_or_default(), second: kept.next().unwrap_or_default() };
-            ascend(step, &mut parameters[range.clone()], &mut gradient[range.clone()], moments);
+            if block.role != Role::Weights {
+                self.ascend_range(step.without_penalties(), range.clone(), parameters, gradient);
+            } else if self.sparsity == 0.0 {
+                self.ascend_range(step, range.clone(), parameters, gradient);
+            } else {
+                // To each weight, the squared norm is an L1 penalty that grows with the rest of its unit.
+                for unit in even_ranges(range.len(), block.shape[0])
+                    .map(|unit| range.start + unit.start..range.start + unit.end)
+                {
+                    let mean_size =
+                        parameters[unit.clone()].iter().map(|weight| weight.abs()).sum::<f32>() / unit.len() as f32;
+                    self.ascend_range(
+                        Step { l1: step.l1 + self.sparsity * mean_size, ..step },
+                        unit,
+                        parameters,
+                        gradient,
+                    );
+                }
+            }
         }
+    }
+
+    fn ascend_range(&mut self, step: Step, range: Range<usize>, parameters: &mut [f32], gradient: &mut [f32]) {
+        let mut kept = lines_mut(&mut self.moments).map(|moment| &mut moment[range.clone()]);
+        let moments = Moments { first: kept.next().unwrap_or_default(), second: kept.next().unwrap_or_default() };
+        ascend(step, &mut parameters[range.clone()], &mut gradient[range.clone()], moments);
     }
 
     fn uncenter(&self, projection: &Projection, changes: &[f32], parameters: &mut [f32]) {
