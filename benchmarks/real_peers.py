@@ -150,15 +150,16 @@ def compiled_job(rows: Any, family: str, experts: int, batch: int, generator: st
     start, update = FAMILIES[family](rows, experts, batch, key)
     batches = rows.reshape(-1, batch, rows.shape[1])
 
-    @jax.jit
     def one_epoch(state: Any, batches: Any, epoch: int) -> Any:
         keys = jax.random.split(jax.random.fold_in(key, epoch), len(batches))
         return jax.lax.scan(lambda state, inputs: (update(state, *inputs), None), state, (batches, keys))[0]
 
+    compiled = jax.jit(one_epoch)
+
     def run(epochs: int) -> None:
         state = start
         for epoch in range(epochs):
-            state = one_epoch(state, batches, epoch)
+            state = compiled(state, batches, epoch)
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(state)):
             raise ArithmeticError("the peer diverged, so its time means nothing")
 

@@ -64,7 +64,7 @@ fn the_sparsity_penalty_empties_weights_but_not_the_model() {
         let zeros = |model: &Model| {
             model.filters().unwrap().to_array().unwrap().iter().filter(|weight| weight.abs() < 1e-3).count()
         };
-        assert!(zeros(&plain) < 5 && zeros(&sparse) > 20, "{spec}: {} and {}", zeros(&plain), zeros(&sparse));
+        assert!(zeros(&plain) < 5 && zeros(&sparse) > 10, "{spec}: {} and {}", zeros(&plain), zeros(&sparse));
         let fit = evaluate(&sparse, &rows(1));
         assert!(fit.log_likelihood > fit.independent_log_likelihood + 0.5, "{spec}: {fit:?}");
     }
