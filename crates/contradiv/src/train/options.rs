@@ -37,8 +37,7 @@ options! {
         l1: f64,
         /// Subtracts this times `w^2 / 2` from the mean log-likelihood, for each weight.
         l2: f64,
-        /// Subtracts this times `(sum |w|)^2 / (2 slots)` for each unit. It makes units sparse but, unlike L1, spares the
-        /// last weights of each.
+        /// Subtracts this times `(sum |w|)^2 / (2 slots)` for each unit. It presses hardest on the largest units.
         sparsity: f64,
         /// How the table's columns are understood.
         columns: ColumnOptions,

@@ -58,9 +58,10 @@ fn the_sparsity_penalty_empties_weights_but_not_the_model() {
         rows.slice_mut(contradiv::ndarray::s![.., 8..]).mapv_inplace(|_| random.random_bool(0.5).into());
         Table::from_array(rows.view())
     };
-    for spec in ["drelu:4", "bernoulli:4"] {
+    // A binary unit varies less than a real one, so its weights earn less, and the same penalty would take them all.
+    for (spec, penalty) in [("drelu:4", 0.2), ("bernoulli:4", 0.03)] {
         let [plain, sparse] =
-            [0.0, 0.2].map(|sparsity| fit(&rows(0), &experts(&[spec]).epochs(400).sparsity(sparsity)));
+            [0.0, penalty].map(|sparsity| fit(&rows(0), &experts(&[spec]).epochs(400).sparsity(sparsity)));
         let zeros = |model: &Model| {
             model.filters().unwrap().to_array().unwrap().iter().filter(|weight| weight.abs() < 1e-3).count()
         };
