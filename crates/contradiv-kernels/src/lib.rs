@@ -5,6 +5,7 @@
 
 mod bits;
 mod blocks;
+mod categories;
 mod distances;
 pub mod elementary;
 pub mod linalg;
@@ -19,7 +20,7 @@ pub use blocks::{Block, SIDE, Tile};
 pub use distances::Ellipsoids;
 pub use matrix::Matrix;
 pub use random::Key;
-pub use step::{Moments, Rule, Step};
+pub use step::{Moments, Rule, Step, adam_corrections};
 
 use fearless_simd::{Level, dispatch};
 

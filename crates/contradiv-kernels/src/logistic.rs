@@ -37,7 +37,7 @@ impl Kernels {
 
 /// [`exp`](crate::elementary::exp) of `-x`, with fused multiplications.
 #[inline(always)]
-fn exp_of_minus<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+pub(crate) fn exp_of_minus<S: Simd>(x: f32x16<S>) -> f32x16<S> {
     let exponent = x.max(-EXPONENT_LIMIT).min(EXPONENT_LIMIT) * -std::f32::consts::LOG2_E;
     let rounded = exponent + ROUNDER;
     let rest = exponent - (rounded - ROUNDER);

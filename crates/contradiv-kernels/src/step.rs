@@ -53,6 +53,11 @@ impl Step {
     }
 }
 
+/// What Adam multiplies its two moments by after so many updates, since they started at zero.
+pub fn adam_corrections(updates: u64) -> [f32; 2] {
+    [ADAM_MEAN_DECAY, ADAM_SQUARE_DECAY].map(|decay| 1.0 / (1.0 - f64::from(decay).powf(updates as f64 + 1.0)) as f32)
+}
+
 impl Kernels {
     /// Moves `parameters` by one step, and leaves in `gradient` the change that each received.
     pub fn ascend(self, step: Step, parameters: &mut [f32], gradient: &mut [f32], moments: Moments<'_>) {
@@ -84,8 +89,7 @@ fn ascend<const SHRINK: bool>(step: Step, parameters: &mut [f32], gradient: &mut
             }
         }
         Rule::Adam { updates } => {
-            let correction = |decay: f32| 1.0 / (1.0 - f64::from(decay).powf(updates as f64 + 1.0)) as f32;
-            let (mean_correction, square_correction) = (correction(ADAM_MEAN_DECAY), correction(ADAM_SQUARE_DECAY));
+            let [mean_correction, square_correction] = adam_corrections(updates);
             let memory = moments.first[..count].iter_mut().zip(&mut moments.second[..count]);
             for ((parameter, slope), (mean, square)) in pairs.zip(memory) {
                 let penalized = *slope - l2 * *parameter;

@@ -2,7 +2,22 @@
 
 use std::ops::ControlFlow;
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::{
+    backend::Accelerator,
+    error::{Error, ErrorKind, Result},
+    options::choices,
+};
+
+choices! {
+    /// Where chains and updates run.
+    pub enum Device {
+        /// On the machine's own cores.
+        Cpu,
+        /// On its most capable GPU, which takes RBMs on binary and categorical columns. The environment variable
+        /// `WGPU_ADAPTER_NAME` picks another, by part of its name.
+        Gpu,
+    }
+}
 
 /// Hears what a task is doing, and may stop it. The library itself prints nothing and handles no signals.
 pub trait Observer: Send {
@@ -37,6 +52,8 @@ pub struct Context<'a> {
     seed: Option<u64>,
     threads: Option<usize>,
     observer: Option<&'a mut dyn Observer>,
+    /// The GPU, once the running task has asked for it.
+    accelerator: Option<Accelerator>,
 }
 
 impl<'a> Context<'a> {
@@ -62,7 +79,24 @@ impl<'a> Context<'a> {
 
     /// Runs a task on a pool of its own. A global pool would not survive a fork.
     pub(crate) fn run<T: Send>(&mut self, task: impl FnOnce(&mut Self) -> Result<T> + Send) -> Result<T> {
-        self.pool()?.install(|| task(self))
+        let outcome = self.pool()?.install(|| task(self));
+        // A fault of the GPU is the true cause of whatever came after it.
+        self.accelerator.take().as_ref().map_or(Ok(()), Accelerator::check).and(outcome)
+    }
+
+    /// Opens the GPU for the running task, and says which it is.
+    pub(crate) fn accelerator(&mut self) -> Result<Accelerator> {
+        if let Some(open) = &self.accelerator {
+            return Ok(open.clone());
+        }
+        let opened = Accelerator::open()?;
+        match (opened.name(), opened.is_software()) {
+            (name, true) => self.warn(format!(
+                "the only GPU found is {name}, a software adapter that runs on the CPU; --device cpu is far faster"
+            )),
+            (name, false) => self.note(format!("the GPU is {name}")),
+        }
+        Ok(self.accelerator.insert(opened).clone())
     }
 
     pub(crate) fn pool(&self) -> Result<rayon::ThreadPool> {
@@ -84,8 +118,10 @@ impl<'a> Context<'a> {
         self.seed.unwrap_or(0)
     }
 
-    /// Reports progress, and fails with [`ErrorKind::Interrupted`] if the observer asks for a stop.
+    /// Reports progress, and fails with [`ErrorKind::Interrupted`] if the observer asks for a stop. It also
+    /// fails once the GPU has.
     pub(crate) fn progress(&mut self, stage: &'static str, done: usize, total: usize) -> Result<()> {
+        self.accelerator.iter().try_for_each(Accelerator::check)?;
         let progress = Progress { stage, done: done as u64, total: total as u64 };
         match self.observer.as_mut().map(|observer| observer.progress(&progress)) {
             Some(ControlFlow::Break(())) => Err(Error::new(ErrorKind::Interrupted, "interrupted")),

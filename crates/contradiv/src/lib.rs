@@ -59,7 +59,7 @@ pub use crate::{
     data::{Binarize, Cell, ColumnKind, ColumnOptions, Returns, Split, SplitOptions, SplitRule, Table, split},
     error::{Error, ErrorKind, Result},
     expert::ExpertSpec,
-    host::{Context, Observer, Progress},
+    host::{Context, Device, Observer, Progress},
     model::Model,
     partition::{Annealing, LogZMethod, LogZOptions},
     sampler::Sampler,

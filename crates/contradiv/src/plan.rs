@@ -3,19 +3,26 @@
 //! Choices rest on counts of work, in rough processor cycles, and never on timing, so that runs repeat.
 
 use crate::{
-    backend::{Backend, General, GeneralLearner, Learner, LearnerState, ModelTerm, Packed, PackedLearner, Samplers},
+    backend::{
+        Accelerator, Backend, General, GeneralLearner, Learner, LearnerState, ModelTerm, Packed, PackedLearner,
+        Samplers, Scorer, Shaping,
+    },
     data::Dataset,
     error::{Error, Result},
     exact::Exact,
     field::Independent,
+    host::{Context, Device},
     product::Product,
     sampler::{LEAPS, Sampler},
 };
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Plan {
     samplers: Samplers,
+    /// Why states cannot be bits, as they are on a GPU, if they cannot.
+    obstacle: Option<&'static str>,
     packed: bool,
+    accelerator: Option<Accelerator>,
     model_term: ModelTerm,
     sparsity: f32,
 }
@@ -27,7 +34,7 @@ pub(crate) struct Needs<'a> {
     /// Rows that will be put in the backend as they are, gaps and probabilities included.
     pub(crate) data: Option<&'a Dataset>,
     pub(crate) model_term: ModelTerm,
-    /// The penalty on each unit's squared L1 norm, which only the general backend applies.
+    /// The penalty on each unit's squared L1 norm, which the packed backend does not apply.
     pub(crate) sparsity: f64,
 }
 
@@ -44,6 +51,21 @@ fn choose_samplers(product: &Product, wanted: Option<Sampler>) -> Result<Sampler
         Some((free, None)) => Ok(Samplers { free, clamped }),
         None => Ok(Samplers { free, clamped }),
     }
+}
+
+fn obstacle_to_bits(product: &Product, samplers: Samplers, needs: Needs<'_>) -> Option<&'static str> {
+    let obstacles = [
+        (
+            !product.layout().is_bits(),
+            "takes only binary and categorical columns; for grey values use --binarize sample, or else",
+        ),
+        (product.packed_shape().is_none(), "takes only one bank of bernoulli experts;"),
+        (needs.model_term != ModelTerm::Chains, "runs chains, and this method has none; use --method pcd, or else"),
+        (samplers.free != Sampler::Gibbs, "samples only by Gibbs steps; leave out --sampler, or else"),
+        (needs.data.is_some_and(Dataset::is_soft), "holds cells as bits; use --binarize sample, or else"),
+        (needs.data.is_some_and(|data| !data.gappy_rows().is_empty()), "takes no rows with missing cells;"),
+    ];
+    obstacles.into_iter().find_map(|(applies, obstacle)| applies.then_some(obstacle))
 }
 
 impl Plan {
@@ -63,37 +85,55 @@ impl Plan {
             }
             _ => {}
         }
-        let rows_are_bits = needs.data.is_none_or(|data| data.gappy_rows().is_empty() && !data.is_soft());
-        let packed = product.rbm_shape().is_some()
-            && samplers.free == Sampler::Gibbs
-            && rows_are_bits
-            && needs.sparsity == 0.0
-            && model_term == ModelTerm::Chains;
-        Ok(Self { samplers, packed, model_term, sparsity: needs.sparsity as f32 })
+        let obstacle = obstacle_to_bits(product, samplers, needs);
+        let packed = obstacle.is_none() && needs.sparsity == 0.0;
+        Ok(Self { samplers, obstacle, packed, accelerator: None, model_term, sparsity: needs.sparsity as f32 })
     }
 
-    pub(crate) fn sampler(self) -> Sampler {
+    /// Moves the chains and updates to a device. That changes no other choice.
+    pub(crate) fn on(self, device: Option<Device>, context: &mut Context<'_>) -> Result<Self> {
+        match (device, self.obstacle) {
+            (None | Some(Device::Cpu), _) => Ok(self),
+            (_, Some(obstacle)) => Err(Error::options(format_args!("the GPU {obstacle} use --device cpu"))),
+            (_, None) => Ok(Self { accelerator: Some(context.accelerator()?), ..self }),
+        }
+    }
+
+    pub(crate) fn is_accelerated(&self) -> bool {
+        self.accelerator.is_some()
+    }
+
+    /// Fails if the device has, so that nothing that was read from it is kept.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.accelerator.iter().try_for_each(Accelerator::check)
+    }
+
+    pub(crate) fn sampler(&self) -> Sampler {
         self.samplers.free
     }
 
-    pub(crate) fn backend(self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
-        match self.packed {
-            true => Box::new(Packed::new(product, reference)),
-            false => Box::new(self.general(product, reference, self.samplers.free)),
+    pub(crate) fn backend(&self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
+        match &self.accelerator {
+            Some(accelerator) => accelerator.backend(product, reference),
+            None if self.packed => Box::new(Packed::new(product, reference)),
+            None => Box::new(self.general(product, reference, self.samplers.free)),
         }
     }
 
     /// A backend for rows that will not move, which is spared any tuning.
-    pub(crate) fn still_backend(self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
-        Self { samplers: Sampler::Metropolis.into(), ..self }.backend(product, reference)
+    pub(crate) fn scorer(&self, product: &Product, reference: &Independent) -> Box<dyn Scorer> {
+        match self.packed {
+            true => Box::new(Packed::new(product, reference)),
+            false => Box::new(General::new(product.clone(), reference, self.samplers)),
+        }
     }
 
     /// The backend for chains with clamped cells.
-    pub(crate) fn clampable(self, product: &Product, reference: &Independent) -> General {
+    pub(crate) fn clampable(&self, product: &Product, reference: &Independent) -> General {
         self.general(product, reference, self.samplers.clamped)
     }
 
-    fn general(self, product: &Product, reference: &Independent, in_use: Sampler) -> General {
+    fn general(&self, product: &Product, reference: &Independent, in_use: Sampler) -> General {
         let mut general = General::new(product.clone(), reference, self.samplers);
         if in_use == Sampler::Hmc {
             general.tune();
@@ -102,23 +142,26 @@ impl Plan {
     }
 
     pub(crate) fn learner(
-        self,
+        &self,
         product: &Product,
         reference: &Independent,
         centered: bool,
         state: LearnerState,
     ) -> Box<dyn Learner> {
-        let means = centered.then(|| reference.over(product.layout()).means());
-        if self.packed {
-            Box::new(PackedLearner::new(Packed::new(product, reference), means, state))
-        } else {
-            let backend = General::new(product.clone(), reference, self.samplers);
-            Box::new(GeneralLearner::new(backend, self.model_term, means, state).with_sparsity(self.sparsity))
+        let slot_means = centered.then(|| reference.over(product.layout()).means());
+        let shaping = Shaping { slot_means, sparsity: self.sparsity };
+        match &self.accelerator {
+            Some(accelerator) => accelerator.learner(product, reference, shaping, state),
+            None if self.packed => Box::new(PackedLearner::new(Packed::new(product, reference), shaping, state)),
+            None => {
+                let backend = General::new(product.clone(), reference, self.samplers);
+                Box::new(GeneralLearner::new(backend, self.model_term, shaping, state))
+            }
         }
     }
 
     /// The work of one step of one chain.
-    pub(crate) fn step_work(self, product: &Product) -> f64 {
+    pub(crate) fn step_work(&self, product: &Product) -> f64 {
         let (layout, row) = (product.layout(), product.row_work());
         match self.samplers.free {
             _ if self.packed => row / 2.0,

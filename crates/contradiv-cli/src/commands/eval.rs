@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use contradiv::{Context, LogZMethod, LogZOptions, Model, Result};
+use contradiv::{Context, Device, LogZMethod, LogZOptions, Model, Result};
 
 use crate::{
     arguments::Reading,
@@ -34,11 +34,14 @@ pub(super) struct Normalizing {
     /// Annealing chains in each direction [default: 100]
     #[arg(long, value_name = "N")]
     chains: Option<usize>,
+    /// Where the chains run: cpu or gpu [default: cpu]
+    #[arg(long)]
+    device: Option<Device>,
 }
 
 impl Normalizing {
     pub(super) fn options(&self) -> LogZOptions {
-        LogZOptions::new().method(self.log_z).temperatures(self.temperatures).chains(self.chains)
+        LogZOptions::new().method(self.log_z).temperatures(self.temperatures).chains(self.chains).device(self.device)
     }
 }
 

@@ -43,7 +43,7 @@ impl Rows {
 #[derive(Args)]
 pub(crate) struct Score {
     /// Leave out log Z, which ranking rows does not need
-    #[arg(long, conflicts_with_all = ["log_z", "temperatures", "chains"])]
+    #[arg(long, conflicts_with_all = ["log_z", "temperatures", "chains", "device"])]
     unnormalized: bool,
     #[command(flatten)]
     rows: Rows,

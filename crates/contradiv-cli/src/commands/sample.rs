@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use contradiv::{Context, Model, Result, SampleOptions, Sampler};
+use contradiv::{Context, Device, Model, Result, SampleOptions, Sampler};
 
 use crate::{
     arguments::{Output, Reading},
@@ -21,7 +21,7 @@ pub(crate) struct Sample {
     #[arg(short = 'n', long, value_name = "N")]
     count: Option<usize>,
     /// Keep the filled cells of each row of this file, and draw the rest
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["from", "steps", "sampler"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["from", "steps", "sampler", "device"])]
     given: Option<PathBuf>,
     /// Start a chain at each row of this file, for the reconstructions of contrastive divergence
     #[arg(long, value_name = "DATA")]
@@ -32,6 +32,9 @@ pub(crate) struct Sample {
     /// gibbs, hmc or metropolis
     #[arg(long)]
     sampler: Option<Sampler>,
+    /// Where the chains run: cpu or gpu [default: cpu]
+    #[arg(long)]
+    device: Option<Device>,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -41,8 +44,10 @@ pub(crate) struct Sample {
 impl Sample {
     pub(super) fn run(self, context: &mut Context<'_>) -> Result<Outcome> {
         self.output.check(self.from.iter().chain(&self.given).chain([&self.model]))?;
-        let (model, options) =
-            (Model::load(&self.model)?, SampleOptions::new().steps(self.steps).sampler(self.sampler));
+        let (model, options) = (
+            Model::load(&self.model)?,
+            SampleOptions::new().steps(self.steps).sampler(self.sampler).device(self.device),
+        );
         if let Some(given) = &self.given {
             let table = self.reading.read_for(&model, given, context)?;
             return self.output.write(&model.sample_given(&table, self.count.unwrap_or(1), context)?);

@@ -4,7 +4,8 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::Args;
 use contradiv::{
-    Context, Error, ErrorKind, ExpertSpec, Method, Optimizer, Result, Sampler, Schedule, Steps, Stop, TrainOptions,
+    Context, Device, Error, ErrorKind, ExpertSpec, Method, Optimizer, Result, Sampler, Schedule, Steps, Stop,
+    TrainOptions,
 };
 use serde_json::json;
 
@@ -36,6 +37,9 @@ pub(crate) struct Train {
     /// The time between checkpoints [default: 30s]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     checkpoint_every: Option<Duration>,
+    /// cpu, or gpu for an RBM on binary and categorical columns [default: cpu]
+    #[arg(long)]
+    device: Option<Device>,
     #[command(flatten)]
     learning: Learning,
     #[command(flatten)]
@@ -125,6 +129,7 @@ impl Train {
             .checkpoint(checkpoint.clone())
             .checkpoint_every(self.checkpoint_every)
             .resume(self.resume)
+            .device(self.device)
             .time_limit(self.time_limit);
         let trained = contradiv::train(&table, &options, context)?;
 

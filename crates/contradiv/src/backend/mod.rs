@@ -1,6 +1,8 @@
 //! Where parameters and chains live. Training, sampling and annealing are each written once, over these traits.
 
 mod general;
+#[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
+mod gpu;
 mod packed;
 
 use contradiv_kernels::Step;
@@ -8,6 +10,7 @@ use ndarray::Array2;
 
 pub(crate) use self::{
     general::{General, GeneralLearner, ModelTerm, Samplers},
+    gpu::Accelerator,
     packed::{Packed, PackedLearner},
 };
 use crate::{data::Dataset, product::Product, random::Key, sampler::Stride};
@@ -25,17 +28,34 @@ pub(crate) trait Backend: Send {
     /// Moves every chain `steps` steps under the product itself.
     fn sweep(&mut self, steps: usize, key: Key);
 
-    /// Adds to each chain's weight the rise of its `log f` from one rung to another, then steps on the new rung.
-    fn anneal(&mut self, from: f32, to: f32, key: Key, log_weights: &mut [f64]);
+    /// For each rise in turn, adds to each chain's weight what its `log f` gains, then steps on the new rung.
+    fn anneal(&mut self, rises: &[Rise], log_weights: &mut [f64]);
 
+    /// How many steps are best taken between two looks at the result: enough to hide the cost of a look, and few enough
+    /// to stop promptly.
+    fn steps_at_once(&self) -> usize {
+        10
+    }
+
+    /// The chains, as slots.
+    fn chains(&self) -> Array2<f32>;
+}
+
+/// A move from one rung to another, in either direction.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Rise {
+    pub(crate) from: f32,
+    pub(crate) to: f32,
+    pub(crate) key: Key,
+}
+
+/// A backend that can look at its chains one by one. That takes a single pass, so it is left to the CPU.
+pub(crate) trait Scorer: Backend {
     /// The unnormalised log density of each chain.
     fn log_f(&self) -> Vec<f64>;
 
     /// The expected hidden states of each chain.
     fn features(&self) -> Array2<f32>;
-
-    /// The chains, as slots.
-    fn chains(&self) -> Array2<f32>;
 }
 
 /// A backend with an optimiser's memory.
@@ -51,6 +71,15 @@ pub(crate) trait Learner: Send {
     fn product(&self) -> Product;
 
     fn state(&self) -> LearnerState;
+}
+
+/// What shapes every update of a run, beside its [`Step`].
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Shaping {
+    /// The data's mean of each slot, if updates are centred.
+    pub(crate) slot_means: Option<Vec<f32>>,
+    /// The penalty on each unit's squared L1 norm.
+    pub(crate) sparsity: f32,
 }
 
 /// The rows of one update, and the weights of both terms of its gradient, which have equal sums.

@@ -9,7 +9,7 @@ use ndarray::{Array2, Axis, s};
 
 pub(crate) use self::grid::{ALARM, Grid};
 use crate::{
-    backend::{Backend, General},
+    backend::{Backend, General, Rise},
     data::{Geometry, Layout, Whitening},
     dense::{lines, lines_mut},
     error::{Error, ErrorKind, Result},
@@ -61,7 +61,7 @@ pub fn check_expert(registry: &Registry, specs: &[ExpertSpec], layout: &Layout) 
             if sampler.obstacle(&product).is_none() {
                 let mut backend = General::new(product.clone(), &reference, sampler);
                 backend.set_slots(&grid.draw(SAMPLES, &mut random));
-                backend.anneal(beta, beta, key, &mut vec![0.0; SAMPLES]);
+                backend.anneal(&[Rise { from: beta, to: beta, key }], &mut vec![0.0; SAMPLES]);
                 let misfit = grid.misfit(&backend.chains());
                 require(misfit < ALARM, || {
                     format!("a {sampler} step at beta {beta} distorts exact samples ({misfit:.1} sigma)")

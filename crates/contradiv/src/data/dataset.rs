@@ -32,6 +32,8 @@ pub(crate) struct Dataset {
     scalings: Vec<(f64, f64)>,
     /// The slots of a row whose codes are all zero, from which any row differs only at its other codes.
     blank: Vec<f32>,
+    /// The same, as a bit for each slot.
+    blank_bits: Vec<u64>,
     /// With a mean of 1.
     weights: Option<Vec<f32>>,
     /// The rows that have a missing cell, in order.
@@ -94,10 +96,21 @@ impl Dataset {
             });
             gappy.extend(has_gap.then_some(row));
         }
-        let mut data = Self { layout, codes, scalings, blank: Vec::new(), weights: None, gappy, soft, whole: None };
+        let mut data = Self {
+            layout,
+            codes,
+            scalings,
+            blank: Vec::new(),
+            blank_bits: Vec::new(),
+            weights: None,
+            gappy,
+            soft,
+            whole: None,
+        };
         let mut blank = vec![0.0; data.layout.slots()];
         (0..data.codes.width()).for_each(|column| data.write_code(column, 0.0, &mut blank));
-        data.blank = blank;
+        let word = |slots: &[f32]| slots.iter().rfold(0, |word, &slot| word << 1 | u64::from(slot != 0.0));
+        (data.blank_bits, data.blank) = (blank.chunks(64).map(word).collect(), blank);
         data
     }
 
@@ -178,13 +191,26 @@ impl Dataset {
         );
     }
 
-    /// Writes a complete row of binary columns as bits.
+    /// Writes a complete row of binary and categorical columns as a bit for each slot.
     pub(crate) fn write_bits(&self, row: usize, words: &mut [u64]) {
-        if let Some(bits) = self.codes.bits(row) {
+        if let Some(bits) = self.codes.bits(row).filter(|_| self.layout.is_binary()) {
             return words.copy_from_slice(bits);
         }
-        words.fill(0);
-        self.codes.for_each_nonzero(row, |column, _| words[column / 64] |= 1 << (column % 64));
+        words.copy_from_slice(&self.blank_bits);
+        let mut flip = |slot: usize| words[slot / 64] ^= 1 << (slot % 64);
+        self.codes.for_each_nonzero(row, |column, code| {
+            let (support, slots) = &self.layout.columns()[column];
+            flip(slots.start);
+            if *support != Support::Binary {
+                flip(slots.start + code as usize);
+            }
+        });
+    }
+
+    /// Whether one is a clone of the other.
+    #[cfg(feature = "gpu")]
+    pub(crate) fn shares_rows_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.codes, &other.codes) && Arc::ptr_eq(&self.layout, &other.layout)
     }
 
     /// The weighted count, sum and sum of squares of each slot, over the cells that are not missing.

@@ -148,6 +148,11 @@ impl Layout {
         matches!(self.runs[..], [(Support::Binary, _)])
     }
 
+    /// Whether every column is binary or categorical.
+    pub(crate) fn is_bits(&self) -> bool {
+        self.real_slots.is_empty() && self.count_slots.is_empty()
+    }
+
     pub(crate) fn is_real(&self) -> bool {
         matches!(self.runs[..], [(Support::Real, _)])
     }

@@ -2,7 +2,7 @@
 
 use super::ladder::Ladder;
 use crate::{
-    backend::Backend,
+    backend::{Backend, Rise},
     error::Result,
     field::Independent,
     numeric::{Estimate, log_sum_exp},
@@ -18,26 +18,35 @@ pub(crate) enum Direction {
     Down,
 }
 
-/// Walks the backend's chains along the ladder, and returns their log weights.
-/// After each rung, `report` hears how many are done and the weights so far, and may stop the walk.
+impl Ladder {
+    /// Every move along it, each with a key of its own.
+    pub(crate) fn rises(self, direction: Direction, key: Key) -> impl Iterator<Item = Rise> {
+        let beta = move |done: usize| match direction {
+            Direction::Up => self.beta(done),
+            Direction::Down => self.beta(self.rungs - done),
+        };
+        (0..self.rungs).map(move |done| Rise { from: beta(done), to: beta(done + 1), key: key.at(done as u64) })
+    }
+}
+
+/// Walks the backend's chains through the rises, and returns their log weights.
+/// Now and then `report` hears how many are done, and may stop the walk.
 pub(crate) fn walk(
     backend: &mut dyn Backend,
     chains: usize,
-    ladder: Ladder,
-    direction: Direction,
-    key: Key,
-    mut report: impl FnMut(usize, &[f64]) -> Result<()>,
+    mut rises: impl Iterator<Item = Rise>,
+    mut report: impl FnMut(usize) -> Result<()>,
 ) -> Result<Vec<f64>> {
-    let beta = |done: usize| match direction {
-        Direction::Up => ladder.beta(done),
-        Direction::Down => ladder.beta(ladder.rungs - done),
-    };
-    let mut log_weights = vec![0.0; chains];
-    for done in 0..ladder.rungs {
-        backend.anneal(beta(done), beta(done + 1), key.at(done as u64), &mut log_weights);
-        report(done + 1, &log_weights)?;
+    let (mut log_weights, mut done) = (vec![0.0; chains], 0);
+    loop {
+        let stretch: Vec<Rise> = rises.by_ref().take(backend.steps_at_once()).collect();
+        if stretch.is_empty() {
+            return Ok(log_weights);
+        }
+        backend.anneal(&stretch, &mut log_weights);
+        done += stretch.len();
+        report(done)?;
     }
-    Ok(log_weights)
 }
 
 /// The log of the sum at beta 0, over all rows or over the NaN slots of `given`.

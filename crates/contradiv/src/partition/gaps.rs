@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::{Direction, Ladder, log_mean_weight, log_sum_at_bottom, walk};
 use crate::{
-    backend::{Backend, General},
+    backend::{Backend, General, Scorer},
     data::Dataset,
     dense::lines,
     error::Result,
@@ -195,7 +195,7 @@ impl<'a> Gaps<'a> {
         backend.clamp_chains(&data.slots(&rows), &ids, self.key.at(0));
         let rungs = if rows.is_empty() { 0 } else { RUNGS };
         let log_weights =
-            walk(&mut backend, rows.len(), Ladder::even(rungs), Direction::Up, self.key.at(1), |_, _| report())?;
+            walk(&mut backend, rows.len(), Ladder::even(rungs).rises(Direction::Up, self.key.at(1)), |_| report())?;
         Ok((backend, log_weights))
     }
 }

@@ -17,7 +17,7 @@ use crate::{
     error::{Error, Result},
     exact::Exact,
     field::Independent,
-    host::Context,
+    host::{Context, Device},
     numeric::Estimate,
     options::{choices, options},
     plan::{Needs, Plan},
@@ -52,6 +52,8 @@ options! {
         temperatures: usize,
         /// The chains in each direction: 100 by default.
         chains: usize,
+        /// Where the chains run: on the CPU by default.
+        device: Device,
     }
 }
 
@@ -94,6 +96,7 @@ impl LogZ {
         if !is_in(options.temperatures, 1, 10_000_000) || !is_in(options.chains, 2, 100_000) {
             return Err(Error::options("--temperatures must be from 1 to 10000000, and --chains from 2 to 100000"));
         }
+        let plan = Plan::new(product, Needs::default())?.on(options.device, context)?;
         let sum = match options.method {
             None => Exact::whole(product),
             Some(LogZMethod::Ais) => None,
@@ -106,7 +109,10 @@ impl LogZ {
                 )
             })?),
         };
-        let Some(sum) = sum else { return Self::anneal(product, reference, data, options, context) };
+        let Some(sum) = sum else { return Self::anneal(&plan, product, reference, data, options, context) };
+        if plan.is_accelerated() {
+            context.note("log Z needs no annealing, so the GPU is not used");
+        }
         let (value, error) = (sum.log_sum(), sum.quadrature_error());
         let method = if error.is_some() { LogZMethod::Quadrature } else { LogZMethod::Exact };
         let error = error.unwrap_or(0.0);
@@ -120,27 +126,28 @@ impl LogZ {
     }
 
     fn anneal(
+        plan: &Plan,
         product: &Product,
         reference: &Independent,
         data: &Dataset,
         options: &LogZOptions,
         context: &mut Context<'_>,
     ) -> Result<Self> {
-        let (plan, key) = (Plan::new(product, Needs::default())?, Purpose::Partition.key(context.chosen_seed()));
+        let key = Purpose::Partition.key(context.chosen_seed());
         let (mut backend, chains) = (plan.backend(product, reference), options.chains.unwrap_or(DEFAULT_CHAINS));
         let ladder =
             pilot::fit_ladder(&mut *backend, plan.step_work(product), options.temperatures, key.at(0), context)?;
         let rungs = ladder.rungs;
         backend.draw_chains(chains, key.at(1));
-        let report = |done, _: &[f64]| context.progress("annealing", done, 2 * rungs);
-        let up = walk(&mut *backend, chains, ladder, Direction::Up, key.at(2), report)?;
+        let report = |done| context.progress("annealing", done, 2 * rungs);
+        let up = walk(&mut *backend, chains, ladder.rises(Direction::Up, key.at(2)), report)?;
 
         let mut random = Random::new(key.at(3));
         let rows: Vec<usize> = (0..chains).map(|_| random.below(data.len())).collect();
         let starts = Gaps::new(product, reference, context.chosen_seed())?.completed(data, &rows, context)?;
         backend.set_chains(&starts, &(0..chains).collect::<Vec<_>>(), key.at(4));
-        let report = |done, _: &[f64]| context.progress("annealing", rungs + done, 2 * rungs);
-        let down = walk(&mut *backend, chains, ladder, Direction::Down, key.at(5), report)?;
+        let report = |done| context.progress("annealing", rungs + done, 2 * rungs);
+        let down = walk(&mut *backend, chains, ladder.rises(Direction::Down, key.at(5)), report)?;
 
         let bottom = log_sum_at_bottom(product, reference, None);
         let (forward, reverse) = (log_mean_weight(&up), Estimate::mean(&down));

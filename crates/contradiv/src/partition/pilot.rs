@@ -26,15 +26,14 @@ pub(super) fn fit_ladder(
     for round in 0..2 {
         let in_segment = if round == 0 { 10 } else { (rungs / (10 * SEGMENTS)).max(10) };
         ladder = ladder.with_rungs(in_segment * SEGMENTS);
-        let (mut gains, mut before) = (Vec::new(), vec![0.0; CHAINS]);
         backend.draw_chains(CHAINS, key.at(2 * round));
-        let log_weights = walk(backend, CHAINS, ladder, Direction::Up, key.at(2 * round + 1), |done, log_weights| {
-            if done % in_segment == 0 {
-                gains.push(log_weights.iter().zip(&before).map(|(now, before)| now - before).collect());
-                before.copy_from_slice(log_weights);
-            }
-            context.progress("spacing the temperatures", done, ladder.rungs)
-        })?;
+        let mut rises = ladder.rises(Direction::Up, key.at(2 * round + 1));
+        let walk_segment = |segment: usize| {
+            let report = |done| context.progress("spacing the temperatures", segment * in_segment + done, ladder.rungs);
+            walk(backend, CHAINS, rises.by_ref().take(in_segment), report)
+        };
+        let gains = (0..SEGMENTS).map(walk_segment).collect::<Result<Vec<_>>>()?;
+        let log_weights: Vec<f64> = (0..CHAINS).map(|chain| gains.iter().map(|gains| gains[chain]).sum()).collect();
         // The variance falls as one over the rungs.
         let variance = Estimate::mean(&log_weights).error.powi(2) * CHAINS as f64;
         let wanted = (ladder.rungs as f64 * variance / TARGET_VARIANCE) as usize;

@@ -113,12 +113,16 @@ impl Product {
         self.banks().map(|(bank, _)| bank.spec.clone()).collect()
     }
 
-    /// The numbers of visible and hidden units, if this is a binary RBM. Its parameters are then the visible biases,
-    /// the weights unit by unit, and the hidden biases.
-    pub(crate) fn rbm_shape(&self) -> Option<[usize; 2]> {
+    /// The numbers of visible slots and hidden units, if this is an RBM whose slots are all 0 or 1. Its parameters are
+    /// then the visible biases, the weights unit by unit, and the hidden biases.
+    pub(crate) fn packed_shape(&self) -> Option<[usize; 2]> {
         let [bank] = &self.architecture.banks[..] else { return None };
         let hidden = (&*bank.expert as &dyn Any).downcast_ref::<Bernoulli>()?.units();
-        self.layout().is_binary().then(|| [self.layout().slots(), hidden])
+        self.layout().is_bits().then(|| [self.layout().slots(), hidden])
+    }
+
+    pub(crate) fn is_binary_rbm(&self) -> bool {
+        self.packed_shape().is_some() && self.layout().is_binary()
     }
 
     pub(crate) fn base(&self) -> &Independent {

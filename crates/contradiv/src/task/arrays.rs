@@ -74,7 +74,7 @@ impl Model {
                 (block.name.clone(), ArrayD::from_shape_vec(block.shape.clone(), values).expect("sized by the block"))
             })
             .collect();
-        if self.product.rbm_shape().is_some() {
+        if self.product.is_binary_rbm() {
             arrays.iter_mut().zip(RBM_ARRAYS).for_each(|((name, _), theirs)| *name = theirs.into());
         }
         arrays.extend(

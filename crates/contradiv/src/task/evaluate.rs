@@ -98,7 +98,7 @@ impl Model {
         context: &mut Context<'_>,
     ) -> Result<(Vec<f64>, usize)> {
         let mut scores = vec![0.0; data.len()];
-        let mut backend = Plan::new(&self.product, Needs::default())?.still_backend(&self.product, reference);
+        let mut backend = Plan::new(&self.product, Needs::default())?.scorer(&self.product, reference);
         for rows in data.complete_rows().chunks(self.rows_at_once()) {
             context.progress("scoring", rows[0], data.len())?;
             backend.set_chains(data, rows, Key::new(0));

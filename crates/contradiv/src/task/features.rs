@@ -33,7 +33,7 @@ impl Model {
             let mut gappy = gappy.iter();
 
             let needs = Needs { data: Some(&data).filter(|data| data.is_soft()), ..Needs::default() };
-            let mut backend = Plan::new(product, needs)?.still_backend(product, &reference);
+            let mut backend = Plan::new(product, needs)?.scorer(product, &reference);
             let mut features = Matrix::dense(names.len());
             for rows in (0..data.len()).collect::<Vec<_>>().chunks(self.rows_at_once()) {
                 context.progress("features", rows[0], data.len())?;

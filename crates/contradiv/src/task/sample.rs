@@ -8,7 +8,7 @@ use crate::{
     data::{Decoder, Soft, Table},
     error::{Error, Result},
     exact::Exact,
-    host::Context,
+    host::{Context, Device},
     model::Model,
     options::options,
     partition::{Direction, Ladder, walk},
@@ -29,13 +29,15 @@ options! {
         steps: usize,
         /// How chains move.
         sampler: Sampler,
+        /// Where they run: on the CPU by default.
+        device: Device,
     }
 }
 
 impl Model {
     /// `count` new rows, in the columns and units of the training data.
     ///
-    /// They are exact if log Z is and no option is set. Otherwise each ends a chain of its own,
+    /// They are exact if log Z is and neither steps nor a sampler is set. Otherwise each ends a chain of its own,
     /// which spends half of its steps annealing from the independent model. The observer is warned if the chains
     /// still remember at the end where they were halfway, or end far from the training data's means.
     pub fn sample(&self, count: usize, options: &SampleOptions, context: &mut Context<'_>) -> Result<Table> {
@@ -44,18 +46,23 @@ impl Model {
             return Err(Error::options(format_args!("the number of samples must be from 1 to {most}")));
         }
         context.run(|context| {
+            let needs = Needs { sampler: options.sampler, ..Needs::default() };
+            let plan = Plan::new(&self.product, needs)?.on(options.device, context)?;
             let mut decoder = Decoder::new(&self.schema, "the samples");
             let (key, at_once) = (Purpose::Sample.key(context.chosen_seed()), self.rows_at_once());
             match (options.steps.is_none() && options.sampler.is_none()).then(|| Exact::whole(&self.product)).flatten()
             {
                 Some(sum) => {
+                    if plan.is_accelerated() {
+                        context.note("the samples are exact and need no chains, so the GPU is not used");
+                    }
                     let sampler = sum.sampler();
                     for first in (0..count).step_by(at_once) {
                         context.progress("sampling", first, count)?;
                         decoder.push(&sampler(&mut Random::for_rows(key, first, at_once.min(count - first))))?;
                     }
                 }
-                None => self.run_chains(count, options, key, &mut decoder, context)?,
+                None => self.run_chains(&plan, count, options, key, &mut decoder, context)?,
             }
             Ok(decoder.finish())
         })
@@ -63,6 +70,7 @@ impl Model {
 
     fn run_chains(
         &self,
+        plan: &Plan,
         count: usize,
         options: &SampleOptions,
         key: Key,
@@ -70,7 +78,7 @@ impl Model {
         context: &mut Context<'_>,
     ) -> Result<()> {
         let reference = self.reference.clone().unwrap_or_else(|| self.product.base().clone());
-        let plan = Plan::new(&self.product, Needs { sampler: options.sampler, ..Needs::default() })?;
+
         let (mut backend, steps) = (plan.backend(&self.product, &reference), options.steps.unwrap_or(DEFAULT_STEPS));
         let (at_once, rungs) = (self.rows_at_once(), steps / 2);
         for first in (0..count).step_by(at_once) {
@@ -84,7 +92,7 @@ impl Model {
                 )
             };
             backend.draw_chains(chains, key.at(0));
-            walk(&mut *backend, chains, Ladder::even(rungs), Direction::Up, key.at(1), |done, _| report(done))?;
+            walk(&mut *backend, chains, Ladder::even(rungs).rises(Direction::Up, key.at(1)), &mut report)?;
             let halfway = backend.chains();
             sweep_watched(&mut *backend, steps - rungs, key.at(2), |done| report(rungs + done))?;
             let rows = backend.chains();
@@ -110,8 +118,8 @@ impl Model {
         context.run(|context| {
             let (seed, steps) = (context.chosen_seed(), options.steps.unwrap_or(1));
             let (table, data) = self.read_rows(table, Soft::Draw, context)?;
-            let plan =
-                Plan::new(&self.product, Needs { sampler: options.sampler, data: Some(&data), ..Needs::default() })?;
+            let needs = Needs { sampler: options.sampler, data: Some(&data), ..Needs::default() };
+            let plan = Plan::new(&self.product, needs)?.on(options.device, context)?;
             let (mut backend, mut decoder) = (
                 plan.backend(&self.product, &self.reference_for(&data)),
                 Decoder::new(&self.schema, "the reconstructions"),

@@ -2,57 +2,81 @@
 
 use super::{oracle::Oracle, *};
 use crate::{
-    backend::{General, GeneralLearner, ModelTerm, Packed, PackedLearner},
+    backend::{General, GeneralLearner, ModelTerm, Shaping},
     sampler::Sampler,
 };
-
-/// The packed learner and the general one, in the same state.
-fn both_learners(
-    product: &Product,
-    reference: &Independent,
-    means: Option<Vec<f32>>,
-    moments: usize,
-) -> [Box<dyn Learner>; 2] {
-    let (state, general) =
-        (fresh_state(product, reference, moments), General::new(product.clone(), reference, Sampler::Gibbs));
-    [
-        Box::new(PackedLearner::new(Packed::new(product, reference), means.clone(), state.clone())),
-        Box::new(GeneralLearner::new(general, ModelTerm::Chains, means, state)),
-    ]
-}
 
 fn widened(values: impl IntoIterator<Item = f32>) -> Vec<f64> {
     values.into_iter().map(f64::from).collect()
 }
 
+/// The parameters and state after three updates of `count` rows and three more chains.
+fn after_updates(
+    engine: Engine,
+    model: &(Product, Independent),
+    count: usize,
+    moments: usize,
+    shaping: &Shaping,
+) -> (Vec<f32>, LearnerState) {
+    let (product, reference) = model;
+    let data = Dataset::from_slots(product.layout(), &reference_rows(product, reference, 4 * count + 12, 1));
+    let mut learner = engine.learner(product, reference, shaping.clone(), fresh_state(product, reference, moments));
+    let (l1, l2) = if shaping.slot_means.is_some() { (0.003, 0.01) } else { (0.0, 0.0) };
+    for updates in 0..3 {
+        let rows: Vec<usize> = (updates as usize..).step_by(2).take(2 * count + 3).collect();
+        let (rows, chains) = rows.split_at(count);
+        let mut batch = even_batch(&data, rows, chains.len());
+        // Uneven weights with the same sum.
+        batch.row_weights[0] += 0.01;
+        batch.row_weights[count - 1] -= 0.01;
+        learner.backend().set_chains(&data, chains, Key::new(0));
+        let rule = [Rule::Sgd, Rule::Momentum, Rule::Adam { updates }][moments];
+        learner.learn(&batch, Step { rule, rate: 0.01, l1, l2 }, Key::new(0));
+    }
+    (learner.product().parameters().to_vec(), learner.state())
+}
+
+fn assert_updates_agree(
+    engines: &[Engine],
+    model: &(Product, Independent),
+    count: usize,
+    moments: usize,
+    shaping: &Shaping,
+) {
+    let general = after_updates(Engine::General, model, count, moments, shaping);
+    for &engine in engines {
+        let (parameters, state) = after_updates(engine, model, count, moments, shaping);
+        // Adam magnifies the rounding of a gradient that is nearly zero.
+        assert_close(&widened(parameters), &widened(general.0.clone()), if moments == 2 { 1e-3 } else { 1e-5 });
+        assert_close(&widened(state.moments), &widened(general.1.moments.clone()), 1e-4);
+        assert_close(&widened(state.unit_means), &widened(general.1.unit_means.clone()), 1e-5);
+    }
+}
+
+fn centered((product, _): &(Product, Independent)) -> Shaping {
+    let slots = product.layout().slots();
+    Shaping { slot_means: Some((0..slots).map(|slot| slot as f32 / slots as f32).collect()), sparsity: 0.0 }
+}
+
 #[test]
 fn the_fused_update_equals_the_general_one() {
-    let (product, reference) = rbm(133, 70, 0.2);
-    let data = Dataset::from_slots(product.layout(), &reference_rows(&product, &reference, 300, 1));
-    let rules: [fn(u64) -> Rule; 3] = [|_| Rule::Sgd, |_| Rule::Momentum, |updates| Rule::Adam { updates }];
-    for (moments, rule) in rules.into_iter().enumerate() {
-        for (means, l1, l2) in
-            [(None, 0.0, 0.0), (Some((0..133).map(|unit| unit as f32 / 133.0).collect()), 0.003, 0.01)]
-        {
-            let [packed, general] = both_learners(&product, &reference, means, moments).map(|mut learner| {
-                for update in 0..3 {
-                    let rows: Vec<usize> = (0..300).skip(update).step_by(2).take(137).collect();
-                    let (rows, chains) = rows.split_at(67);
-                    let mut batch = even_batch(&data, rows, chains.len());
-                    // Uneven weights with the same sum.
-                    batch.row_weights[0] += 0.01;
-                    batch.row_weights[66] -= 0.01;
-                    learner.backend().set_chains(&data, chains, Key::new(0));
-                    learner.learn(&batch, Step { rule: rule(update as u64), rate: 0.01, l1, l2 }, Key::new(0));
-                }
-                (learner.product().parameters().to_vec(), learner.state())
-            });
-            // Adam magnifies the rounding of a gradient that is nearly zero.
-            assert_close(&widened(packed.0), &widened(general.0), if moments == 2 { 1e-3 } else { 1e-5 });
-            assert_close(&widened(packed.1.moments), &widened(general.1.moments), 1e-4);
-            assert_close(&widened(packed.1.unit_means), &widened(general.1.unit_means), 1e-5);
+    let model = rbm(133, 70, 0.2);
+    for moments in 0..3 {
+        for shaping in [Shaping::default(), centered(&model)] {
+            assert_updates_agree(&Engine::bitwise(), &model, 67, moments, &shaping);
         }
     }
+    // The large ones give a GPU's threads several rows each.
+    for (model, count) in [(rbm_on(&POTTS, 33, 0.2), 40), (rbm(1100, 1000, 0.02), 530), (rbm(300, 520, 0.05), 530)] {
+        assert_updates_agree(&Engine::bitwise(), &model, count, 1, &centered(&model));
+    }
+}
+
+#[test]
+fn the_sparsity_penalty_is_the_same_on_a_gpu() {
+    let (model, mut engines) = (rbm(133, 70, 0.2), Engine::bitwise());
+    engines.retain(|&engine| engine == Engine::Gpu);
+    assert_updates_agree(&engines, &model, 67, 0, &Shaping { sparsity: 0.5, ..centered(&model) });
 }
 
 #[test]
@@ -71,20 +95,23 @@ fn centered_updates_do_not_depend_on_which_value_is_called_one() {
         joined.iter_mut().for_each(|parameter| *parameter = -*parameter);
         product.architecture().clone().with_parameters(flipped)
     };
-    let updated = |product: &Product, rows: &Array2<f32>, chains: &Array2<f32>, mean: Option<f32>| {
+    let updated = |engine: Engine, product: &Product, rows: &Array2<f32>, chains: &Array2<f32>, mean: Option<f32>| {
         let state = LearnerState { chains: chains.clone(), ..LearnerState::new(product, 0, rows) };
-        let mut learner =
-            PackedLearner::new(Packed::new(product, &reference), mean.map(|mean| vec![mean; VISIBLE]), state);
+        let shaping = Shaping { slot_means: mean.map(|mean| vec![mean; VISIBLE]), sparsity: 0.0 };
+        let mut learner = engine.learner(product, &reference, shaping, state);
         let data = Dataset::from_slots(product.layout(), rows);
         learner.learn(&even_batch(&data, &all_rows(&data), 20), UNIT_STEP, Key::new(0));
         learner.product()
     };
-    let gap = |mean: Option<f32>| {
-        let direct = updated(&product, &rows, &chains, mean);
-        let mirrored = flip(&updated(&flip(&product), &(1.0 - &rows), &(1.0 - &chains), mean.map(|mean| 1.0 - mean)));
+    let gap = |engine: Engine, mean: Option<f32>| {
+        let direct = updated(engine, &product, &rows, &chains, mean);
+        let mirrored =
+            flip(&updated(engine, &flip(&product), &(1.0 - &rows), &(1.0 - &chains), mean.map(|mean| 1.0 - mean)));
         direct.parameters().iter().zip(mirrored.parameters()).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
     };
-    assert!(gap(Some(0.2)) < 1e-5 && gap(None) > 0.01);
+    for engine in Engine::all() {
+        assert!(gap(engine, Some(0.2)) < 1e-5 && gap(engine, None) > 0.01, "{engine:?}");
+    }
 }
 
 #[test]
@@ -94,9 +121,9 @@ fn persistent_chains_give_the_enumerated_gradient_of_a_small_rbm() {
     let (data, expected) = (Dataset::from_slots(product.layout(), &rows), Oracle::of(&product).gradient(&rows));
     let rows = all_rows(&data);
     let batch = even_batch(&data, &rows, 100);
-    for backend in 0..2 {
+    for engine in Engine::all() {
         let estimate = |seed: u64| {
-            let (learner, key) = (&mut *both_learners(&product, &reference, None, 0)[backend], Key::new(seed));
+            let (learner, key) = (&mut *engine.plain_learner(&product, &reference), Key::new(seed));
             learner.backend().draw_chains(100, key);
             // At rate zero the chains move just as in training, hidden states drawn ahead included.
             for update in 100..130 {
@@ -113,13 +140,15 @@ fn persistent_chains_give_the_enumerated_gradient_of_a_small_rbm() {
 fn the_expected_gradient_is_zero_on_the_models_own_rows_whatever_the_counts() {
     let (product, reference) = rbm(4, 3, 2.0);
     let grid = Oracle::of(&product).grid(None);
-    for (backend, row_count, chain_count) in [(0, 1000, 10), (1, 1000, 10), (0, 3, 10), (1, 3, 10)] {
+    for (engine, row_count, chain_count) in
+        Engine::all().into_iter().flat_map(|engine| [(engine, 1000, 10), (engine, 3, 10)])
+    {
         let estimate = |seed: u64| {
             let data = Dataset::from_slots(
                 product.layout(),
                 &grid.draw(row_count + chain_count, &mut Random::new(Key::new(seed))),
             );
-            let (learner, all) = (&mut *both_learners(&product, &reference, None, 0)[backend], all_rows(&data));
+            let (learner, all) = (&mut *engine.plain_learner(&product, &reference), all_rows(&data));
             learner.backend().set_chains(&data, &all[row_count..], Key::new(0));
             learner.backend().sweep(1, Key::new(seed).at(0));
             change(learner, &even_batch(&data, &all[..row_count], chain_count), UNIT_STEP, Key::new(0))
@@ -135,7 +164,8 @@ fn the_exact_gradient_is_the_same_from_either_layer() {
         let rows = reference_rows(&product, &reference, 5, 1);
         let data = Dataset::from_slots(product.layout(), &rows);
         let backend = General::new(product.clone(), &reference, Sampler::Gibbs);
-        let mut learner = GeneralLearner::new(backend, ModelTerm::Exact, None, fresh_state(&product, &reference, 0));
+        let mut learner =
+            GeneralLearner::new(backend, ModelTerm::Exact, Shaping::default(), fresh_state(&product, &reference, 0));
         let found = change(&mut learner, &even_batch(&data, &all_rows(&data), 0), UNIT_STEP, Key::new(0));
         assert_close(&found, &Oracle::of(&product).gradient(&rows), 1e-5);
     }

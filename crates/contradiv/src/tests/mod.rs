@@ -3,16 +3,19 @@
 //! Seeds are fixed and were never searched. Tolerances are [`ALARM`] standard errors, so a correct implementation
 //! would fail about one comparison in 100,000 under fresh seeds.
 
+mod bitwise;
+mod engines;
 mod learning;
 mod mixed;
 mod oracle;
-mod packed;
+
 mod partition;
 mod real;
 
 use contradiv_kernels::{Rule, Step};
 use ndarray::Array2;
 
+use self::engines::Engine;
 use crate::{
     backend::{Batch, Learner, LearnerState},
     conformance::{ALARM, random_product},
@@ -35,10 +38,19 @@ fn product_of(supports: &[Support], specs: &[&str]) -> (Product, Independent) {
 
 /// An RBM whose weights lie within `spread` of zero.
 fn rbm(visible: usize, hidden: usize, spread: f32) -> (Product, Independent) {
-    let (mut product, reference) = product_of(&vec![Support::Binary; visible], &[&format!("bernoulli:{hidden}")]);
-    product.change(|_, all| all[visible..][..visible * hidden].iter_mut().for_each(|weight| *weight *= spread));
+    rbm_on(&vec![Support::Binary; visible], hidden, spread)
+}
+
+fn rbm_on(supports: &[Support], hidden: usize, spread: f32) -> (Product, Independent) {
+    let (mut product, reference) = product_of(supports, &[&format!("bernoulli:{hidden}")]);
+    let slots = product.layout().slots();
+    product.change(|_, all| all[slots..][..slots * hidden].iter_mut().for_each(|weight| *weight *= spread));
     (product, reference)
 }
+
+/// Columns that straddle words and tiles, and one that is wider than a tile.
+const POTTS: [Support; 5] =
+    [Support::Categorical(3), Support::Binary, Support::Categorical(70), Support::Binary, Support::Categorical(2)];
 
 fn reference_rows(product: &Product, reference: &Independent, count: usize, seed: u64) -> Array2<f32> {
     let (mut rows, mut random) = (Array2::zeros((count, product.layout().slots())), Random::new(Key::new(seed)));

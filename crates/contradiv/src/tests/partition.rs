@@ -25,9 +25,12 @@ fn enumeration_of_either_layer_matches_the_oracle() {
 #[test]
 fn short_annealing_is_unbiased_in_z_and_its_reverse_errs_high() {
     let mixed = product_of(&[Support::Binary, Support::Categorical(3), Support::Real], &["bernoulli:3", "mixture:1x3"]);
-    for (product, reference) in [rbm(8, 70, 0.4), mixed] {
+    let rbms =
+        Engine::bitwise().into_iter().flat_map(|engine| [(engine, rbm(8, 70, 0.4)), (engine, rbm_on(&POTTS, 20, 0.8))]);
+    for (engine, (product, reference)) in rbms.chain([(Engine::General, mixed)]) {
         let grid = Oracle::of(&product).grid(None);
-        let (rows, options) = (grid.draw(5000, &mut Random::new(Key::new(0))), annealed().temperatures(20));
+        let (rows, options) =
+            (grid.draw(5000, &mut Random::new(Key::new(0))), annealed().temperatures(20).device(engine.device()));
         let runs: Vec<_> =
             (0..60).map(|seed| find(&product, &reference, &rows, &options, seed).annealing.unwrap()).collect();
         assert_unbiased(
@@ -44,9 +47,12 @@ fn short_annealing_is_unbiased_in_z_and_its_reverse_errs_high() {
 fn default_annealing_is_reliable_and_close_on_an_enumerable_model() {
     let (product, reference) = rbm(100, 12, 1.0);
     let sum = Enumeration::new(&product, None, 1 << 12).unwrap();
-    let found = find(&product, &reference, &sum.sampler()(&mut Random::for_rows(Key::new(0), 0, 500)), &annealed(), 0);
-    assert!(found.doubt().is_none() && found.high - found.low < 0.2, "{found:?}");
-    assert!((found.estimate.value - sum.log_sum()).abs() < ALARM * found.estimate.error, "{found:?}");
+    let rows = sum.sampler()(&mut Random::for_rows(Key::new(0), 0, 500));
+    for engine in Engine::bitwise() {
+        let found = find(&product, &reference, &rows, &annealed().device(engine.device()), 0);
+        assert!(found.doubt().is_none() && found.high - found.low < 0.2, "{found:?}");
+        assert!((found.estimate.value - sum.log_sum()).abs() < ALARM * found.estimate.error, "{found:?}");
+    }
 }
 
 #[test]
@@ -60,6 +66,11 @@ fn huge_hidden_biases_give_the_closed_form() {
     for options in [LogZOptions::new(), annealed()] {
         let found = find(&product, &reference, &rows, &options, 0);
         assert_close(&[found.low, found.estimate.value, found.high], &[2000.0 + visible; 3], 1e-4);
+    }
+    // A GPU adds the weights in f32.
+    for engine in Engine::bitwise() {
+        let found = find(&product, &reference, &rows, &annealed().device(engine.device()), 0);
+        assert_close(&[found.low, found.estimate.value, found.high], &[2000.0 + visible; 3], 1e-2);
     }
 }
 

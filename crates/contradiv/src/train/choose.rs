@@ -92,7 +92,7 @@ pub(super) fn settings(
             "--l1, --l2 and --sparsity act on bernoulli, drelu and mixture experts, and there are none; leave them out",
         ));
     }
-    settings.epochs = options.epochs.unwrap_or_else(|| epochs(&settings, plan, product, data));
+    settings.epochs = options.epochs.unwrap_or_else(|| epochs(&settings, &plan, product, data));
     Ok(settings)
 }
 
@@ -158,7 +158,7 @@ fn l2(data: &Dataset) -> f64 {
     one_digit((data.layout().columns().len() as f64 / 16.0).min(10.0) / data.len() as f64)
 }
 
-fn epochs(settings: &Settings, plan: Plan, product: &Product, data: &Dataset) -> usize {
+fn epochs(settings: &Settings, plan: &Plan, product: &Product, data: &Dataset) -> usize {
     let batch = settings.batch.min(data.len());
     let model_term = match settings.method {
         Method::Exact if starts_fitted(product) => return 0,

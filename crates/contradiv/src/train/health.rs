@@ -35,7 +35,7 @@ pub(super) fn ruin(model: &Model, data: &Dataset) -> Result<Option<String>> {
             let mut backend = Plan::new(product, Needs::default())?.backend(product, reference);
             backend.draw_chains(CHAINS, key.at(0));
             let log_weights =
-                walk(&mut *backend, CHAINS, Ladder::even(RUNGS), Direction::Up, key.at(1), |_, _| Ok(()))?;
+                walk(&mut *backend, CHAINS, Ladder::even(RUNGS).rises(Direction::Up, key.at(1)), |_| Ok(()))?;
             log_sum_at_bottom(product, reference, None) + log_mean_weight(&log_weights).value
         }
     };

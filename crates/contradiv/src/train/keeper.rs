@@ -51,7 +51,7 @@ impl<'a> Keeper<'a> {
     pub(super) fn keep(&mut self, run: &Run<'_>, model: &Model) -> Result<()> {
         let Some(path) = self.path else { return Ok(()) };
         let fingerprint = *self.fingerprint.get_or_insert_with(|| run.data().fingerprint());
-        store::save(path, model, Some(&run.unfinished(fingerprint)))?;
+        store::save(path, model, Some(&run.unfinished(fingerprint)?))?;
         self.kept = Some(run.done());
         Ok(())
     }

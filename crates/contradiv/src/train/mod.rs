@@ -20,20 +20,18 @@ use crate::{
     awake::Awake,
     data::{Dataset, Schema, Soft, Table, Wants, without_weightless},
     error::{Error, ErrorKind, Result, counted},
-    host::Context,
+    host::{Context, Device},
     memory,
     model::Model,
     numeric::MOST_SHARDS,
     partition::LogZOptions,
-    product::Architecture,
+    plan::{Needs, Plan},
+    product::{Architecture, Product},
     sampler::GROUP_ROWS,
     settings::Settings,
     store,
     task::Evaluation,
 };
-
-/// Overflow is looked for this often. Looking reads every parameter, which costs as much as a few rows.
-const UPDATES_BETWEEN_CHECKS: usize = 64;
 
 /// What training gives.
 #[derive(Clone, Debug)]
@@ -99,14 +97,15 @@ fn start(table: &Table, options: &TrainOptions, started: Instant, context: &mut 
     let start = Start::new(&data, architecture, seed);
     let settings = choose::settings(options, experts, &start.product, &data, seed)?;
     remarks::remark(&start, &schema, &settings, context);
-    let begin = || Run::start(&data, schema.clone(), &start, settings.clone());
+    let plan = plan(&start.product, &data, &settings)?.on(options.device, context)?;
+    let begin = || Run::start(&data, schema.clone(), &start, settings.clone(), plan.clone());
 
     let mut keeper = Keeper::new(options.checkpoint.as_deref(), options.checkpoint_every, None);
-    match drive(begin()?, &schema, &mut keeper, options, started, context)? {
+    match drive(begin(), &schema, &mut keeper, options, started, context)? {
         Ok(trained) => Ok(trained),
         Err(ruin) => {
             if keeper.kept().is_none() {
-                keeper.keep_if_sound(&begin()?)?;
+                keeper.keep_if_sound(&begin())?;
             }
             Err(diverged(&ruin, &settings, &keeper))
         }
@@ -138,9 +137,15 @@ fn resume(
     let schema = model.schema.clone();
     describe(&schema, &data, context);
     context.note(format!("resuming from update {done} of {}", settings.updates(data.len())));
-    let run = Run::resume(&data, model, unfinished.learner, settings.clone())?;
+    let plan = plan(&model.product, &data, &settings)?.on(options.device, context)?;
+    let run = Run::resume(&data, model, unfinished.learner, settings.clone(), plan);
     let mut keeper = Keeper::new(Some(path), options.checkpoint_every, Some(done));
     drive(run, &schema, &mut keeper, options, started, context)?.map_err(|ruin| diverged(&ruin, &settings, &keeper))
+}
+
+fn plan(product: &Product, data: &Dataset, settings: &Settings) -> Result<Plan> {
+    let (model_term, sparsity) = (settings.method.model_term(), settings.sparsity);
+    Plan::new(product, Needs { sampler: Some(settings.sampler), data: Some(data), model_term, sparsity })
 }
 
 /// A generous estimate: the parameters with the optimiser's moments, gradients and the copies that saving makes, and
@@ -180,11 +185,12 @@ fn drive(
     // Held-out rows that the model cannot read should be refused before the work, not after it.
     let valid = options.valid.as_ref().map(|table| Dataset::weighted(table, schema, Soft::Draw, context.chosen_seed()));
     let valid = valid.transpose()?;
-    context.note(format!("options: {}{}", schema.reading.typed(), run.settings().options().join(" ")));
+    let device = if options.device == Some(Device::Gpu) { " --device gpu" } else { "" };
+    context.note(format!("options: {}{}{device}", schema.reading.typed(), run.settings().options().join(" ")));
     let mut awake = Awake::default();
     let stop = loop {
-        let wants_stop = context.progress("training", run.done(), run.planned()).is_err();
-        if run.done() >= run.planned() || (run.done().is_multiple_of(UPDATES_BETWEEN_CHECKS) && !run.is_finite()) {
+        let wants_stop = unless_interrupted(context.progress("training", run.done(), run.planned()))?.is_none();
+        if run.done() >= run.planned() || run.has_overflowed() {
             break Stop::Finished;
         } else if wants_stop {
             break Stop::Interrupted;
@@ -210,14 +216,20 @@ fn drive(
         Stop::TimeLimit => keeper.keep(&run, &model).unwrap_or_else(|error| context.warn(error.to_string())),
     }
     drop(run);
-    let valid = valid
-        .filter(|_| stop != Stop::Interrupted)
-        .map(|data| model.evaluate_rows(&data, &LogZOptions::new(), context));
-    let valid = match valid.transpose() {
-        Err(error) if error.kind() == ErrorKind::Interrupted => None,
-        other => other?,
+    let valid = match valid.filter(|_| stop != Stop::Interrupted) {
+        Some(data) => {
+            unless_interrupted(model.evaluate_rows(&data, &LogZOptions::new().device(options.device), context))?
+        }
+        None => None,
     };
     Ok(Ok(Trained { model, stop, valid }))
+}
+
+fn unless_interrupted<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == ErrorKind::Interrupted => Ok(None),
+        other => other.map(Some),
+    }
 }
 
 fn diverged(ruin: &str, settings: &Settings, keeper: &Keeper<'_>) -> Error {

@@ -5,6 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use crate::{
     data::{ColumnOptions, Table},
     expert::{ExpertSpec, Registry},
+    host::Device,
     options::options,
     sampler::Sampler,
     settings::{Method, Optimizer, Schedule, Steps},
@@ -51,6 +52,8 @@ options! {
         resume: bool,
         /// Cuts the planned run short after this long.
         time_limit: Duration,
+        /// Where the work is done: on the CPU by default. A checkpoint from either goes on with the other.
+        device: Device,
         /// The families to choose from: the built-in ones by default.
         registry: Registry,
     } and {

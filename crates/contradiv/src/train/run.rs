@@ -11,7 +11,7 @@ use crate::{
     error::Result,
     field::Independent,
     model::{Model, Unfinished},
-    plan::{Needs, Plan},
+    plan::Plan,
     product::{Architecture, Product, fit_independent},
     random::{Purpose, Random},
     settings::{Method, Settings, Stage},
@@ -20,6 +20,8 @@ use crate::{
 /// Examples are at most this many cells, within these numbers of rows.
 const EXAMPLE_CELLS: usize = 1 << 18;
 const EXAMPLE_ROWS: [usize; 2] = [64, 1024];
+
+const STRETCHES_BETWEEN_CHECKS: usize = 6;
 
 /// What a run begins from.
 pub(super) struct Start {
@@ -49,6 +51,7 @@ pub(super) struct Run<'a> {
     reference: Independent,
     earlier_stages: Vec<Stage>,
     settings: Settings,
+    plan: Plan,
     learner: Box<dyn Learner>,
     done: usize,
     /// The rows in the order of the present epoch, or none before its first update.
@@ -59,30 +62,26 @@ pub(super) struct Run<'a> {
 
 impl<'a> Run<'a> {
     /// A run at its beginning.
-    pub(super) fn start(data: &'a Dataset, schema: Schema, start: &Start, settings: Settings) -> Result<Self> {
+    pub(super) fn start(data: &'a Dataset, schema: Schema, start: &Start, settings: Settings, plan: Plan) -> Self {
         let Start { product, reference, examples } = start;
         let state = LearnerState::new(product, settings.optimizer.moments(), examples);
         let model = Model { schema, product: product.clone(), reference: Some(reference.clone()), history: Vec::new() };
-        Self::resume(data, model, state, settings)
+        Self::resume(data, model, state, settings, plan)
     }
 
-    pub(super) fn resume(data: &'a Dataset, model: Model, state: LearnerState, settings: Settings) -> Result<Self> {
+    pub(super) fn resume(data: &'a Dataset, model: Model, state: LearnerState, settings: Settings, plan: Plan) -> Self {
         let Model { schema, product, reference, history: mut earlier_stages } = model;
         let reference = reference.unwrap_or_else(|| fit_independent(data));
         let done = earlier_stages.last().map_or(0, |stage| stage.updates);
         earlier_stages.pop_if(|stage| stage.settings == settings || stage.updates == 0);
-        let model_term = settings.method.model_term();
-        let plan = Plan::new(
-            &product,
-            Needs { sampler: Some(settings.sampler), data: Some(data), model_term, sparsity: settings.sparsity },
-        )?;
         let needs_chains = settings.method == Method::Pcd && state.chains.nrows() != settings.chains;
         let mut learner = plan.learner(&product, &reference, settings.centering, state);
         if needs_chains {
             learner.backend().draw_chains(settings.chains, Purpose::Chains.key(settings.seed));
         }
-        Ok(Self {
+        Self {
             data,
+            plan,
             schema,
             reference,
             earlier_stages,
@@ -91,7 +90,7 @@ impl<'a> Run<'a> {
             done,
             order: Vec::new(),
             weights: Default::default(),
-        })
+        }
     }
 
     pub(super) fn data(&self) -> &'a Dataset {
@@ -110,8 +109,11 @@ impl<'a> Run<'a> {
         self.settings.updates(self.data.len())
     }
 
-    pub(super) fn is_finite(&self) -> bool {
-        self.learner.is_finite()
+    /// Whether the parameters are seen to have overflowed. They are not looked at after every update, since that reads
+    /// them all, and waits for a GPU.
+    pub(super) fn has_overflowed(&mut self) -> bool {
+        self.done.is_multiple_of(STRETCHES_BETWEEN_CHECKS * self.learner.backend().steps_at_once())
+            && !self.learner.is_finite()
     }
 
     pub(super) fn update(&mut self) {
@@ -149,8 +151,9 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub(super) fn unfinished(&self, fingerprint: u64) -> Unfinished {
-        Unfinished { learner: self.learner.state(), data: fingerprint }
+    pub(super) fn unfinished(&self, fingerprint: u64) -> Result<Unfinished> {
+        let learner = self.learner.state();
+        self.plan.check().map(|()| Unfinished { learner, data: fingerprint })
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
     update::{Optimizer, SHARED_CELLS},
 };
 use crate::{
-    backend::{Backend, Batch, Learner, LearnerState},
+    backend::{Backend, Batch, Learner, LearnerState, Shaping},
     dense::{lines_mut, zip_cells},
     exact::Exact,
     numeric::{MOST_SHARDS, even_range},
@@ -85,13 +85,7 @@ impl Mover {
 }
 
 impl GeneralLearner {
-    /// `slot_means` are the data's, if updates are centred.
-    pub(crate) fn new(
-        mut backend: General,
-        model_term: ModelTerm,
-        slot_means: Option<Vec<f32>>,
-        state: LearnerState,
-    ) -> Self {
+    pub(crate) fn new(mut backend: General, model_term: ModelTerm, shaping: Shaping, state: LearnerState) -> Self {
         backend.set_slots(&state.chains);
         let product = &backend.mover.product;
         if backend.mover.draws_ahead() && state.hidden.dim() == (state.chains.nrows(), product.feature_counts().sum()) {
@@ -100,13 +94,13 @@ impl GeneralLearner {
             }
         }
         (backend.mover.stride, backend.gain) = (state.stride.unwrap_or_default(), TRAINING_GAIN);
-        let optimizer = Optimizer { moments: state.moments, slot_means, unit_means: state.unit_means, sparsity: 0.0 };
+        let optimizer = Optimizer {
+            moments: state.moments,
+            slot_means: shaping.slot_means,
+            unit_means: state.unit_means,
+            sparsity: shaping.sparsity,
+        };
         Self { backend, model_term, optimizer, shards: Vec::new() }
-    }
-
-    pub(crate) fn with_sparsity(mut self, sparsity: f32) -> Self {
-        self.optimizer.sparsity = sparsity;
-        self
     }
 
     /// Leaves in the first shard the sums of the batch less those of any chains.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use self::group::{Group, group_count, group_range};
 pub(crate) use self::learner::{GeneralLearner, ModelTerm};
-use super::Backend;
+use super::{Backend, Rise, Scorer};
 use crate::{
     data::Dataset,
     field::Independent,
@@ -87,7 +87,8 @@ impl General {
         self.draw_chains(TUNING_CHAINS, key.at(0));
         let beta = |rung: usize| (2.0 * rung as f32 / TUNING_RUNGS as f32).min(1.0);
         for rung in 0..TUNING_RUNGS {
-            self.anneal(beta(rung), beta(rung + 1), key.at(1).at(rung as u64), &mut [0.0; TUNING_CHAINS]);
+            let rise = Rise { from: beta(rung), to: beta(rung + 1), key: key.at(1).at(rung as u64) };
+            self.anneal(&[rise], &mut [0.0; TUNING_CHAINS]);
             self.adapt(TUNING_GAIN);
         }
         self.groups.clear();
@@ -153,16 +154,25 @@ impl Backend for General {
         self.adapt(self.gain);
     }
 
-    fn anneal(&mut self, from: f32, to: f32, key: Key, log_weights: &mut [f64]) {
-        let [from, to] = [from, to].map(|beta| Rung::new(&self.mover.product, &self.mover.reference, beta));
-        let rises = self.groups.par_iter_mut().flat_map_iter(|group| {
-            let rises = to.log_f(&group.rows).into_iter().zip(from.log_f(&group.rows));
-            self.mover.walk(group, &to, 1, key);
-            rises.map(|(after, before)| after - before)
-        });
-        log_weights.iter_mut().zip(rises.collect::<Vec<_>>()).for_each(|(log_weight, rise)| *log_weight += rise);
+    fn anneal(&mut self, rises: &[Rise], log_weights: &mut [f64]) {
+        for &Rise { from, to, key } in rises {
+            let [from, to] = [from, to].map(|beta| Rung::new(&self.mover.product, &self.mover.reference, beta));
+            let gains = self.groups.par_iter_mut().flat_map_iter(|group| {
+                let ends = to.log_f(&group.rows).into_iter().zip(from.log_f(&group.rows));
+                self.mover.walk(group, &to, 1, key);
+                ends.map(|(after, before)| after - before)
+            });
+            log_weights.iter_mut().zip(gains.collect::<Vec<_>>()).for_each(|(log_weight, gain)| *log_weight += gain);
+        }
     }
 
+    fn chains(&self) -> Array2<f32> {
+        let parts: Vec<_> = self.groups.iter().map(|group| group.rows.clone()).collect();
+        stacked(self.mover.product.layout().slots(), &parts)
+    }
+}
+
+impl Scorer for General {
     fn log_f(&self) -> Vec<f64> {
         self.groups.par_iter().flat_map_iter(|group| self.mover.product.log_f(&group.rows)).collect()
     }
@@ -170,10 +180,5 @@ impl Backend for General {
     fn features(&self) -> Array2<f32> {
         let parts: Vec<_> = self.groups.par_iter().map(|group| self.mover.product.features(&group.rows)).collect();
         stacked(self.mover.product.feature_counts().sum(), &parts)
-    }
-
-    fn chains(&self) -> Array2<f32> {
-        let parts: Vec<_> = self.groups.iter().map(|group| group.rows.clone()).collect();
-        stacked(self.mover.product.layout().slots(), &parts)
     }
 }

@@ -73,6 +73,12 @@ impl Bits {
         blocks
     }
 
+    /// The inverse of [`Self::by_unit`].
+    pub(super) fn set_by_unit(&mut self, by_unit: &[BitBlock]) {
+        self.blocks.copy_from_slice(by_unit);
+        self.blocks.iter_mut().for_each(transpose_bits);
+    }
+
     /// Visits the units that are on in a row, in order.
     #[inline]
     pub(super) fn for_each_on(&self, row: usize, mut visit: impl FnMut(usize)) {

@@ -1,4 +1,4 @@
-//! The fused update of a binary RBM. Each block of weights gets its gradient, its step and its transpose while it is
+//! The fused update of an RBM. Each block of weights gets its gradient, its step and its transpose while it is
 //! in the first-level cache, so the whole gradient never exists in memory.
 
 use contradiv_kernels::{BitBlock, Block, Kernels, Moments, SIDE, Step, Tile};
@@ -11,7 +11,7 @@ use super::{
     tiled::{Strip, Tiled, ZERO_BLOCK, filled, to_tiles, values, values_mut},
 };
 use crate::{
-    backend::{Backend, Batch, CENTERING_SLIDE, Learner, LearnerState},
+    backend::{Backend, Batch, CENTERING_SLIDE, Learner, LearnerState, Shaping},
     dense::lines,
     numeric::even_ranges,
     product::Product,
@@ -135,7 +135,7 @@ impl Update<'_> {
 }
 
 impl PackedLearner {
-    pub(crate) fn new(mut backend: Packed, visible_means: Option<Vec<f32>>, state: LearnerState) -> Self {
+    pub(crate) fn new(mut backend: Packed, shaping: Shaping, state: LearnerState) -> Self {
         backend.replace_chains(state.chains.nrows(), |rows| Bits::from_slots(state.chains.slice(s![rows, ..])));
         if state.hidden.dim() == (state.chains.nrows(), backend.rbm.shape[1]) {
             for group in &mut backend.groups {
@@ -145,7 +145,7 @@ impl PackedLearner {
             backend.hidden_is_drawn = true;
         }
         let moments = lines(&state.moments).map(|flat| Tiled::from_flat(backend.rbm.shape, flat)).collect();
-        let (visible_means, hidden_means) = (visible_means.as_deref().map(to_tiles), to_tiles(&state.unit_means));
+        let (visible_means, hidden_means) = (shaping.slot_means.as_deref().map(to_tiles), to_tiles(&state.unit_means));
         Self { backend, moments, visible_means, hidden_means }
     }
 }

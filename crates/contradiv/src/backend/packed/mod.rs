@@ -1,6 +1,8 @@
-//! The backend for binary RBMs. States are bits, and a product with them is a sum of the weight rows that are on.
+//! The backend for RBMs on binary and categorical columns. States are bits, and a product with them is a sum of the
+//! weight rows that are on.
 
 mod bits;
+mod columns;
 mod learner;
 mod tiled;
 
@@ -13,9 +15,10 @@ use rayon::prelude::*;
 pub(crate) use self::learner::PackedLearner;
 use self::{
     bits::{Bits, group_ranges},
+    columns::ColumnDraw,
     tiled::{Strip, Tiled, ZERO_BLOCK, filled, to_tiles, values},
 };
-use super::Backend;
+use super::{Backend, Rise, Scorer};
 use crate::{
     data::Dataset,
     dense::lines_mut,
@@ -78,14 +81,24 @@ impl Rbm {
     }
 
     fn draw_visible(&self, group: &mut Group, beta: f32, key: Key, scratch: &mut Block) {
-        let logits = &mut scratch[..group.visible.rows()];
+        let (layout, rows) = (self.architecture.layout(), group.visible.rows());
+        let mut columns = (!layout.is_binary()).then(|| ColumnDraw::new(self.kernels, layout, rows, group.first, key));
         for (index, (bias, reference)) in self.parameters.visible_bias.iter().zip(&self.reference).enumerate() {
+            let logits = &mut scratch[..rows];
             logits.fill(*bias);
             for (blocks, words) in self.transposed.iter().zip(group.hidden.words()) {
                 self.kernels.add_selected(&blocks[index], words, logits);
             }
             let (offset, key) = (Tile(reference.0.map(|logit| (1.0 - beta) * logit)), key.at(index as u64));
-            group.visible.set_words(index, |words| self.kernels.draw(logits, beta, &offset, key, group.first, words));
+            match &mut columns {
+                Some(columns) => columns.push(scratch, beta, &offset),
+                None => group
+                    .visible
+                    .set_words(index, |words| self.kernels.draw(logits, beta, &offset, key, group.first, words)),
+            }
+        }
+        if let Some(columns) = columns {
+            columns.finish(&mut group.visible);
         }
     }
 
@@ -117,9 +130,9 @@ impl Rbm {
 
 impl Packed {
     /// # Panics
-    /// If the product is not a binary RBM.
+    /// If the product is not such an RBM.
     pub(crate) fn new(product: &Product, reference: &Independent) -> Self {
-        let (shape, kernels) = (product.rbm_shape().expect("the plan packs only binary RBMs"), Kernels::detect());
+        let (shape, kernels) = (product.packed_shape().expect("the plan packs only RBMs"), Kernels::detect());
         let parameters = Tiled::from_flat(shape, product.parameters());
         let transpose = |strip: &Strip| {
             let mut blocks = vec![ZERO_BLOCK; strip.weights.len()];
@@ -177,26 +190,36 @@ impl Backend for Packed {
         self.hidden_is_drawn &= steps == 0;
     }
 
-    fn anneal(&mut self, from: f32, to: f32, key: Key, log_weights: &mut [f64]) {
-        let (rbm, rise) = (&self.rbm, f64::from(to) - f64::from(from));
+    fn anneal(&mut self, rises: &[Rise], log_weights: &mut [f64]) {
+        let rbm = &self.rbm;
         let biases = values(&rbm.parameters.visible_bias).iter().zip(values(&rbm.reference));
-        let slopes: Vec<f64> =
-            biases.map(|(&bias, &reference)| rise * (f64::from(bias) - f64::from(reference))).collect();
+        let slopes: Vec<f64> = biases.map(|(&bias, &reference)| f64::from(bias) - f64::from(reference)).collect();
         let mut rest = log_weights;
         let shares =
             self.groups.iter().map(|group| rest.split_off_mut(..group.visible.rows()).expect("one for each chain"));
         let shares: Vec<&mut [f64]> = shares.collect();
         self.groups.par_iter_mut().zip(shares).for_each(|(group, log_weights)| {
             let mut scratch = ZERO_BLOCK;
-            (0..).zip(&mut *log_weights).for_each(|(row, log_weight)| *log_weight += group.visible.dot(row, &slopes));
-            // The logits that weigh this rung also start its step.
-            let weigh = |logits: &[Tile]| rbm.kernels.add_softplus_rise(logits, from, to, log_weights);
-            rbm.draw_hidden(group, to, key.at(0), &mut scratch, weigh);
-            rbm.draw_visible(group, to, key.at(1), &mut scratch);
+            for &Rise { from, to, key } in rises {
+                let rise = f64::from(to) - f64::from(from);
+                (0..)
+                    .zip(&mut *log_weights)
+                    .for_each(|(row, weight)| *weight += rise * group.visible.dot(row, &slopes));
+                // The logits that weigh this rung also start its step.
+                let weigh = |logits: &[Tile]| rbm.kernels.add_softplus_rise(logits, from, to, log_weights);
+                rbm.draw_hidden(group, to, key.at(0), &mut scratch, weigh);
+                rbm.draw_visible(group, to, key.at(1), &mut scratch);
+            }
         });
         self.hidden_is_drawn = false;
     }
 
+    fn chains(&self) -> Array2<f32> {
+        self.unpack(self.rbm.shape[0], |group| &group.visible)
+    }
+}
+
+impl Scorer for Packed {
     fn log_f(&self) -> Vec<f64> {
         let visible_bias: Vec<f64> =
             values(&self.rbm.parameters.visible_bias).iter().map(|&bias| bias.into()).collect();
@@ -206,9 +229,5 @@ impl Backend for Packed {
     fn features(&self) -> Array2<f32> {
         let flat: Vec<f32> = self.groups.par_iter().flat_map_iter(|group| self.rbm.features(&group.visible)).collect();
         Array2::from_shape_vec((flat.len() / self.rbm.shape[1], self.rbm.shape[1]), flat).expect("whole rows")
-    }
-
-    fn chains(&self) -> Array2<f32> {
-        self.unpack(self.rbm.shape[0], |group| &group.visible)
     }
 }

@@ -1,4 +1,4 @@
-//! A binary RBM's parameters, cut into the blocks that the kernels take and padded with zeros.
+//! An RBM's parameters, cut into the blocks that the kernels take and padded with zeros.
 
 use contradiv_kernels::{Block, SIDE, Tile};
 
@@ -18,7 +18,7 @@ pub(super) struct Strip {
 pub(super) const ZERO_BLOCK: Block = [Tile::ZERO; SIDE];
 
 impl Tiled {
-    /// From the order of [`Product::rbm_shape`](crate::product::Product::rbm_shape).
+    /// From the order of [`Product::packed_shape`](crate::product::Product::packed_shape).
     pub(super) fn from_flat([visible, hidden]: [usize; 2], flat: &[f32]) -> Self {
         let (visible_bias, rest) = flat.split_at(visible);
         let (weights, hidden_bias) = rest.split_at(visible * hidden);

@@ -1,0 +1,84 @@
+//! Training on a GPU, from and to the state that every backend shares.
+
+use std::sync::Arc;
+
+use contradiv_gpu::{self as gpu, Layer, Terms};
+use contradiv_kernels::{Rule, Step, adam_corrections};
+use ndarray::Array2;
+
+use super::{OnGpu, pack, unpack};
+use crate::{
+    backend::{Backend, Batch, CENTERING_SLIDE, Learner, LearnerState, Shaping},
+    dense::lines,
+    product::{Architecture, Product},
+    random::Key,
+};
+
+pub(super) struct GpuLearner {
+    backend: OnGpu,
+    learner: gpu::Learner,
+    architecture: Arc<Architecture>,
+    centering: f32,
+    sparsity: f32,
+}
+
+impl GpuLearner {
+    pub(super) fn new(mut backend: OnGpu, product: &Product, shaping: Shaping, state: LearnerState) -> Self {
+        let rbm = backend.rbm.get_mut();
+        rbm.set_states(Layer::Visible, &pack(&state.chains));
+        backend.hidden_is_drawn = state.hidden.dim() == (state.chains.nrows(), backend.shape[1]);
+        if backend.hidden_is_drawn {
+            rbm.set_states(Layer::Hidden, &pack(&state.hidden));
+        }
+        let (moments, slot_means): (Vec<_>, _) = (lines(&state.moments).collect(), shaping.slot_means.as_deref());
+        Self {
+            learner: gpu::Learner::new(rbm, &moments, slot_means.unwrap_or_default(), &state.unit_means),
+            backend,
+            architecture: product.architecture().clone(),
+            centering: slot_means.map_or(0.0, |_| CENTERING_SLIDE),
+            sparsity: shaping.sparsity,
+        }
+    }
+}
+
+impl Learner for GpuLearner {
+    fn backend(&mut self) -> &mut dyn Backend {
+        &mut self.backend
+    }
+
+    fn learn(&mut self, batch: &Batch<'_>, Step { rule, rate, l1, l2 }: Step, key: Key) {
+        let rule = match rule {
+            Rule::Sgd => gpu::Rule::Sgd,
+            Rule::Momentum => gpu::Rule::Momentum,
+            Rule::Adam { updates } => gpu::Rule::Adam(adam_corrections(updates)),
+        };
+        let step = gpu::Step { rule, rate, l1, l2, sparsity: self.sparsity, centering: self.centering };
+        let terms = Terms { rows: batch.rows, row_weights: &batch.row_weights, chain_weights: &batch.chain_weights };
+        self.backend.hold(batch.data);
+        self.learner.learn(self.backend.rbm.get_mut(), terms, step, key.bits());
+        self.backend.hidden_is_drawn = true;
+    }
+
+    fn is_finite(&self) -> bool {
+        self.backend.rbm.borrow_mut().biases_are_finite()
+    }
+
+    fn product(&self) -> Product {
+        self.architecture.clone().with_parameters(self.backend.rbm.borrow_mut().parameters())
+    }
+
+    fn state(&self) -> LearnerState {
+        let (chains, rbm) = (self.backend.chains(), &mut *self.backend.rbm.borrow_mut());
+        let (moments, parameters) = (self.learner.moments(rbm), self.architecture.len());
+        LearnerState {
+            moments: Array2::from_shape_vec((moments.len() / parameters, parameters), moments).expect("whole moments"),
+            unit_means: self.learner.hidden_means(rbm),
+            chains,
+            hidden: match self.backend.hidden_is_drawn {
+                true => unpack(&rbm.states(Layer::Hidden), self.backend.shape[1]),
+                false => Array2::zeros((0, 0)),
+            },
+            stride: None,
+        }
+    }
+}

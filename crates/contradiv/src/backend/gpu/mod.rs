@@ -1,0 +1,109 @@
+//! The backend for RBMs on a GPU. This side only translates; the `contradiv-gpu` crate does the work.
+
+mod accelerator;
+mod learner;
+
+use std::cell::RefCell;
+
+use contradiv_gpu::{Column, Gpu, Layer, Rbm, words};
+use ndarray::Array2;
+
+pub(crate) use self::accelerator::Accelerator;
+use super::{Backend, Rise};
+use crate::{
+    data::{Dataset, Support},
+    dense::{lines, lines_mut},
+    field::Independent,
+    product::Product,
+    random::Key,
+};
+
+const WORD: usize = u32::BITS as usize;
+/// The device adds this many rises of a weight in `f32` with no error that matters.
+const MOST_STEPS_AT_ONCE: usize = 1024;
+
+struct OnGpu {
+    /// Reading submits the calls that wait, which changes nothing that can be seen.
+    rbm: RefCell<Rbm>,
+    shape: [usize; 2],
+    /// The rows that are on the device.
+    resident: Option<Dataset>,
+    /// Whether each chain's hidden state has been drawn since its visible one, so that a sweep can start from it.
+    hidden_is_drawn: bool,
+}
+
+fn pack(rows: &Array2<f32>) -> Vec<u32> {
+    let word = |cells: &[f32]| cells.iter().rfold(0, |word, &cell| word << 1 | u32::from(cell != 0.0));
+    lines(rows).flat_map(|row| row.chunks(WORD).map(word)).collect()
+}
+
+fn unpack(bits: &[u32], units: usize) -> Array2<f32> {
+    let mut rows = Array2::zeros((bits.len() / words(units), units));
+    for (row, bits) in lines_mut(&mut rows).zip(bits.chunks(words(units))) {
+        row.iter_mut().enumerate().for_each(|(unit, cell)| *cell = (bits[unit / WORD] >> (unit % WORD) & 1) as f32);
+    }
+    rows
+}
+
+impl OnGpu {
+    fn new(gpu: &Gpu, product: &Product, reference: &Independent) -> Self {
+        let shape = product.packed_shape().expect("the plan sends only RBMs to a GPU");
+        let column = |(support, _): &(Support, _)| match *support {
+            Support::Categorical(levels) => Column::Categorical(levels),
+            _ => Column::Binary,
+        };
+        let columns: Vec<Column> = product.layout().columns().iter().map(column).collect();
+        let rbm = Rbm::new(gpu, &columns, shape[1], product.parameters(), &reference.linear);
+        Self { rbm: rbm.into(), shape, resident: None, hidden_is_drawn: false }
+    }
+
+    /// Sends the data to the device, unless it is there.
+    fn hold(&mut self, data: &Dataset) {
+        if self.resident.as_ref().is_some_and(|resident| resident.shares_rows_with(data)) {
+            return;
+        }
+        let mut line = vec![0; self.shape[0].div_ceil(2 * WORD)];
+        self.rbm.get_mut().set_data(data.len(), |row, bits| {
+            data.write_bits(row, &mut line);
+            let halves = line.iter().flat_map(|&word| [word as u32, (word >> WORD) as u32]);
+            bits.iter_mut().zip(halves).for_each(|(bits, half)| *bits = half);
+        });
+        self.resident = Some(data.clone());
+    }
+}
+
+impl Backend for OnGpu {
+    fn draw_chains(&mut self, count: usize, key: Key) {
+        self.rbm.get_mut().start_at_reference(count, key.bits());
+        self.hidden_is_drawn = false;
+    }
+
+    fn set_chains(&mut self, data: &Dataset, rows: &[usize], _key: Key) {
+        self.hold(data);
+        self.rbm.get_mut().start_at_rows(rows);
+        self.hidden_is_drawn = false;
+    }
+
+    fn sweep(&mut self, steps: usize, key: Key) {
+        for key in (0..steps as u64).map(|step| key.at(step)) {
+            if !std::mem::take(&mut self.hidden_is_drawn) {
+                self.rbm.get_mut().draw_hidden(key.at(0).bits());
+            }
+            self.rbm.get_mut().draw_visible(1.0, key.at(1).bits());
+        }
+    }
+
+    fn anneal(&mut self, rises: &[Rise], log_weights: &mut [f64]) {
+        let rungs = rises.iter().map(|rise| ([rise.from, rise.to], [0, 1].map(|layer| rise.key.at(layer).bits())));
+        self.rbm.get_mut().anneal(rungs, log_weights);
+        self.hidden_is_drawn = false;
+    }
+
+    fn steps_at_once(&self) -> usize {
+        self.rbm.borrow().steps_at_once().clamp(1, MOST_STEPS_AT_ONCE)
+    }
+
+    fn chains(&self) -> Array2<f32> {
+        unpack(&self.rbm.borrow_mut().states(Layer::Visible), self.shape[0])
+    }
+}

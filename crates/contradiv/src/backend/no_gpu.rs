@@ -1,0 +1,37 @@
+//! What stands for the GPU backend in a build without it: a device that never opens.
+
+use super::{Backend, Learner, LearnerState, Shaping};
+use crate::{
+    error::{Error, Result},
+    field::Independent,
+    product::Product,
+};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Accelerator {}
+
+impl Accelerator {
+    pub(crate) fn open() -> Result<Self> {
+        Err(Error::options("contradiv was built without its `gpu` feature; turn that on, or use --device cpu"))
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        match *self {}
+    }
+
+    pub(crate) fn is_software(&self) -> bool {
+        match *self {}
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        match *self {}
+    }
+
+    pub(crate) fn backend(&self, _: &Product, _: &Independent) -> Box<dyn Backend> {
+        match *self {}
+    }
+
+    pub(crate) fn learner(&self, _: &Product, _: &Independent, _: Shaping, _: LearnerState) -> Box<dyn Learner> {
+        match *self {}
+    }
+}

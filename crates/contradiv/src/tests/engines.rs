@@ -1,0 +1,82 @@
+//! The backends, so that one test can run on each.
+
+use std::{io::Write, sync::LazyLock};
+
+use super::*;
+use crate::{
+    backend::{Accelerator, Backend, General, GeneralLearner, ModelTerm, Packed, PackedLearner, Shaping},
+    sampler::Sampler,
+};
+
+/// Set where an adapter is known to exist, so that tests fail without one where they would be skipped.
+const REQUIRE_GPU: &str = "CONTRADIV_REQUIRE_GPU";
+
+static GPU: LazyLock<Option<Accelerator>> = LazyLock::new(|| match Accelerator::open() {
+    Ok(open) => Some(open),
+    Err(error) if std::env::var_os(REQUIRE_GPU).is_some() => panic!("{error}"),
+    Err(error) => {
+        // The harness hides `eprintln!` from a test that passes.
+        writeln!(std::io::stderr(), "SKIPPED: the GPU's part of each statistical test, since {error}").unwrap();
+        None
+    }
+});
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Engine {
+    General,
+    Packed,
+    Gpu,
+}
+
+impl Engine {
+    /// Those that hold states as bits.
+    pub(super) fn bitwise() -> Vec<Self> {
+        [Self::Packed].into_iter().chain(GPU.as_ref().map(|_| Self::Gpu)).collect()
+    }
+
+    pub(super) fn all() -> Vec<Self> {
+        [vec![Self::General], Self::bitwise()].concat()
+    }
+
+    pub(super) fn backend(self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
+        match self {
+            Self::General => Box::new(General::new(product.clone(), reference, Sampler::Gibbs)),
+            Self::Packed => Box::new(Packed::new(product, reference)),
+            Self::Gpu => gpu().backend(product, reference),
+        }
+    }
+
+    pub(super) fn learner(
+        self,
+        product: &Product,
+        reference: &Independent,
+        shaping: Shaping,
+        state: LearnerState,
+    ) -> Box<dyn Learner> {
+        match self {
+            Self::General => {
+                let backend = General::new(product.clone(), reference, Sampler::Gibbs);
+                Box::new(GeneralLearner::new(backend, ModelTerm::Chains, shaping, state))
+            }
+            Self::Packed => Box::new(PackedLearner::new(Packed::new(product, reference), shaping, state)),
+            Self::Gpu => gpu().learner(product, reference, shaping, state),
+        }
+    }
+
+    /// With no centring, penalty or moments.
+    pub(super) fn plain_learner(self, product: &Product, reference: &Independent) -> Box<dyn Learner> {
+        self.learner(product, reference, Shaping::default(), fresh_state(product, reference, 0))
+    }
+
+    /// For an engine that a public option chooses.
+    pub(super) fn device(self) -> crate::Device {
+        if self == Self::Gpu { crate::Device::Gpu } else { crate::Device::Cpu }
+    }
+}
+
+/// An earlier test's fault would otherwise show only as wrong numbers.
+fn gpu() -> &'static Accelerator {
+    let gpu = GPU.as_ref().expect("the engine is listed only if there is one");
+    gpu.check().unwrap();
+    gpu
+}
