@@ -51,10 +51,10 @@ def time_training(binary: Path, data: Path, options: str, epochs: int) -> Ours:
     return Ours(json.loads(printed)["rows"] * epochs / seconds, seconds, usage.ru_maxrss / 1024)
 
 
-def time_ours(binary: Path, data: Path, job: Job, epochs: int) -> Ours:
+def time_ours(binary: Path, data: Path, job: Job, epochs: int, device: str = "cpu") -> Ours:
     options = (
         f"--experts bernoulli:{job.hidden} --method pcd --steps {job.steps} --batch {job.batch} "
-        f"--optimizer sgd --rate {RATE} --schedule linear"
+        f"--optimizer sgd --rate {RATE} --schedule linear --device {device}"
     )
     return time_training(binary, data, options, epochs)
 

@@ -138,10 +138,9 @@ impl Rbm {
     }
 
     /// For each pair of betas in turn, adds to each chain's weight the rise of its `log f` from the first to the
-    /// second, and steps at the second with a key for each layer. The device adds in `f32`, so keep it to some
-    /// thousand rungs.
+    /// second, and steps at the second with a key for each layer.
     pub fn anneal(&mut self, rungs: impl Iterator<Item = ([f32; 2], [u64; 2])>, log_weights: &mut [f64]) {
-        let shares = words(self.shape.hidden) * LANES;
+        let shares = 2 * words(self.shape.hidden) * LANES;
         self.stream.write(Array::Rises, &vec![0f32; self.chains * shares]);
         let launch = Kernel::Weigh.deep(words(self.shape.hidden), self.chains);
         for ([last_beta, beta], [hidden_key, visible_key]) in rungs {

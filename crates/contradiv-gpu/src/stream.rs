@@ -201,3 +201,26 @@ fn bind(gpu: &Gpu, program: Program, arrays: &[Buffer]) -> (ComputePipeline, Bin
         gpu.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &layout, entries: &entries });
     (pipeline, group)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn rows_arrive_whole_and_an_array_past_the_limit_spoils_later_reads() {
+        let Ok(gpu) = Gpu::open() else {
+            assert!(std::env::var_os("CONTRADIV_REQUIRE_GPU").is_none());
+            return writeln!(std::io::stderr(), "SKIPPED: the test of device arrays, since there is no GPU").unwrap();
+        };
+        let (mut stream, rows) = (Stream::new(&gpu), PIECE / 3 + 10);
+        stream.write_rows(Array::Data, [rows, 3], |row, numbers| numbers.fill(row as u32));
+        assert!(stream.read(Array::Data, 3 * rows, 0u32).into_iter().eq((0..3 * rows as u32).map(|index| index / 3)));
+        assert_eq!(gpu.fault(), None);
+
+        stream.reserve(Array::Weights, 1 << 31);
+        assert!(matches!(gpu.fault(), Some(Fault::TooLarge { contents: "the weights", .. })));
+        assert_eq!(stream.read(Array::Data, 2, 7u32), [7, 7]);
+    }
+}

@@ -53,7 +53,7 @@ pub struct Context<'a> {
     threads: Option<usize>,
     observer: Option<&'a mut dyn Observer>,
     /// The GPU, once the running task has asked for it.
-    accelerator: Option<Accelerator>,
+    pub(crate) accelerator: Option<Accelerator>,
 }
 
 impl<'a> Context<'a> {

@@ -84,3 +84,13 @@ fn a_write_that_fails_halfway_spares_the_earlier_model() {
     );
     assert!(folder.read("m") == earlier && fs::read_dir(&folder.0).unwrap().count() == 2);
 }
+
+#[test]
+fn without_an_adapter_the_gpu_is_refused_and_nothing_is_written() {
+    let folder = Folder::new();
+    let output = folder.command("train bits.csv -o model --device gpu").env("WGPU_ADAPTER_NAME", "no such").output();
+    let Output { status, stderr, .. } = output.unwrap();
+    let message = String::from_utf8_lossy(&stderr);
+    assert!(status.code() == Some(1) && message.contains("no GPU was found") && message.contains("--device cpu"));
+    assert!(!folder.has("model") && !folder.has("model.checkpoint"));
+}

@@ -1,6 +1,7 @@
 // Draws the hidden layer on a new rung, and adds each thread's share of the rise in log f to a total of its own.
 
-@group(0) @binding(5) var<storage, read_write> rises: array<f32>;
+// A whole number and the rest, so that small rises are not rounded away against a large total.
+@group(0) @binding(5) var<storage, read_write> rises: array<vec2f>;
 
 // What softplus adds to max(x, 0). Taken apart, large logits lose no digits to the difference of two rungs.
 fn softplus_excess(logits: vec4f) -> vec4f {
@@ -28,7 +29,9 @@ fn main(at: Place) {
             let slope = visible_slope(at, row) + dot(max(logits, vec4f()), vec4f(1.0));
             let excess = softplus_excess(call.beta * logits) - softplus_excess(call.last_beta * logits);
             let rise = (call.beta - call.last_beta) * slope + dot(excess, vec4f(1.0));
-            rises[row * quads(call.outputs) + own_quad(at)] += rise;
+            let index = row * quads(call.outputs) + own_quad(at);
+            let rest = rises[index].y + rise;
+            rises[index] = vec2f(rises[index].x + round(rest), rest - round(rest));
         }
         draw(at, depth, sigmoid(call.beta * logits));
     }

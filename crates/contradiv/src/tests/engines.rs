@@ -74,6 +74,13 @@ impl Engine {
     }
 }
 
+/// A context with the GPU open, which spares each call the compiling of its kernels.
+pub(super) fn context() -> crate::Context<'static> {
+    let mut context = crate::Context::new();
+    context.accelerator = GPU.clone();
+    context
+}
+
 /// An earlier test's fault would otherwise show only as wrong numbers.
 fn gpu() -> &'static Accelerator {
     let gpu = GPU.as_ref().expect("the engine is listed only if there is one");

@@ -1,11 +1,11 @@
 //! log Z, exact and annealed.
 
 use super::{oracle::Oracle, *};
-use crate::{Context, LogZMethod, LogZOptions, exact::Enumeration, partition::LogZ};
+use crate::{LogZMethod, LogZOptions, exact::Enumeration, partition::LogZ};
 
 fn find(product: &Product, reference: &Independent, rows: &Array2<f32>, options: &LogZOptions, seed: u64) -> LogZ {
     let data = Dataset::from_slots(product.layout(), rows);
-    LogZ::find(product, reference, &data, options, &mut Context::new().seed(seed)).unwrap()
+    LogZ::find(product, reference, &data, options, &mut engines::context().seed(seed)).unwrap()
 }
 
 fn annealed() -> LogZOptions {
@@ -70,7 +70,7 @@ fn huge_hidden_biases_give_the_closed_form() {
     // A GPU adds the weights in f32.
     for engine in Engine::bitwise() {
         let found = find(&product, &reference, &rows, &annealed().device(engine.device()), 0);
-        assert_close(&[found.low, found.estimate.value, found.high], &[2000.0 + visible; 3], 1e-2);
+        assert_close(&[found.low, found.estimate.value, found.high], &[2000.0 + visible; 3], 1e-3);
     }
 }
 

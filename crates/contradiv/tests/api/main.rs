@@ -6,6 +6,8 @@ mod files;
 mod formats;
 mod fuzz;
 mod gaps;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod models;
 mod queries;
 mod real;

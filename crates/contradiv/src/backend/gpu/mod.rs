@@ -19,7 +19,7 @@ use crate::{
 };
 
 const WORD: usize = u32::BITS as usize;
-/// The device adds this many rises of a weight in `f32` with no error that matters.
+/// However small the model, each step takes some microseconds.
 const MOST_STEPS_AT_ONCE: usize = 1024;
 
 struct OnGpu {
