@@ -13,6 +13,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from peers import PEERS, RATE, Job
 
@@ -27,6 +28,12 @@ class Ours:
     rows_a_second: float
     seconds: float
     peak_megabytes: float
+
+
+def ask(binary: Path, *arguments: object) -> Any:
+    """What a command prints as JSON."""
+    command = [str(binary), *map(str, arguments), "--json", "--quiet"]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
 def training_file(place: Path) -> Path:

@@ -42,13 +42,19 @@ def with_sklearn(rows: Rows, job: Job) -> Pass | None:
     return (lambda: model.fit(rows)) if job.steps == 1 else None
 
 
+def import_rbms() -> None:
+    """rbms 0.5 decorates functions with what newer PyTorch has removed."""
+    import torch
+
+    if not hasattr(torch.jit, "script"):
+        torch.jit.script = lambda function: function
+
+
 def with_rbms(rows: Rows, job: Job) -> Pass:
     """The package's sampler and gradient, spared the logging and file writes of its own loop."""
     import torch
 
-    if not hasattr(torch.jit, "script"):
-        # rbms 0.5 decorates functions with what newer PyTorch has removed.
-        torch.jit.script = lambda function: function
+    import_rbms()
     from rbms.bernoulli_bernoulli.classes import BBRBM
 
     visible = rows.shape[1]

@@ -51,6 +51,9 @@ pub(crate) struct Reading {
     /// Cut pictures into patches of N x N
     #[arg(long, value_name = "N")]
     patches: Option<usize>,
+    /// The character that stands for a hidden symbol in lines of text [default: ? and _, if the model has no such symbols]
+    #[arg(long, value_name = "SYMBOL")]
+    missing: Option<char>,
 }
 
 impl Reading {
@@ -70,8 +73,19 @@ impl Reading {
 
     fn options(&self) -> ReadOptions {
         let options = ReadOptions::new().format(self.format).array(self.array.clone()).patches(self.patches);
-        options.header(self.header).separator(self.separator).decimal(self.decimal)
+        options.header(self.header).separator(self.separator).decimal(self.decimal).missing(self.missing)
     }
+}
+
+/// The table with the classes that a file of labels gives it, if there is one.
+pub(crate) fn with_labels(table: Table, labels: Option<&PathBuf>, context: &mut Context<'_>) -> Result<Table> {
+    let Some(path) = labels else { return Ok(table) };
+    let mut labels = read(path, &ReadOptions::new().header(false), context)?;
+    // Words cannot show whether the first is a header, but their number can.
+    if labels.height() == table.height() + 1 {
+        labels = labels.select_rows(&(1..labels.height()).collect::<Vec<_>>());
+    }
+    table.with_classes(&labels)
 }
 
 fn read(path: &Path, options: &ReadOptions, context: &mut Context<'_>) -> Result<Table> {
@@ -96,6 +110,9 @@ pub(crate) struct Columns {
     /// Take each row's weight from a column
     #[arg(long, value_name = "NAME")]
     weights: Option<String>,
+    /// Take each row's class from a column, and fit a product to each class
+    #[arg(long, value_name = "NAME")]
+    label: Option<String>,
     /// Take the numbers for prices, oldest first, and model their returns: log or percent-log
     #[arg(long, value_name = "KIND")]
     returns: Option<Returns>,
@@ -113,6 +130,7 @@ impl Columns {
         let options = options.remove_mean(self.remove_mean.then_some(true));
         let options = self.columns.iter().fold(options, |options, (name, kind)| options.kind(name, *kind));
         let options = self.drop.iter().fold(options, ColumnOptions::drop);
+        let options = self.label.iter().fold(options, ColumnOptions::label);
         self.weights.iter().fold(options, ColumnOptions::weights)
     }
 }

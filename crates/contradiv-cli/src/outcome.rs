@@ -29,6 +29,11 @@ impl Outcome {
         self
     }
 
+    pub(crate) fn and_line(mut self, line: Option<String>) -> Self {
+        self.text.extend(line.map(|line| format!("\n{line}")));
+        self
+    }
+
     pub(crate) fn print(self, as_json: bool) -> Result<()> {
         if self.json.is_null() {
             return Ok(());
@@ -65,11 +70,13 @@ pub(crate) fn describe_evaluation(fit: &Evaluation) -> String {
         0 => String::new(),
         rows => format!(", {rows} of them estimated for their missing cells"),
     };
-    aligned(&[
+    let mut lines = vec![
         ("log-likelihood", format!("{:.3} ± {:.3} nats a row", fit.log_likelihood, fit.log_likelihood_error)),
         ("independent", format!("{:.3}; the model is {:.3} {verdict}", fit.independent_log_likelihood, gain.abs())),
         ("rows", format!("{}{estimated}", fit.rows)),
         ("log Z", log_z),
         ("reliable", if fit.reliable { "yes" } else { "NO" }.into()),
-    ])
+    ];
+    lines.extend(fit.bits_given_both_sides.map(|bits| ("a symbol", format!("{bits:.3} bits, given both sides"))));
+    aligned(&lines)
 }

@@ -140,17 +140,30 @@ impl Rbm {
     /// For each pair of betas in turn, adds to each chain's weight the rise of its `log f` from the first to the
     /// second, and steps at the second with a key for each layer.
     pub fn anneal(&mut self, rungs: impl Iterator<Item = ([f32; 2], [u64; 2])>, log_weights: &mut [f64]) {
+        let gains = self.add_up_rises(|rbm| {
+            for (betas, [hidden_key, visible_key]) in rungs {
+                rbm.rise(betas, hidden_key);
+                rbm.draw_visible(betas[1], visible_key);
+            }
+        });
+        log_weights.iter_mut().zip(gains).for_each(|(log_weight, gain)| *log_weight += gain);
+    }
+
+    /// The rise of each chain's `log f` between two betas. The visible layer stays, and the hidden one is spoilt.
+    pub fn weigh(&mut self, betas: [f32; 2]) -> Vec<f64> {
+        self.add_up_rises(|rbm| rbm.rise(betas, 0))
+    }
+
+    fn rise(&mut self, [last_beta, beta]: [f32; 2], key: u64) {
+        let launch = Kernel::Weigh.deep(words(self.shape.hidden), self.chains);
+        self.stream.call(launch, Arguments { last_beta, ..self.shape.upwards(self.chains, beta).keyed(key) });
+    }
+
+    fn add_up_rises(&mut self, rise: impl FnOnce(&mut Self)) -> Vec<f64> {
         let shares = 2 * words(self.shape.hidden) * LANES;
         self.stream.write(Array::Rises, &vec![0f32; self.chains * shares]);
-        let launch = Kernel::Weigh.deep(words(self.shape.hidden), self.chains);
-        for ([last_beta, beta], [hidden_key, visible_key]) in rungs {
-            self.stream
-                .call(launch, Arguments { last_beta, ..self.shape.upwards(self.chains, beta).keyed(hidden_key) });
-            self.draw_visible(beta, visible_key);
-        }
+        rise(self);
         let rises = self.stream.read(Array::Rises, self.chains * shares, f32::NAN);
-        for (log_weight, shares) in log_weights.iter_mut().zip(rises.chunks(shares)) {
-            *log_weight += shares.iter().map(|&share| f64::from(share)).sum::<f64>();
-        }
+        rises.chunks(shares).map(|shares| shares.iter().map(|&share| f64::from(share)).sum()).collect()
     }
 }

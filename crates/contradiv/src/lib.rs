@@ -32,6 +32,7 @@ mod error;
 mod exact;
 pub mod expert;
 mod field;
+mod head;
 mod host;
 #[cfg(feature = "io")]
 pub mod io;
@@ -65,6 +66,6 @@ pub use crate::{
     sampler::Sampler,
     settings::{Method, Optimizer, Schedule, Steps},
     store::check_writable,
-    task::{ColumnSummary, Description, Evaluation, SampleOptions, Scores, StageSummary},
+    task::{ColumnSummary, Description, Evaluation, Predictions, SampleOptions, Scores, StageSummary},
     train::{Stop, TrainOptions, Trained, train},
 };

@@ -1,22 +1,77 @@
 //! A trained model, and the state of a run that is not finished.
 
-use crate::{backend::LearnerState, data::Schema, field::Independent, product::Product, settings::Stage};
+use std::borrow::Cow;
 
-/// A product of experts, with how its data is read and how it was trained.
+use crate::{
+    backend::LearnerState,
+    data::{Dataset, Schema},
+    field::Independent,
+    head::Head,
+    product::{Product, fit_independent},
+    settings::Stage,
+};
+
+/// A product of experts, or one for each class, with how its data is read and how it was trained.
 ///
 /// Get one from [`train`](crate::train()), [`Model::load`] or [`Model::from_rbm`].
 #[derive(Clone, Debug)]
 pub struct Model {
     pub(crate) schema: Schema,
-    pub(crate) product: Product,
-    /// The independent model of the training data. An import may have come without that data.
+    /// One, unless there is a classifier.
+    pub(crate) members: Vec<Member>,
+    /// The independent model of all the training data. An import may have come without that data.
     pub(crate) reference: Option<Independent>,
+    pub(crate) classifier: Option<Classifier>,
     pub(crate) history: Vec<Stage>,
+}
+
+/// One of a model's products.
+#[derive(Clone, Debug)]
+pub(crate) struct Member {
+    pub(crate) product: Product,
+    /// The independent model of its own training rows, where annealing starts.
+    pub(crate) reference: Option<Independent>,
+    /// Its share of the training rows.
+    pub(crate) share: f64,
+    /// How many of the run's updates went to it.
+    pub(crate) updates: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Classifier {
+    /// One for each member.
+    pub(crate) labels: Vec<String>,
+    pub(crate) head: Head,
+}
+
+impl Member {
+    /// Where annealing starts. An import that came without its data borrows the base rates of the rows at hand.
+    pub(crate) fn reference_for(&self, data: &Dataset) -> Cow<'_, Independent> {
+        self.reference.as_ref().map_or_else(|| Cow::Owned(fit_independent(data)), Cow::Borrowed)
+    }
+}
+
+impl Model {
+    /// A model of one product.
+    pub(crate) fn single(schema: Schema, product: Product, reference: Option<Independent>) -> Self {
+        let members = vec![Member { product, reference: reference.clone(), share: 1.0, updates: 0 }];
+        Self { schema, members, reference, classifier: None, history: Vec::new() }
+    }
+
+    /// Each member, with what goes before the names of its arrays and features.
+    pub(crate) fn named_members(&self) -> impl Iterator<Item = (String, &Member)> {
+        self.members.iter().enumerate().map(|(index, member)| (member_prefix(self.classifier.is_some(), index), member))
+    }
+}
+
+pub(crate) fn member_prefix(has_classes: bool, index: usize) -> String {
+    if has_classes { format!("classes.{index}.") } else { String::new() }
 }
 
 /// What a checkpoint holds beside its model.
 pub(crate) struct Unfinished {
-    pub(crate) learner: LearnerState,
+    /// One for each member.
+    pub(crate) learners: Vec<LearnerState>,
     /// The fingerprint of the training data.
     pub(crate) data: u64,
 }

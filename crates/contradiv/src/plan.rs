@@ -4,16 +4,16 @@
 
 use crate::{
     backend::{
-        Accelerator, Backend, General, GeneralLearner, Learner, LearnerState, ModelTerm, Packed, PackedLearner,
-        Samplers, Scorer, Shaping,
+        Accelerator, Backend, General, GeneralLearner, Learner, LearnerState, Lines, LinesLearner, ModelTerm, Packed,
+        PackedLearner, Samplers, Scorer, Shaping,
     },
     data::Dataset,
     error::{Error, Result},
-    exact::Exact,
+    exact::{Exact, JointStates},
     field::Independent,
     host::{Context, Device},
     product::Product,
-    sampler::{LEAPS, Sampler},
+    sampler::{Agreement, LEAPS, RATE_FOR_STEPS, Sampler},
 };
 
 #[derive(Clone, Debug)]
@@ -22,6 +22,7 @@ pub(crate) struct Plan {
     /// Why states cannot be bits, as they are on a GPU, if they cannot.
     obstacle: Option<&'static str>,
     packed: bool,
+    lines: bool,
     accelerator: Option<Accelerator>,
     model_term: ModelTerm,
     sparsity: f32,
@@ -71,8 +72,16 @@ fn obstacle_to_bits(product: &Product, samplers: Samplers, needs: Needs<'_>) -> 
 impl Plan {
     pub(crate) fn new(product: &Product, needs: Needs<'_>) -> Result<Self> {
         let (samplers, model_term) = (choose_samplers(product, needs.sampler)?, needs.model_term);
+        let lines = product.layout().is_lines();
         match model_term {
-            ModelTerm::Exact if Exact::for_training(product, None).is_none() => {
+            ModelTerm::Exact
+                if lines && JointStates::new(product, needs.data.map_or(0, Dataset::longest)).is_none() =>
+            {
+                return Err(Error::options(
+                    "--method exact needs at most about 1,000 joint states; use fewer experts, or --method cd",
+                ));
+            }
+            ModelTerm::Exact if !lines && Exact::for_training(product, None).is_none() => {
                 return Err(Error::options(
                     "--method exact needs a closed form, at most two real columns, or a layer of about 20 units or \
                      fewer, and this product has none of them; use --method pcd",
@@ -80,14 +89,19 @@ impl Plan {
             }
             ModelTerm::Maximized if !product.can_maximize() => {
                 return Err(Error::options(
-                    "--method em is for one mixture alone, as in mixture:1x15; use --method pcd",
+                    "--method em is for one mixture or hmm alone, as in mixture:1x15; use --method pcd",
                 ));
             }
             _ => {}
         }
         let obstacle = obstacle_to_bits(product, samplers, needs);
         let packed = obstacle.is_none() && needs.sparsity == 0.0;
-        Ok(Self { samplers, obstacle, packed, accelerator: None, model_term, sparsity: needs.sparsity as f32 })
+        Ok(Self { samplers, obstacle, packed, lines, accelerator: None, model_term, sparsity: needs.sparsity as f32 })
+    }
+
+    /// For looking at the complete rows of some data.
+    pub(crate) fn for_scoring(product: &Product, data: &Dataset) -> Result<Self> {
+        Self::new(product, Needs { data: Some(data).filter(|data| data.is_soft()), ..Needs::default() })
     }
 
     /// Moves the chains and updates to a device. That changes no other choice.
@@ -108,6 +122,14 @@ impl Plan {
         self.accelerator.iter().try_for_each(Accelerator::check)
     }
 
+    /// Fails if the sampler would take too long on a product with these parameters.
+    pub(crate) fn require_hope(&self, product: impl FnOnce() -> Product) -> Result<()> {
+        if self.samplers.free != Sampler::Agreement {
+            return Ok(());
+        }
+        Agreement::new(&product()).map_err(Error::options)?.require_rate(RATE_FOR_STEPS)
+    }
+
     pub(crate) fn sampler(&self) -> Sampler {
         self.samplers.free
     }
@@ -116,6 +138,7 @@ impl Plan {
         match &self.accelerator {
             Some(accelerator) => accelerator.backend(product, reference),
             None if self.packed => Box::new(Packed::new(product, reference)),
+            None if self.lines => Box::new(Lines::new(product.clone(), reference)),
             None => Box::new(self.general(product, reference, self.samplers.free)),
         }
     }
@@ -124,6 +147,7 @@ impl Plan {
     pub(crate) fn scorer(&self, product: &Product, reference: &Independent) -> Box<dyn Scorer> {
         match self.packed {
             true => Box::new(Packed::new(product, reference)),
+            false if self.lines => Box::new(Lines::new(product.clone(), reference)),
             false => Box::new(General::new(product.clone(), reference, self.samplers)),
         }
     }
@@ -153,6 +177,9 @@ impl Plan {
         match &self.accelerator {
             Some(accelerator) => accelerator.learner(product, reference, shaping, state),
             None if self.packed => Box::new(PackedLearner::new(Packed::new(product, reference), shaping, state)),
+            None if self.lines => {
+                Box::new(LinesLearner::new(Lines::new(product.clone(), reference), self.model_term, state))
+            }
             None => {
                 let backend = General::new(product.clone(), reference, self.samplers);
                 Box::new(GeneralLearner::new(backend, self.model_term, shaping, state))
@@ -165,6 +192,8 @@ impl Plan {
         let (layout, row) = (product.layout(), product.row_work());
         match self.samplers.free {
             _ if self.packed => row / 2.0,
+            _ if self.lines => layout.cells() * product.sweep_work(),
+            Sampler::Agreement => 100.0 * row,
             Sampler::Gibbs if layout.whitening().is_some() => 2e4 + layout.real_slots().len() as f64 * row,
             Sampler::Gibbs => 2.0 * row,
             Sampler::Hmc => (2 + LEAPS) as f64 * row,

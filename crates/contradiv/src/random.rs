@@ -23,6 +23,8 @@ pub(crate) enum Purpose {
     Sample = 8,
     Split = 9,
     Tuning = 10,
+    Classes = 11,
+    HeldOut = 12,
 }
 
 impl Purpose {

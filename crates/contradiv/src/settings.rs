@@ -22,8 +22,11 @@ choices! {
         Pcd,
         /// The exact gradient: in closed form, by listing every state of the smaller layer, or by quadrature.
         Exact,
-        /// Expectation maximisation, for one mixture alone. Each epoch is one iteration.
+        /// Expectation maximisation, for one mixture or hidden Markov model alone. Each epoch is one iteration.
         Em,
+        /// Boosting: adds one expert at a time and leaves the earlier ones as they are, until the held-out likelihood stops
+        /// rising or the bank has its count.
+        Boost,
     }
 }
 
@@ -54,7 +57,7 @@ choices! {
 impl Method {
     pub(crate) fn model_term(self) -> ModelTerm {
         match self {
-            Self::Cd | Self::Pcd => ModelTerm::Chains,
+            Self::Cd | Self::Pcd | Self::Boost => ModelTerm::Chains,
             Self::Exact => ModelTerm::Exact,
             Self::Em => ModelTerm::Maximized,
         }
@@ -166,7 +169,10 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub(crate) fn updates(&self, rows: usize) -> usize {
-        self.epochs.saturating_mul(rows.div_ceil(self.batch))
+        match self.method {
+            Method::Boost => self.experts.iter().map(ExpertSpec::count).sum(),
+            _ => self.epochs.saturating_mul(rows.div_ceil(self.batch)),
+        }
     }
 
     pub(crate) fn step_at(&self, update: usize, updates: usize) -> Step {
@@ -196,8 +202,8 @@ impl Settings {
         add(has_chains, "sampler", &self.sampler);
         add(has_chains, "steps", &self.steps);
         add(has_steps, "batch", &self.batch);
-        add(self.method == Method::Pcd, "chains", &self.chains);
-        add(true, "epochs", &self.epochs);
+        add(has_chains && self.method != Method::Cd, "chains", &self.chains);
+        add(self.method != Method::Boost, "epochs", &self.epochs);
         add(has_steps, "optimizer", &self.optimizer);
         add(has_steps, "rate", &self.rate);
         add(has_steps, "schedule", &self.schedule);
@@ -234,6 +240,7 @@ pub(crate) struct Stage {
     pub(crate) rows: usize,
     /// The updates made since training began, when the stage ended.
     pub(crate) updates: usize,
+    pub(crate) planned: usize,
 }
 
 #[cfg(test)]

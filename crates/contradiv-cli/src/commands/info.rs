@@ -23,6 +23,9 @@ impl Info {
             "experts",
             if experts.is_empty() { "none: the columns are independent".into() } else { experts.join(", ") },
         ));
+        if !description.classes.is_empty() {
+            lines.push(("classes", format!("{}, each with a product of its own", description.classes.join(", "))));
+        }
         lines.push(("parameters", description.parameters.to_string()));
         for stage in &description.history {
             lines.push((

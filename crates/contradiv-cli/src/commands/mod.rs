@@ -32,6 +32,8 @@ pub(crate) enum Command {
     Fill(rows::Rows),
     /// Each row's expected hidden states
     Features(rows::Rows),
+    /// Each row's class, from a model that was trained with labels
+    Predict(rows::Predict),
     /// A model's columns, experts and training history
     Info(info::Info),
     /// Write a model's parameters as arrays (.npz), or its filters as a picture (.png)
@@ -51,6 +53,7 @@ impl Command {
             Self::Score(command) => command.run(context),
             Self::Fill(command) => command.run(Model::fill, context),
             Self::Features(command) => command.run(Model::features, context),
+            Self::Predict(command) => command.run(context),
             Self::Info(command) => command.run(),
             Self::Export(command) => command.run(),
             Self::Import(command) => command.run(context),

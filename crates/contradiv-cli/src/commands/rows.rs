@@ -1,4 +1,4 @@
-//! The commands that give a row of output for each row of data: `score`, `fill` and `features`.
+//! The commands that give a row of output for each row of data: `score`, `fill`, `features` and `predict`.
 
 use std::path::PathBuf;
 
@@ -7,7 +7,7 @@ use contradiv::{Context, Model, Result, Table};
 
 use super::eval::Normalizing;
 use crate::{
-    arguments::{Output, Reading},
+    arguments::{Output, Reading, with_labels},
     outcome::Outcome,
 };
 
@@ -59,5 +59,26 @@ impl Score {
         let (model, table) = self.rows.load(context)?;
         let scores = model.score(&table, &self.normalizing.options(), context)?;
         Ok(self.rows.output.write(&scores.table)?.and(&scores))
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Predict {
+    /// A file with the true class of each row, for the error rate
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    #[command(flatten)]
+    rows: Rows,
+}
+
+impl Predict {
+    pub(super) fn run(self, context: &mut Context<'_>) -> Result<Outcome> {
+        self.rows.output.check(&self.labels)?;
+        let (model, table) = self.rows.load(context)?;
+        let predictions = model.predict(&with_labels(table, self.labels.as_ref(), context)?, context)?;
+        let verdict = predictions
+            .error_rate
+            .map(|rate| format!("wrong on {:.2}% of the {} labelled rows", 100.0 * rate, predictions.labelled_rows));
+        Ok(self.rows.output.write(&predictions.table)?.and(&predictions).and_line(verdict))
     }
 }

@@ -29,7 +29,7 @@ pub(crate) struct Sample {
     /// Steps of each chain [default: 2000, or exact samples from a small model; 1 with --from]
     #[arg(long, value_name = "K")]
     steps: Option<usize>,
-    /// gibbs, hmc or metropolis
+    /// gibbs, hmc, metropolis or agreement
     #[arg(long)]
     sampler: Option<Sampler>,
     /// Where the chains run: cpu or gpu [default: cpu]

@@ -10,7 +10,7 @@ use contradiv::{
 use serde_json::json;
 
 use crate::{
-    arguments::{Columns, Reading, check_output},
+    arguments::{Columns, Reading, check_output, with_labels},
     outcome::{Outcome, describe_evaluation},
 };
 
@@ -25,6 +25,9 @@ pub(crate) struct Train {
     /// The model file to write; its checkpoint is MODEL.checkpoint
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
+    /// A file with a class for each training row, in place of --label
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
     /// Held-out rows, on which the model is evaluated at the end
     #[arg(long, value_name = "FILE")]
     valid: Option<PathBuf>,
@@ -52,16 +55,16 @@ pub(crate) struct Train {
 #[command(next_help_heading = "Learning")]
 struct Learning {
     /// A bank of bernoulli, drelu, gaussian, logistic, student-t, unigauss or xca experts, as in bernoulli:500, or
-    /// mixtures, as in mixture:1x15; repeat it to multiply families
+    /// of mixtures or hidden Markov models, as in mixture:1x15 and hmm:40x4; repeat it to multiply families
     #[arg(long, value_name = "KIND:COUNT")]
     experts: Vec<ExpertSpec>,
-    /// cd, pcd, exact or em
+    /// cd, pcd, exact, em or boost
     #[arg(long)]
     method: Option<Method>,
     /// Sampler steps for each update: fixed, as in 5, or rising, as in 1..25
     #[arg(long, value_name = "K")]
     steps: Option<Steps>,
-    /// gibbs, hmc or metropolis
+    /// gibbs, hmc, metropolis or agreement
     #[arg(long)]
     sampler: Option<Sampler>,
     /// Rows in each update
@@ -120,9 +123,9 @@ impl Train {
         let mut checkpoint = self.output.clone();
         checkpoint.as_mut_os_string().push(".checkpoint");
         for output in [&self.output, &checkpoint] {
-            check_output(output, self.valid.iter().chain([&self.data]))?;
+            check_output(output, self.valid.iter().chain(&self.labels).chain([&self.data]))?;
         }
-        let table = self.reading.read(&self.data, context)?;
+        let table = with_labels(self.reading.read(&self.data, context)?, self.labels.as_ref(), context)?;
         let options = (self.learning.options())
             .columns(self.columns.options())
             .valid(self.valid.map(|path| self.reading.read_beside(&table, &path, context)).transpose()?)

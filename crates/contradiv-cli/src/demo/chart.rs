@@ -17,6 +17,7 @@ pub(super) struct Panel {
     title: String,
     x: Range<f64>,
     y: Range<f64>,
+    axes: [&'static str; 2],
     series: Vec<Series>,
 }
 
@@ -25,21 +26,32 @@ struct Series {
     label: String,
     color: RGBColor,
     points: Vec<Point>,
-    is_line: bool,
+    /// Of its dots, if it is no line.
+    radius: Option<u32>,
 }
 
 impl Panel {
     pub(super) fn new(title: impl Into<String>, x: Range<f64>, y: Range<f64>) -> Self {
-        Self { title: title.into(), x, y, series: Vec::new() }
+        Self { title: title.into(), x, y, axes: [""; 2], series: Vec::new() }
+    }
+
+    pub(super) fn axes(self, x: &'static str, y: &'static str) -> Self {
+        Self { axes: [x, y], ..self }
     }
 
     pub(super) fn line(mut self, label: &str, color: RGBColor, points: impl IntoIterator<Item = Point>) -> Self {
-        self.series.push(Series { label: label.into(), color, points: points.into_iter().collect(), is_line: true });
+        self.series.push(Series { label: label.into(), color, points: points.into_iter().collect(), radius: None });
         self
     }
 
     pub(super) fn dots(mut self, color: RGBColor, points: impl IntoIterator<Item = Point>) -> Self {
-        self.series.push(Series { label: String::new(), color, points: points.into_iter().collect(), is_line: false });
+        self.series.push(Series { label: String::new(), color, points: points.into_iter().collect(), radius: Some(1) });
+        self
+    }
+
+    /// Larger dots, for a few points.
+    pub(super) fn discs(mut self, color: RGBColor, points: impl IntoIterator<Item = Point>) -> Self {
+        self.series.push(Series { label: String::new(), color, points: points.into_iter().collect(), radius: Some(4) });
         self
     }
 
@@ -49,15 +61,23 @@ impl Panel {
     ) -> Result<(), Box<dyn std::error::Error>> {
         let mut chart = (ChartBuilder::on(area).caption(&self.title, ("sans-serif", 17)))
             .margin(10)
-            .x_label_area_size(24)
-            .y_label_area_size(36)
+            .x_label_area_size(if self.axes[0].is_empty() { 24 } else { 42 })
+            .y_label_area_size(if self.axes[1].is_empty() { 36 } else { 58 })
             .build_cartesian_2d(self.x.clone(), self.y.clone())?;
-        chart.configure_mesh().disable_mesh().x_labels(6).y_labels(6).label_style(("sans-serif", 13)).draw()?;
+        chart
+            .configure_mesh()
+            .disable_mesh()
+            .x_labels(6)
+            .y_labels(6)
+            .x_desc(self.axes[0])
+            .y_desc(self.axes[1])
+            .label_style(("sans-serif", 13))
+            .draw()?;
         let is_shown = |&(x, y): &Point| self.x.contains(&x) && self.y.contains(&y);
-        for &Series { ref label, color, ref points, is_line } in &self.series {
-            if !is_line {
+        for &Series { ref label, color, ref points, radius } in &self.series {
+            if let Some(radius) = radius {
                 chart.draw_series(
-                    points.iter().copied().filter(is_shown).map(|at| Circle::new(at, 1, color.filled())),
+                    points.iter().copied().filter(is_shown).map(|at| Circle::new(at, radius, color.filled())),
                 )?;
                 continue;
             }

@@ -1,12 +1,18 @@
 //! `contradiv demo`: runs that need no data of the user's.
 
+mod boosting;
 mod chart;
+mod classes;
 mod digits;
 mod edges;
 mod gallery;
 mod grid;
+mod handwriting;
 mod ica;
 mod mixture_vs_product;
+mod samplers;
+mod synthesis;
+mod text;
 
 use std::path::PathBuf;
 
@@ -31,7 +37,7 @@ struct Entry {
     run: fn(Gallery<'_>, &mut Dice, &mut Context<'_>) -> Result<Outcome>,
 }
 
-const DEMOS: [Entry; 5] = [
+const DEMOS: [Entry; 10] = [
     Entry { name: "digits", about: "an RBM on handwritten digits of 8 x 8", run: digits::run },
     Entry {
         name: "mixture-vs-product",
@@ -41,6 +47,11 @@ const DEMOS: [Entry; 5] = [
     Entry { name: "grid", about: "clusters from stripes: EM, the gradient by quadrature, and CD", run: grid::run },
     Entry { name: "edges", about: "uni-gauss experts on images of edges", run: edges::run },
     Entry { name: "ica", about: "unmixing sources, by the exact gradient and by CD", run: ica::run },
+    Entry { name: "samplers", about: "agreement, Metropolis and Gibbs on one small product", run: samplers::run },
+    Entry { name: "text", about: "a product of small HMMs against one large one", run: text::run },
+    Entry { name: "boosting", about: "a product grown one expert at a time", run: boosting::run },
+    Entry { name: "classes", about: "a product for each digit, as a classifier", run: classes::run },
+    Entry { name: "synthesis", about: "a damaged digit is explained and redrawn", run: synthesis::run },
 ];
 
 #[derive(Args)]

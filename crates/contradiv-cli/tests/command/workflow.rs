@@ -125,3 +125,23 @@ fn the_demos_of_real_valued_experts_show_what_they_claim() {
         assert!(folder.read(&format!("contradiv-demo/{picture}")).starts_with(b"<svg"));
     }
 }
+
+#[test]
+fn the_demos_of_discrete_experts_show_what_they_claim() {
+    let folder = Folder::new();
+    let number = |value: &serde_json::Value| value.as_f64().unwrap();
+    let [samplers, text, boosting, classes, synthesis] =
+        ["samplers", "text", "boosting", "classes", "synthesis"].map(|name| folder.json(&format!("demo {name}")));
+    assert!((0..4).all(|way| number(&samplers["total_variations"][way]) < 0.04), "{samplers}");
+    assert!(number(&samplers["hidden_correlation"]) > 0.2, "{samplers}");
+    assert!(number(&text["product_bits"]) < number(&text["single_bits"]), "{text}");
+    assert!(number(&boosting["boosted"]) > number(&boosting["independent"]) + 3.0, "{boosting}");
+    assert!(number(&classes["error_rate"]) < 0.1, "{classes}");
+    assert!(number(&synthesis["restored"]) > number(&synthesis["restored_by_usual_value"]) + 0.03, "{synthesis}");
+
+    folder.write("labels.csv", "digit\n3\n");
+    folder.write("blank.csv", ["0"; 64].join(","));
+    let predicted = folder.json("predict contradiv-demo/classes.safetensors blank.csv --labels labels.csv -o out.csv");
+    assert_eq!(predicted["labelled_rows"], 1);
+    assert!(folder.read("out.csv").starts_with(b"predicted,probability_0,"));
+}

@@ -3,6 +3,8 @@
 mod general;
 #[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
 mod gpu;
+mod lines;
+mod optimizer;
 mod packed;
 
 use contradiv_kernels::Step;
@@ -11,6 +13,8 @@ use ndarray::Array2;
 pub(crate) use self::{
     general::{General, GeneralLearner, ModelTerm, Samplers},
     gpu::Accelerator,
+    lines::{Lines, LinesLearner, draw_lengths},
+    optimizer::Optimizer,
     packed::{Packed, PackedLearner},
 };
 use crate::{data::Dataset, product::Product, random::Key, sampler::Stride};
@@ -30,6 +34,9 @@ pub(crate) trait Backend: Send {
 
     /// For each rise in turn, adds to each chain's weight what its `log f` gains, then steps on the new rung.
     fn anneal(&mut self, rises: &[Rise], log_weights: &mut [f64]);
+
+    /// What each chain's `log f` gains between two rungs. No chain moves.
+    fn weigh(&mut self, from: f32, to: f32) -> Vec<f64>;
 
     /// How many steps are best taken between two looks at the result: enough to hide the cost of a look, and few enough
     /// to stop promptly.

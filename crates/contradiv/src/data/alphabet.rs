@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::table::{Nature, Table};
-
-/// Fills each line out to the longest. It cannot be part of a line, so a model learns where lines end.
-pub(crate) const LINE_END: &str = "\n";
+use super::{
+    lines::LINE_END,
+    table::{Nature, Table},
+};
 
 const PROTEIN: &str = "-ACDEFGHIKLMNPQRSTVWY";
 const DNA: &str = "-ACGT";
@@ -28,9 +28,9 @@ pub(super) fn shared_levels(table: &Table) -> Option<Vec<String>> {
             };
             Some(alphabet.chars().map(String::from).collect())
         }
-        Nature::Lines => {
+        Nature::Positions => {
             Some(seen().chain([LINE_END]).collect::<BTreeSet<_>>().into_iter().map(String::from).collect())
         }
-        Nature::Table | Nature::OpenEnded => None,
+        Nature::Table | Nature::OpenEnded | Nature::Lines => None,
     }
 }

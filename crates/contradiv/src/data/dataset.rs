@@ -6,8 +6,10 @@ use contradiv_kernels::Kernels;
 use ndarray::Array2;
 
 use super::{
+    classes::Labels,
     dependents::Whole,
     layout::{Layout, Support},
+    lines::Line,
     matrix::Matrix,
     recode::{Soft, recode},
     schema::{Coding, Role, Schema},
@@ -42,13 +44,14 @@ pub(crate) struct Dataset {
     soft: bool,
     /// What `codes` lacks, if some columns have no slot.
     whole: Option<Whole>,
+    labels: Option<Labels>,
 }
 
 impl Dataset {
     /// Every row of a table that [`Schema::prepare`] gave, unweighted.
     pub(crate) fn new(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> Result<Self> {
         table.require_rows()?;
-        Ok(Self::coded(recode(table, schema, soft, seed)?, schema))
+        Ok(Self { labels: Labels::of(table, schema), ..Self::coded(recode(table, schema, soft, seed)?, schema) })
     }
 
     fn coded(codes: Arc<Matrix>, schema: &Schema) -> Self {
@@ -61,7 +64,22 @@ impl Dataset {
 
     /// The same rows, once their schema has been given a geometry.
     pub(super) fn with_geometry(self, schema: &Schema) -> Self {
-        Self { weights: self.weights, ..Self::coded(self.whole.map_or(self.codes, |whole| whole.codes), schema) }
+        Self {
+            weights: self.weights,
+            labels: self.labels,
+            ..Self::coded(self.whole.map_or(self.codes, |whole| whole.codes), schema)
+        }
+    }
+
+    /// Some of the rows, with their weights scaled to a mean of 1 again.
+    pub(crate) fn select(&self, rows: &[usize], schema: &Schema) -> Self {
+        let codes = self.whole.as_ref().map_or(&self.codes, |whole| &whole.codes).select(rows);
+        let mean = rows.iter().map(|&row| f64::from(self.weight(row))).sum::<f64>() / rows.len() as f64;
+        Self {
+            weights: self.weights.as_ref().map(|weights| rows.iter().map(|&row| weights[row] / mean as f32).collect()),
+            labels: self.labels.as_ref().map(|labels| labels.select(rows)),
+            ..Self::coded(Arc::new(codes), schema)
+        }
     }
 
     /// The rows of positive weight of a table as the user has it, transformed and weighted.
@@ -106,9 +124,10 @@ impl Dataset {
             gappy,
             soft,
             whole: None,
+            labels: None,
         };
         let mut blank = vec![0.0; data.layout.slots()];
-        (0..data.codes.width()).for_each(|column| data.write_code(column, 0.0, &mut blank));
+        (0..data.scalings.len()).for_each(|column| data.write_code(column, 0.0, &mut blank));
         let word = |slots: &[f32]| slots.iter().rfold(0, |word, &slot| word << 1 | u64::from(slot != 0.0));
         (data.blank_bits, data.blank) = (blank.chunks(64).map(word).collect(), blank);
         data
@@ -124,6 +143,26 @@ impl Dataset {
 
     pub(crate) fn weight(&self, row: usize) -> f32 {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    pub(crate) fn labels(&self) -> Option<&Labels> {
+        self.labels.as_ref()
+    }
+
+    /// A row of a data set of lines, with the symbols that it shows clamped.
+    pub(crate) fn line(&self, row: usize) -> Line {
+        let (mut line, symbols) = (Vec::new(), self.layout.slots() as u16);
+        self.codes
+            .for_each_nonzero(row, |_, code| line.push(if code.is_nan() { 0 } else { code as u16 - 1 + symbols }));
+        line
+    }
+
+    pub(crate) fn length(&self, row: usize) -> usize {
+        self.codes.count_nonzero(row)
+    }
+
+    pub(crate) fn longest(&self) -> usize {
+        (0..self.len()).map(|row| self.length(row)).max().unwrap_or(0)
     }
 
     pub(crate) fn gappy_rows(&self) -> &[usize] {
@@ -231,12 +270,15 @@ impl Dataset {
         for row in 0..self.len() {
             let weight = f64::from(self.weight(row));
             self.codes.for_each_nonzero(row, |column, code| {
+                let (column, code) = if self.layout.is_lines() { (0, code - 1.0) } else { (column, code) };
                 zero_weights[column] -= weight;
                 if !code.is_nan() {
                     add(column, code, weight);
                 }
             });
         }
+        // A line's zeros only pad it.
+        zero_weights.retain(|_| !self.layout.is_lines());
         zero_weights.into_iter().enumerate().for_each(|(column, weight)| add(column, 0.0, weight));
         for (_, slots) in self.layout.columns() {
             let count = sums[slots.clone()].iter().map(|[count, ..]| count).sum();
@@ -264,7 +306,7 @@ impl Dataset {
         let mut jacobians = vec![-log_scales.iter().sum::<f64>(); self.len()];
         let log_stretches = self.whole.iter().flat_map(|whole| &whole.log_stretches);
         jacobians.iter_mut().zip(log_stretches).for_each(|(jacobian, log_stretch)| *jacobian -= log_stretch);
-        for &row in &self.gappy {
+        for &row in self.gappy.iter().filter(|_| !self.layout.real_slots().is_empty()) {
             self.codes.for_each_nonzero(row, |column, code| {
                 jacobians[row] += if code.is_nan() { log_scales[column] } else { 0.0 };
             });
@@ -301,6 +343,8 @@ impl Dataset {
     /// A hash of every row and weight, by which a checkpoint knows its data.
     pub(crate) fn fingerprint(&self) -> u64 {
         let add_row = |key: Key, row| self.content_key(row, key.at(self.weight(row).to_bits().into()));
-        (0..self.len()).fold(Key::new(0), add_row).bits()
+        let labels = self.labels.iter().flat_map(|labels| (0..self.len()).filter_map(|row| labels.get(row)));
+        let key = labels.flat_map(str::bytes).fold(Key::new(0), |key, byte| key.at(byte.into()));
+        (0..self.len()).fold(key, add_row).bits()
     }
 }

@@ -27,8 +27,12 @@ impl<'a> Decoder<'a> {
 
     pub(crate) fn push(&mut self, rows: &Array2<f32>) -> Result<()> {
         lines(rows).try_for_each(|row| {
-            (0..self.schema.columns.len())
-                .for_each(|column| self.builder.set(column, self.schema.cell(&self.layout, column, row)));
+            if self.layout.is_lines() {
+                self.builder.set(0, Cell::Text(&self.schema.spell(row)));
+            } else {
+                (0..self.schema.columns.len())
+                    .for_each(|column| self.builder.set(column, self.schema.cell(&self.layout, column, row)));
+            }
             self.builder.end_row()
         })
     }
@@ -82,6 +86,14 @@ impl Schema {
         data: &Dataset,
         mut complete: impl Iterator<Item = &'a [f32]>,
     ) -> Result<Table> {
+        if data.layout().is_lines() {
+            let mut words = Words::default();
+            for row in 0..table.height() {
+                let filled = data.has_gap(row).then(|| complete.next()).flatten().map(|codes| self.spell(codes));
+                words.push(Cell::Text(filled.as_deref().unwrap_or(table.line(row))));
+            }
+            return Ok(Table { words: [(0, words)].into(), ..table.clone() });
+        }
         let mut modelled = vec![None; table.width()];
         self.locate(table)?.into_iter().zip(0..).for_each(|(source, column)| modelled[source] = Some(column));
         let mut builder = Builder::new(&table.source, table.width());

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::error::{Error, Result, quoted};
 
-const MOST_LEVELS: usize = 10_000;
+pub(super) const MOST_LEVELS: usize = 10_000;
 /// A lone column of whole numbers is categorical up to this many values.
 const FEW_LEVELS: usize = 12;
 /// From this width, columns of whole numbers are taken for like measurements: pixels, words, sites.
@@ -25,6 +25,9 @@ const WIDE: usize = 32;
 impl Schema {
     pub(crate) fn infer(table: &Table, options: &ColumnOptions) -> Result<Self> {
         table.require_rows()?;
+        if table.nature == Nature::Lines {
+            return Self::of_lines(table, options);
+        }
         let mut kinds = BTreeMap::new();
         for (name, kind) in &options.kinds {
             kinds.insert(table.find(name, "--columns")?, *kind);
@@ -44,6 +47,12 @@ impl Schema {
         }
         if let Some(name) = &options.weights {
             roles.insert(table.find(name, "--weights")?, Role::Weights);
+        }
+        if let Some(name) = &options.label {
+            if table.classes.is_some() {
+                return Err(Error::options("--label and --labels both give the classes; leave one out"));
+            }
+            roles.insert(table.find(name, "--label")?, Role::Label);
         }
         let modelled: Vec<usize> = (0..table.width()).filter(|column| !roles.contains_key(column)).collect();
         if modelled.is_empty() {
@@ -82,6 +91,7 @@ impl Schema {
             nature: if alphabet.is_some() && modelled.len() < table.width() { Nature::Table } else { table.nature },
             reading: table.reading.clone(),
             transforms,
+            lengths: None,
             geometry: Geometry::default(),
         };
         schema.reading.format.take_if(|format| !["lines", "a3m", "libsvm"].contains(&format.as_str()));
@@ -236,7 +246,7 @@ fn categorical(table: &Table, column: usize) -> Result<Coding> {
     limited(table, column, levels(table, column))
 }
 
-fn limited(table: &Table, column: usize, levels: Vec<String>) -> Result<Coding> {
+pub(super) fn limited(table: &Table, column: usize, levels: Vec<String>) -> Result<Coding> {
     if levels.len() > MOST_LEVELS {
         let (name, count) = (quoted(&table.name(column)), levels.len());
         let cure = "merge the rare ones, or leave it out with --drop";

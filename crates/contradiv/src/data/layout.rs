@@ -6,6 +6,7 @@ use ndarray::{Array2, ArrayView2};
 
 use super::{
     geometry::{Geometry, Wants},
+    lines::Lengths,
     whitening::Whitening,
 };
 use crate::dense::{Scratch, add_product, flat_mut, lines, lines_mut, product};
@@ -73,6 +74,8 @@ pub struct Layout {
     lows: Vec<f32>,
     highs: Vec<f32>,
     whitening: Option<Arc<Whitening>>,
+    /// If rows are lines of varying length, for every position of which the one column stands.
+    lengths: Option<Lengths>,
 }
 
 const UNBOUNDED: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
@@ -103,6 +106,7 @@ impl Layout {
             lows: Vec::new(),
             highs: Vec::new(),
             whitening: None,
+            lengths: None,
         };
         for support in supports {
             let slots = layout.slots()..layout.slots() + support.slots();
@@ -164,6 +168,26 @@ impl Layout {
             [self.lows[slot], self.highs[slot]] = own;
         }
         Self { whitening: geometry.whitening.clone(), ..self }
+    }
+
+    pub(crate) fn with_lengths(self, lengths: Option<Lengths>) -> Self {
+        Self { lengths, ..self }
+    }
+
+    pub(crate) fn lengths(&self) -> Option<&Lengths> {
+        self.lengths.as_ref()
+    }
+
+    pub(crate) fn is_lines(&self) -> bool {
+        self.lengths.is_some()
+    }
+
+    /// How many columns a row has, or positions a line, on average.
+    pub(crate) fn cells(&self) -> f64 {
+        let Some(lengths) = &self.lengths else { return self.columns.len() as f64 };
+        let total =
+            |power: i32| lengths.iter().map(|&(length, lines)| (length as f64).powi(power) * lines as f64).sum::<f64>();
+        total(1) / total(0)
     }
 
     pub(crate) fn without_geometry(&self) -> Self {

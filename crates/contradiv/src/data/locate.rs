@@ -35,7 +35,9 @@ impl Schema {
             return Ok((0..found).filter(|position| !is_aside(position)).collect());
         }
         Err(table.error(match table.nature {
-            Nature::Lines => format!("it has a line of {found} symbols, but the model's longest had {needed}; cut it"),
+            Nature::Positions => {
+                format!("it has a line of {found} symbols, but the model's longest had {needed}; cut it")
+            }
             _ => format!(
                 "it has {}, but the model was trained on a file of {needed}; give it the same ones",
                 counted(found, "column")

@@ -201,6 +201,13 @@ impl Matrix {
         true
     }
 
+    pub(crate) fn count_nonzero(&self, row: usize) -> usize {
+        match &self.cells {
+            Cells::Sparse { entries, ends } => sparse_row(entries, ends, row).len(),
+            _ => self.entries(row).len(),
+        }
+    }
+
     /// What [`Self::for_each_nonzero`] visits.
     pub(crate) fn entries(&self, row: usize) -> Vec<(usize, f64)> {
         let mut entries = Vec::new();

@@ -7,6 +7,7 @@ mod alphabet;
 mod aside;
 mod builder;
 mod cell;
+mod classes;
 mod covariance;
 mod dataset;
 mod dates;
@@ -16,6 +17,7 @@ mod geometry;
 mod identity;
 mod infer;
 mod layout;
+mod lines;
 mod locate;
 mod matrix;
 mod options;
@@ -30,11 +32,18 @@ mod weights;
 mod whitening;
 mod words;
 
-#[cfg(feature = "io")]
 pub(crate) use self::{
-    alphabet::LINE_END,
     builder::Builder,
-    table::{Nature, Origins, Reading},
+    dataset::Dataset,
+    decode::Decoder,
+    geometry::{Geometry, Wants},
+    lines::{Lengths, Line, lines_to_rows, row_to_line},
+    matrix::Matrix,
+    recode::Soft,
+    schema::Schema,
+    table::Nature,
+    weights::without_weightless,
+    whitening::{Metric, Whitening},
     words::Words,
 };
 pub use self::{
@@ -46,13 +55,8 @@ pub use self::{
     table::Table,
     transform::Returns,
 };
+#[cfg(feature = "io")]
 pub(crate) use self::{
-    dataset::Dataset,
-    decode::Decoder,
-    geometry::{Geometry, Wants},
-    matrix::Matrix,
-    recode::Soft,
-    schema::Schema,
-    weights::without_weightless,
-    whitening::{Metric, Whitening},
+    lines::{HIDDEN, LINE_END, LONGEST_LINE},
+    table::{Origins, Reading},
 };

@@ -22,6 +22,7 @@ options! {
         kinds: Vec<(String, ColumnKind)>,
         dropped: Vec<String>,
         weights: Option<String>,
+        label: Option<String>,
     }
 }
 
@@ -44,6 +45,12 @@ impl ColumnOptions {
         self
     }
 
+    /// Takes each row's class from this column. Training then fits a product to each class.
+    pub fn label(mut self, column: impl Into<String>) -> Self {
+        self.label = Some(column.into());
+        self
+    }
+
     /// The options as the command takes them, quoted for a shell.
     pub(crate) fn typed(&self) -> Vec<String> {
         let given = (self.binarize.iter().map(|binarize| ("binarize", binarize.to_string())))
@@ -51,7 +58,8 @@ impl ColumnOptions {
             .chain(self.reweight.iter().map(|identity| ("reweight", identity.to_string())))
             .chain(self.kinds.iter().map(|(column, kind)| ("columns", format!("{column}={kind}"))))
             .chain(self.dropped.iter().map(|column| ("drop", column.clone())))
-            .chain(self.weights.iter().map(|column| ("weights", column.clone())));
+            .chain(self.weights.iter().map(|column| ("weights", column.clone())))
+            .chain(self.label.iter().map(|column| ("label", column.clone())));
         let quote = |value: String| {
             let is_plain = !value.is_empty() && value.chars().all(|c| c.is_alphanumeric() || "_-.=".contains(c));
             if is_plain { value } else { format!("'{}'", value.replace('\'', r"'\''")) }

@@ -28,6 +28,9 @@ pub(crate) enum Soft {
 
 /// The table's modelled columns, in the schema's order, with NaN for missing cells.
 pub(super) fn recode(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> Result<Arc<Matrix>> {
+    if schema.lengths.is_some() {
+        return schema.recode_lines(table);
+    }
     let sources = schema.locate(table)?;
     let in_place = table.words.is_empty() && sources.iter().copied().eq(0..table.width());
     let all = |wanted: fn(&Coding) -> bool| schema.columns.iter().all(|column| wanted(&column.coding));

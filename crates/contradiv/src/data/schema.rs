@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     geometry::Geometry,
     layout::{Layout, Support},
+    lines::Lengths,
     table::{Nature, Reading},
     transform::Transforms,
 };
@@ -55,6 +56,9 @@ pub(crate) struct Schema {
     pub(crate) nature: Nature,
     pub(crate) reading: Reading,
     pub(crate) transforms: Transforms,
+    /// Only for lines of varying length.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) lengths: Option<Lengths>,
     #[serde(flatten)]
     pub(crate) geometry: Geometry,
 }
@@ -103,6 +107,7 @@ pub(crate) struct SetAside {
 pub(crate) enum Role {
     Dropped,
     Weights,
+    Label,
     Identifier,
     Date,
     Constant,
@@ -153,7 +158,8 @@ impl Schema {
     }
 
     pub(crate) fn layout(&self) -> Layout {
-        Layout::new(self.free_columns().map(|(_, column)| column.coding.support())).with_geometry(&self.geometry)
+        let layout = Layout::new(self.free_columns().map(|(_, column)| column.coding.support()));
+        layout.with_geometry(&self.geometry).with_lengths(self.lengths.clone())
     }
 
     /// The columns that have slots, each with its index.
@@ -171,7 +177,11 @@ impl Schema {
             Coding::Real { scale, .. } => *scale > 0.0,
         };
         let positions = || self.set_aside.iter().map(|column| column.position);
-        if self.columns.is_empty() || !self.columns.iter().all(sound) || !self.geometry_is_sound() {
+        if self.columns.is_empty()
+            || !self.columns.iter().all(sound)
+            || !self.geometry_is_sound()
+            || !self.lines_are_sound()
+        {
             Some("its columns are invalid")
         } else if !positions().is_sorted_by(|a, b| a < b) || positions().any(|position| position >= self.file_width()) {
             Some("its unused columns are out of order")
@@ -189,6 +199,9 @@ impl Schema {
     /// The columns in a line or two, as in "3 binary (a, b, c), 784 real".
     pub(crate) fn summary(&self) -> String {
         const MOST_NAMED: usize = 8;
+        if let Some([(shortest, _), .., (longest, _)] | [(shortest @ longest, _)]) = self.lengths.as_deref() {
+            return format!("lines of {shortest} to {longest} symbols, from an alphabet of {}", self.symbols().len());
+        }
         let describe = |kind: ColumnKind| {
             let of_kind = self.columns.iter().filter(|column| column.coding.kind() == kind);
             let names: Vec<&str> = of_kind.map(|column| column.name.as_str()).collect();

@@ -70,7 +70,7 @@ pub fn split(table: &Table, options: &SplitOptions, context: &mut Context<'_>) -
     let is_dated = schema.locate_role(table, Role::Date).is_some();
     let rule = options.by.clone().unwrap_or(match (table.nature, &table.labels[..]) {
         (Nature::Alignment, _) => SplitRule::Identity(0.8),
-        (Nature::Lines, _) => SplitRule::Last,
+        (Nature::Lines | Nature::Positions, _) => SplitRule::Last,
         (_, [(pictures, _)]) if table.reading.patches.is_some() => SplitRule::Group(pictures.clone()),
         _ if is_dated => SplitRule::Last,
         _ => SplitRule::Random,
@@ -89,6 +89,11 @@ pub fn split(table: &Table, options: &SplitOptions, context: &mut Context<'_>) -
             let held_before = |block: usize| (block as f64 * share + 1e-9) as usize;
             let block = |row: usize| row / (*length).max(1);
             (0..rows).filter(|&row| held_before(block(row) + 1) > held_before(block(row))).collect()
+        }
+        SplitRule::Identity(identity) if table.nature == Nature::Lines => {
+            let positions = table.by_position()?;
+            let likeness = Likeness::new(&positions, &(0..positions.width()).collect::<Vec<_>>(), *identity)?;
+            whole_groups(&likeness.families(), wanted, &mut random)
         }
         SplitRule::Identity(identity) => {
             whole_groups(&Likeness::new(table, &schema.locate(table)?, *identity)?.families(), wanted, &mut random)

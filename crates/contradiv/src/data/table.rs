@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::BTreeMap, fmt, sync::Arc};
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
-use super::{alphabet::LINE_END, cell::Cell, matrix::Matrix, words::Words};
+use super::{cell::Cell, lines::LINE_END, matrix::Matrix, words::Words};
 use crate::error::{Error, Result, counted, quoted};
 
 /// Rows of numbers and text: what tasks take, and what they give back.
@@ -23,6 +23,8 @@ pub struct Table {
     pub(crate) image: Option<[usize; 2]>,
     /// Named columns that only label the rows, such as record names. They are no part of the width.
     pub(crate) labels: Vec<(String, Words)>,
+    /// Each row's class, if that came from a file of its own.
+    pub(crate) classes: Option<Words>,
     pub(crate) nature: Nature,
     pub(crate) reading: Reading,
 }
@@ -45,8 +47,10 @@ pub(crate) enum Nature {
     OpenEnded,
     /// Aligned sequences, with a letter in each cell.
     Alignment,
-    /// Lines of text, with a character in each cell and then [`LINE_END`].
+    /// Lines of text, each whole in the only column.
     Lines,
+    /// Lines of text, with a character in each cell and then [`LINE_END`].
+    Positions,
 }
 
 /// How a file was read, in the words of the options.
@@ -93,6 +97,7 @@ impl Table {
             origins: Origins::InOrder,
             image: None,
             labels: Vec::new(),
+            classes: None,
             nature: Nature::Table,
             reading: Reading::default(),
         }
@@ -165,6 +170,7 @@ impl Table {
             },
             image: self.image,
             labels: self.labels.iter().map(|(name, words)| (name.clone(), words.select(rows))).collect(),
+            classes: self.classes.as_ref().map(|words| words.select(rows)),
             nature: self.nature,
             reading: self.reading.clone(),
         }
@@ -192,11 +198,11 @@ impl Table {
 
     /// The table filled out to `width`, if it is of a nature that leaves out the ends of rows.
     pub(super) fn padded_to(&self, width: usize) -> Cow<'_, Self> {
-        if width <= self.width() || matches!(self.nature, Nature::Table | Nature::Alignment) {
+        if width <= self.width() || !matches!(self.nature, Nature::OpenEnded | Nature::Positions) {
             return Cow::Borrowed(self);
         }
         let mut padded = Self { numbers: Arc::new(self.numbers.widened_to(width)), ..self.clone() };
-        if self.nature == Nature::Lines {
+        if self.nature == Nature::Positions {
             let ends = Words::spelling(vec![Cell::Text(LINE_END); self.height()]);
             padded.words.extend((self.width()..width).map(|column| (column, ends.clone())));
         }
@@ -238,13 +244,17 @@ impl Table {
         Error::input(&self.source, message)
     }
 
-    /// An error about one cell, placed as the user would look for it.
-    pub(crate) fn cell_error(&self, row: usize, column: usize, message: impl fmt::Display) -> Error {
-        let place = match &self.origins {
+    /// A row as the user would look for it.
+    pub(crate) fn place(&self, row: usize) -> String {
+        match &self.origins {
             Origins::InOrder => format!("row {}", row + 1),
             Origins::Rows(rows) => format!("row {}", rows[row] + 1),
             Origins::Lines(lines) => format!("line {}", lines[row]),
-        };
+        }
+    }
+
+    pub(crate) fn cell_error(&self, row: usize, column: usize, message: impl fmt::Display) -> Error {
+        let place = self.place(row);
         let name = if self.names.is_some() { quoted(&self.name(column)) } else { self.name(column).into_owned() };
         self.error(format_args!("{place}, column {name}: {} {message}", quoted(&self.cell(row, column).to_string())))
     }

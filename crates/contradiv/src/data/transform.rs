@@ -10,7 +10,7 @@ use super::{
     matrix::Matrix,
     schema::{Coding, Role, Schema},
     survey::Survey,
-    table::Table,
+    table::{Nature, Table},
 };
 use crate::{error::Result, options::choices};
 
@@ -43,6 +43,9 @@ impl Schema {
     /// The table as the model sees it. With returns it lacks its first row.
     pub(crate) fn prepare<'a>(&self, table: &'a Table) -> Result<Cow<'a, Table>> {
         table.require_rows()?;
+        if (table.nature, self.nature) == (Nature::Lines, Nature::Positions) {
+            return Ok(Cow::Owned(table.by_position()?.padded_to(self.columns.len()).into_owned()));
+        }
         let mut table = table.padded_to(self.columns.len());
         if !self.transforms.change_values() {
             return Ok(table);

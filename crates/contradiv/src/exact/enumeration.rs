@@ -59,6 +59,9 @@ impl<'a> Enumeration<'a> {
     /// Lists the smaller layer. `None` if neither can be listed in `most_states` states.
     pub(crate) fn new(product: &'a Product, given: Option<&'a [f32]>, most_states: usize) -> Option<Self> {
         let (layout, (columns, radices, reals)) = (product.layout(), free_columns(product, given));
+        if layout.is_lines() {
+            return None;
+        }
         let visible =
             Self::over(product, given, Layer::Visible(None, columns), radices, most_states).filter(|_| reals == 0);
         // A Gaussian that couples columns has no closed form in a box.

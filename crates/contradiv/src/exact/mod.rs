@@ -5,16 +5,18 @@
 
 mod closed_form;
 mod enumeration;
+mod joint_states;
 mod quadrature;
 
 use ndarray::Array2;
 
 use self::closed_form::ClosedForm;
-pub(crate) use self::enumeration::Enumeration;
+pub(crate) use self::{enumeration::Enumeration, joint_states::JointStates};
 use crate::{product::Product, random::Random};
 
 /// A few seconds: enough for a layer of 20 units facing a few thousand.
 const WHOLE_SUM_WORK: f64 = 1.7e10;
+const CHEAP_SUM_WORK: f64 = 1e8;
 /// About what annealing a gappy row would cost.
 const ROW_SUM_WORK: f64 = 2e7;
 /// A layer this small is listed in training even where quadrature would do.
@@ -25,6 +27,7 @@ const TRAINING_POINTS: usize = 1 << 18;
 /// Draws a row for each stream.
 pub(crate) type Source<'a> = Box<dyn Fn(&mut [Random]) -> Array2<f32> + 'a>;
 
+/// Over rows of one length. Lines have [`JointStates`].
 pub(crate) enum Exact<'a> {
     Closed(ClosedForm<'a>),
     Listed(Enumeration<'a>),
@@ -34,6 +37,12 @@ impl<'a> Exact<'a> {
     /// The sum over all rows, if it is affordable.
     pub(crate) fn whole(product: &'a Product) -> Option<Self> {
         Self::closed(product).or_else(|| Self::within(product, None, (WHOLE_SUM_WORK / product.row_work()) as usize))
+    }
+
+    /// The same, if it takes only a moment.
+    pub(crate) fn cheap(product: &'a Product) -> Option<Self> {
+        let listed = || Enumeration::new(product, None, (CHEAP_SUM_WORK / product.row_work()) as usize);
+        Self::closed(product).or_else(|| listed().map(Self::Listed))
     }
 
     pub(crate) fn closed(product: &'a Product) -> Option<Self> {

@@ -4,13 +4,14 @@ use ndarray::{ArrayView2, ArrayViewMut2};
 
 use super::{
     Block, Expert, ExpertSpec, Field, Hidden, Layout, Random, Smooth, Tail,
-    internals::{Internals, Listable, Switches},
+    internals::{Internals, Listable, Soloist, Switches},
     switches,
 };
 use crate::{
-    dense::{Scratch, add_product, add_sparse_product, as_rows, flat_mut, weigh_rows},
+    dense::{Scratch, add_product, add_sparse_product, as_rows, flat_mut, rows_of, weigh_rows},
     error::Result,
-    field::Moments,
+    field::{Factorial, Moments},
+    numeric::softmax,
 };
 
 const INITIAL_SPREAD: f64 = 0.01;
@@ -94,6 +95,18 @@ impl Expert for Bernoulli {
 }
 
 impl Internals for Bernoulli {
+    /// A unit is a mixture of the even distribution and one that its weights tilt.
+    fn soloists(&self, parameters: &[f32], layout: &Layout) -> Option<Vec<Soloist>> {
+        let ((weights, biases), zeros) = (self.split(parameters), vec![0.0; layout.slots()]);
+        let soloist = |(weights, bias): (&[f32], &f32)| {
+            let [off, on] = [&zeros, weights].map(|linear| Factorial::new(layout, linear, &zeros));
+            let mut start = vec![0.0, bias + (on.log_normalizer(None) - off.log_normalizer(None)) as f32];
+            softmax(&mut start);
+            Soloist { start, transitions: Vec::new(), means: vec![off.means(), on.means()] }
+        };
+        Some(rows_of(weights).zip(biases).map(soloist).collect())
+    }
+
     fn switches(&self) -> Option<&dyn Switches> {
         Some(self)
     }

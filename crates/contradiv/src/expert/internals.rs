@@ -1,8 +1,9 @@
 //! What the built-in families offer beyond [`Expert`](super::Expert). None of it is yet open to other crates.
 
+use contradiv_kernels::HmmShape;
 use ndarray::{Array2, ArrayView2};
 
-use super::Field;
+use super::{Field, Layout};
 use crate::{dense::Scratch, field::Moments, random::Random};
 
 pub trait Internals {
@@ -23,6 +24,16 @@ pub trait Internals {
     }
 
     fn maximizer(&self) -> Option<&dyn Maximizer> {
+        None
+    }
+
+    /// If the bank is made of hidden Markov models, and so can read lines of any length.
+    fn markov(&self) -> Option<HmmShape> {
+        None
+    }
+
+    /// Each expert as a distribution of its own over binary and categorical columns.
+    fn soloists(&self, _form: &[f32], _layout: &Layout) -> Option<Vec<Soloist>> {
         None
     }
 
@@ -123,4 +134,12 @@ pub trait Outputs {
     fn filters(&self, parameters: &[f32], form: &[f32]) -> Array2<f64>;
 
     fn of(&self, parameters: &[f32], form: &[f32], rows: ArrayView2<'_, f32>) -> Scratch;
+}
+
+/// One expert, normalised: it picks a state, and then draws each column from that state's means.
+pub struct Soloist {
+    pub(crate) start: Vec<f32>,
+    /// For each state, the probabilities of the next column's. If there are none, the state lasts the whole row.
+    pub(crate) transitions: Vec<Vec<f32>>,
+    pub(crate) means: Vec<Vec<f32>>,
 }

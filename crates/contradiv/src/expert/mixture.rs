@@ -5,12 +5,12 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 use super::{
     Block, Expert, ExpertSpec, Field, Hidden, Layout, Random, Smooth, Support, Tail,
     components::Components,
-    internals::{Form, Internals, Listable, Maximizer},
+    internals::{Form, Internals, Listable, Maximizer, Soloist},
 };
 use crate::{
-    dense::{Scratch, flat_mut, lines_mut, parts_mut},
+    dense::{Scratch, flat, flat_mut, lines_mut, parts_mut},
     error::{Error, Result},
-    field::Moments,
+    field::{Factorial, Moments},
     numeric::{log_sum_exp_f32, softmax},
 };
 
@@ -130,6 +130,17 @@ impl Expert for Mixture {
 }
 
 impl Internals for Mixture {
+    fn soloists(&self, form: &[f32], layout: &Layout) -> Option<Vec<Soloist>> {
+        let ((log_shares, form), zeros) = (form.split_at(self.count()), vec![0.0; layout.slots()]);
+        let soloist = |(log_shares, linear): (&[f32], &[f32])| Soloist {
+            start: log_shares.iter().map(|log| log.exp()).collect(),
+            transitions: Vec::new(),
+            means: linear.chunks(zeros.len()).map(|linear| Factorial::new(layout, linear, &zeros).means()).collect(),
+        };
+        let linear = flat(self.components.naturals(form)[0]).chunks(self.states * zeros.len());
+        Some(log_shares.chunks(self.states).zip(linear).map(soloist).collect())
+    }
+
     fn form(&self) -> Option<&dyn Form> {
         Some(self)
     }

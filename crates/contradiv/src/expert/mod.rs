@@ -8,6 +8,7 @@ mod bernoulli;
 mod components;
 mod drelu;
 mod filters;
+mod hmm;
 pub(crate) mod internals;
 mod mixture;
 mod registry;
@@ -19,7 +20,7 @@ use std::{any::Any, fmt::Debug};
 
 use ndarray::{ArrayView2, ArrayViewMut2};
 
-pub(crate) use self::bernoulli::Bernoulli;
+pub(crate) use self::{bernoulli::Bernoulli, hmm::occupancies};
 pub use self::{registry::Registry, spec::ExpertSpec};
 pub use crate::{
     data::{Layout, Support},

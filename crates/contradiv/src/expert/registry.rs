@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use super::{
-    Expert, ExpertSpec, Layout, bernoulli::Bernoulli, drelu::DoubleRelu, filters, mixture::Mixture, unigauss::UniGauss,
+    Expert, ExpertSpec, Layout, bernoulli::Bernoulli, drelu::DoubleRelu, filters, hmm::Hmm, mixture::Mixture,
+    unigauss::UniGauss,
 };
 use crate::error::{Error, Result, quoted};
 
@@ -40,6 +41,7 @@ impl Default for Registry {
             .with("bernoulli", Bernoulli::new)
             .with("drelu", DoubleRelu::new)
             .with("gaussian", filters::gaussian)
+            .with("hmm", Hmm::new)
             .with("logistic", filters::logistic)
             .with("mixture", Mixture::new)
             .with("student-t", filters::student_t)

@@ -29,6 +29,14 @@ impl ExpertSpec {
         Self { kind: "bernoulli".into(), count, states: None }
     }
 
+    pub(crate) fn hmm(count: usize, states: usize) -> Self {
+        Self { kind: "hmm".into(), count, states: Some(states) }
+    }
+
+    pub(crate) fn with_count(&self, count: usize) -> Self {
+        Self { count, ..self.clone() }
+    }
+
     /// The family's tag.
     pub fn kind(&self) -> &str {
         &self.kind

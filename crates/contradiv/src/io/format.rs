@@ -60,7 +60,7 @@ impl Format {
         let original = table.reading.format.as_deref().and_then(|name| name.parse().ok());
         match (table.nature, original) {
             (Nature::Alignment, _) => Self::Fasta,
-            (Nature::Lines, _) => Self::Lines,
+            (Nature::Lines | Nature::Positions, _) => Self::Lines,
             (_, Some(Self::Png)) => Self::Npy,
             (_, original) => original.unwrap_or(Self::Csv),
         }

@@ -29,6 +29,8 @@ options! {
         decimal: Decimal,
         /// Cuts pictures into square patches of this side, each a row.
         patches: usize,
+        /// The character that stands for a hidden symbol in lines of text.
+        missing: char,
     } and {
         earlier: Reading,
         earlier_names: Vec<String>,
@@ -81,6 +83,11 @@ fn read_source(
     context: &mut Context<'_>,
 ) -> Result<Table> {
     let format = options.format.or(named).unwrap_or_else(|| guess_format(source, options, context));
+    if options.missing.is_some() && format != Format::Lines {
+        return Err(
+            source.error("--missing is for lines of text; add --format lines, or in a table leave the cells empty")
+        );
+    }
     let mut table = match format {
         Format::Csv | Format::Tsv => delimited::read(source, options, context)?,
         Format::Npy => npy::read(source)?,
@@ -91,7 +98,7 @@ fn read_source(
         Format::Libsvm => libsvm::read(source, options.earlier.from_zero)?,
         Format::Fasta | Format::A3m => alignment::read_fasta(source, format == Format::A3m)?,
         Format::Stockholm => alignment::read_stockholm(source)?,
-        Format::Lines => sequences::read_lines(source)?,
+        Format::Lines => sequences::read_lines(source, options.missing)?,
         Format::Png => pictures::read_one(source, patch_side(options)?)?,
     };
     match (patch_side(options)?, table.image) {

@@ -53,13 +53,15 @@ fn encoder<'a>(
 ) -> Result<impl FnOnce(&mut dyn Write) -> io::Result<()> + 'a> {
     let format = format.unwrap_or(match table.nature {
         Nature::Alignment => Format::Fasta,
-        Nature::Lines => Format::Lines,
+        Nature::Lines | Nature::Positions => Format::Lines,
         Nature::Table | Nature::OpenEnded => Format::Csv,
     });
     match format {
         Format::Csv | Format::Tsv | Format::Parquet => {}
         Format::Fasta | Format::A3m | Format::Stockholm | Format::Lines => {
-            if table.nature != if format == Format::Lines { Nature::Lines } else { Nature::Alignment } {
+            let natures: &[Nature] =
+                if format == Format::Lines { &[Nature::Lines, Nature::Positions] } else { &[Nature::Alignment] };
+            if !natures.contains(&table.nature) {
                 return Err(Error::options(format_args!(
                     "these rows are not sequences that {format} can hold; use a .csv file"
                 )));

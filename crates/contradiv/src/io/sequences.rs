@@ -1,30 +1,30 @@
-//! Sequences as tables with a column for each position, which alignments and lines of text share.
+//! Lines of text, and what they share with alignments.
 
 use std::io::{self, Write};
 
 use super::{limits::MOST_COLUMNS, source::Source, text::TextLines};
 use crate::{
-    data::{Builder, Cell, LINE_END, Nature, Origins, Table},
+    data::{Builder, Cell, HIDDEN, LINE_END, LONGEST_LINE, Nature, Origins, Table},
     error::{Error, Result},
     memory,
 };
 
-/// A row for each line that is not empty, filled out to the longest with [`LINE_END`].
-pub(super) fn read_lines(source: &mut Source<'_>) -> Result<Table> {
-    let (mut text, mut lines, mut numbers) = (TextLines::new(source), Vec::new(), Vec::new());
+/// A row for each line that is not empty. `missing` stands for a hidden symbol.
+pub(super) fn read_lines(source: &mut Source<'_>, missing: Option<char>) -> Result<Table> {
+    let name = source.name.clone();
+    let (mut text, mut builder, mut numbers) = (TextLines::new(source), Builder::new(&name, 1), Vec::new());
     while let Some((number, line)) = text.next()? {
+        if line.chars().nth(LONGEST_LINE).is_some() {
+            return Err(Error::input(
+                name,
+                format_args!("line {number} has more than {LONGEST_LINE} symbols; cut it into pieces"),
+            ));
+        }
         if !line.trim().is_empty() {
-            lines.push(line.to_owned());
+            builder.set(0, Cell::Text(&line.replace(missing.unwrap_or(HIDDEN), HIDDEN.encode_utf8(&mut [0; 4]))));
+            builder.end_row()?;
             numbers.push(number);
         }
-    }
-    let name = text.name();
-    let width = lines.iter().map(|line| line.chars().count()).max().unwrap_or(0);
-    let mut builder = sized_builder(name, lines.len(), width)?;
-    for line in &lines {
-        let symbols = line.split_inclusive(|_| true).chain(std::iter::repeat(LINE_END));
-        symbols.take(width).enumerate().for_each(|(column, symbol)| builder.set(column, Cell::Text(symbol)));
-        builder.end_row()?;
     }
     Ok(Table { nature: Nature::Lines, origins: Origins::Lines(numbers), ..builder.finish() })
 }
@@ -42,7 +42,7 @@ pub(super) fn sized_builder(name: &str, height: usize, width: usize) -> Result<B
 }
 
 pub(super) fn write_lines(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
-    (0..table.height()).try_for_each(|row| writeln!(writer, "{}", joined(table, row, "?")))
+    (0..table.height()).try_for_each(|row| writeln!(writer, "{}", joined(table, row, &HIDDEN.to_string())))
 }
 
 /// A row's cells with nothing between them, up to any end of line.

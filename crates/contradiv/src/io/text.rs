@@ -29,10 +29,6 @@ impl<'a> TextLines<'a> {
         Self { name: &source.name, text, line: Vec::new(), number: 0, bytes: 0, growth: Growth::default() }
     }
 
-    pub(super) fn name(&self) -> &'a str {
-        self.name
-    }
-
     /// The next line's number, and the line without its end.
     pub(super) fn next(&mut self) -> Result<Option<(usize, &str)>> {
         self.line.clear();

@@ -32,7 +32,7 @@ impl Ladder {
 /// Walks the backend's chains through the rises, and returns their log weights.
 /// Now and then `report` hears how many are done, and may stop the walk.
 pub(crate) fn walk(
-    backend: &mut dyn Backend,
+    backend: &mut (impl Backend + ?Sized),
     chains: usize,
     mut rises: impl Iterator<Item = Rise>,
     mut report: impl FnMut(usize) -> Result<()>,

@@ -1,13 +1,11 @@
 //! Rows with missing cells: their marginals and completions, exact when that is cheap and otherwise annealed.
-//!
-//! Random numbers are addressed by a row's content, so its result is the same alone or among other rows.
 
 use std::sync::OnceLock;
 
 use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
 
-use super::{Direction, Ladder, log_mean_weight, log_sum_at_bottom, walk};
+use super::{Completer, Direction, Ladder, log_mean_weight, log_sum_at_bottom, walk};
 use crate::{
     backend::{Backend, General, Scorer},
     data::Dataset,
@@ -62,36 +60,6 @@ impl<'a> Gaps<'a> {
         self.is_exact_where_cheap.then(|| Exact::row(self.product, given)).flatten()
     }
 
-    /// The unnormalised log marginal of each row's filled cells, and how many of them are estimates.
-    pub(crate) fn log_marginals(
-        &self,
-        data: &Dataset,
-        rows: &[usize],
-        context: &mut Context<'_>,
-    ) -> Result<(Vec<f64>, usize)> {
-        let (mut all, mut estimated) = (Vec::new(), 0);
-        for chunk in rows.chunks(CHAINS_AT_ONCE / CHAINS_FOR_A_MARGINAL) {
-            let slots = data.slots(chunk);
-            let given: Vec<&[f32]> = lines(&slots).collect();
-            let exact: Vec<_> = given.par_iter().map(|given| Some(self.sum(given)?.log_sum())).collect();
-            let open: Vec<usize> =
-                chunk.iter().zip(&exact).filter(|(_, sum)| sum.is_none()).map(|(&row, _)| row).collect();
-            let ids = open.iter().map(|&row| (row, data.content_key(row, self.key)));
-            let (_, log_weights) =
-                self.anneal(data, ids, CHAINS_FOR_A_MARGINAL, || context.progress(STAGE, all.len(), rows.len()))?;
-            let mut log_weights = log_weights.chunks(CHAINS_FOR_A_MARGINAL);
-            all.extend(exact.into_iter().zip(given).map(|(exact, given)| {
-                exact.unwrap_or_else(|| {
-                    let own = log_weights.next().expect("chains for each open row");
-                    log_sum_at_bottom(self.product, self.reference, Some(given)) + log_mean_weight(own).value
-                })
-            }));
-            estimated += open.len();
-            context.progress(STAGE, all.len(), rows.len())?;
-        }
-        Ok((all, estimated))
-    }
-
     /// `copies` independent completions of each row, one row's after another. `keys` has a key for each row.
     pub(crate) fn draws(
         &self,
@@ -131,20 +99,6 @@ impl<'a> Gaps<'a> {
             false => data.slots(rows),
         };
         Ok(Dataset::from_slots(data.layout(), &draws))
-    }
-
-    /// Each row's slots, with the conditional mean in those that are missing.
-    pub(crate) fn means(&self, data: &Dataset, rows: &[usize], context: &mut Context<'_>) -> Result<Vec<Vec<f32>>> {
-        self.average(data, rows, |sum, _| sum.means(self.product), |backend| backend.chains(), context)
-    }
-
-    /// Each row's expected hidden states, averaged over its completions.
-    pub(crate) fn features(&self, data: &Dataset, rows: &[usize], context: &mut Context<'_>) -> Result<Vec<Vec<f32>>> {
-        let exact = |sum: &Exact<'_>, key: Key| {
-            let draws = sum.sampler()(&mut Random::for_rows(key, 0, EXACT_DRAWS));
-            (self.product.features(&draws).sum_axis(Axis(0)) / EXACT_DRAWS as f32).to_vec()
-        };
-        self.average(data, rows, exact, |backend| backend.features(), context)
     }
 
     /// For each row, `exact` if its completions can be listed, and otherwise the mean of `observe` over its chains.
@@ -197,5 +151,52 @@ impl<'a> Gaps<'a> {
         let log_weights =
             walk(&mut backend, rows.len(), Ladder::even(rungs).rises(Direction::Up, self.key.at(1)), |_| report())?;
         Ok((backend, log_weights))
+    }
+}
+
+impl Completer for Gaps<'_> {
+    fn log_marginals(&self, data: &Dataset, rows: &[usize], context: &mut Context<'_>) -> Result<(Vec<f64>, usize)> {
+        let (mut all, mut estimated) = (Vec::new(), 0);
+        for chunk in rows.chunks(CHAINS_AT_ONCE / CHAINS_FOR_A_MARGINAL) {
+            let slots = data.slots(chunk);
+            let given: Vec<&[f32]> = lines(&slots).collect();
+            let exact: Vec<_> = given.par_iter().map(|given| Some(self.sum(given)?.log_sum())).collect();
+            let open: Vec<usize> =
+                chunk.iter().zip(&exact).filter(|(_, sum)| sum.is_none()).map(|(&row, _)| row).collect();
+            let ids = open.iter().map(|&row| (row, data.content_key(row, self.key)));
+            let (_, log_weights) =
+                self.anneal(data, ids, CHAINS_FOR_A_MARGINAL, || context.progress(STAGE, all.len(), rows.len()))?;
+            let mut log_weights = log_weights.chunks(CHAINS_FOR_A_MARGINAL);
+            all.extend(exact.into_iter().zip(given).map(|(exact, given)| {
+                exact.unwrap_or_else(|| {
+                    let own = log_weights.next().expect("chains for each open row");
+                    log_sum_at_bottom(self.product, self.reference, Some(given)) + log_mean_weight(own).value
+                })
+            }));
+            estimated += open.len();
+            context.progress(STAGE, all.len(), rows.len())?;
+        }
+        Ok((all, estimated))
+    }
+
+    fn means(&self, data: &Dataset, rows: &[usize], context: &mut Context<'_>) -> Result<Vec<Vec<f32>>> {
+        self.average(data, rows, |sum, _| sum.means(self.product), |backend| backend.chains(), context)
+    }
+
+    fn features(&self, data: &Dataset, rows: &[usize], context: &mut Context<'_>) -> Result<Vec<Vec<f32>>> {
+        let exact = |sum: &Exact<'_>, key: Key| {
+            let draws = sum.sampler()(&mut Random::for_rows(key, 0, EXACT_DRAWS));
+            (self.product.features(&draws).sum_axis(Axis(0)) / EXACT_DRAWS as f32).to_vec()
+        };
+        self.average(data, rows, exact, |backend| backend.features(), context)
+    }
+
+    fn completions(&self, data: &Dataset, rows: &[(usize, Key)], context: &mut Context<'_>) -> Result<Vec<Vec<f32>>> {
+        let mut all = Vec::new();
+        for chunk in rows.chunks(self.product.rows_at_once()) {
+            let draws = self.draws(data, chunk, 1, || context.progress("sampling", all.len(), rows.len()))?;
+            all.extend(lines(&draws).map(<[f32]>::to_vec));
+        }
+        Ok(all)
     }
 }

@@ -1,18 +1,23 @@
 //! log Z, and how far to trust it.
 
 mod anneal;
+mod completer;
 mod gaps;
 mod ladder;
+mod lengths;
+mod line_gaps;
 mod pilot;
 
 use serde::Serialize;
 
 pub(crate) use self::{
-    anneal::{Direction, log_mean_weight, log_sum_at_bottom, walk},
+    anneal::{Direction, effective_chains, log_mean_weight, log_sum_at_bottom, walk},
+    completer::{Completer, completer},
     gaps::Gaps,
     ladder::Ladder,
 };
 use crate::{
+    backend::Backend,
     data::Dataset,
     error::{Error, Result},
     exact::Exact,
@@ -22,7 +27,7 @@ use crate::{
     options::{choices, options},
     plan::{Needs, Plan},
     product::Product,
-    random::{Purpose, Random},
+    random::{Key, Purpose, Random},
 };
 
 const DEFAULT_CHAINS: usize = 100;
@@ -54,6 +59,8 @@ options! {
         chains: usize,
         /// Where the chains run: on the CPU by default.
         device: Device,
+    } and {
+        share: Option<f64>,
     }
 }
 
@@ -82,21 +89,63 @@ pub(crate) struct LogZ {
     pub(crate) annealing: Option<Annealing>,
 }
 
+/// What one annealing may cost.
+#[derive(Clone, Copy)]
+struct Budget {
+    /// That of one step of one chain.
+    step_work: f64,
+    /// Its share of what a product usually gets.
+    share: f64,
+}
+
+impl LogZOptions {
+    /// The same, with this share of the usual work.
+    pub(crate) fn scaled(&self, share: f64) -> Self {
+        Self { share: Some(share * self.share()), ..self.clone() }
+    }
+
+    fn share(&self) -> f64 {
+        self.share.unwrap_or(1.0)
+    }
+}
+
 impl LogZ {
-    /// The reverse chains start at rows of `data`. They decide the interval and the verdict, but not the value.
+    /// log Z for each row of `data`, which differs only between lines of different lengths, and its mean over the rows.
+    ///
+    /// The reverse chains start at `starts`, some of the rows. They decide the interval and the verdict, but not the value.
     pub(crate) fn find(
         product: &Product,
         reference: &Independent,
         data: &Dataset,
+        starts: &[usize],
         options: &LogZOptions,
         context: &mut Context<'_>,
-    ) -> Result<Self> {
+    ) -> Result<(Vec<f64>, Self)> {
         let is_in =
             |value: Option<usize>, low: usize, high: usize| value.is_none_or(|value| (low..=high).contains(&value));
         if !is_in(options.temperatures, 1, 10_000_000) || !is_in(options.chains, 2, 100_000) {
             return Err(Error::options("--temperatures must be from 1 to 10000000, and --chains from 2 to 100000"));
         }
         let plan = Plan::new(product, Needs::default())?.on(options.device, context)?;
+        if !product.layout().is_lines() {
+            let log_z = Self::of_rows(&plan, product, reference, (data, starts), options, context)?;
+            return Ok((vec![log_z.estimate.value; data.len()], log_z));
+        }
+        let by_length = Self::by_length(product, reference, data, options, context)?;
+        let of_row = |row: usize| &by_length[by_length.partition_point(|(length, _)| *length < data.length(row))].1;
+        let terms: Vec<_> =
+            (0..data.len()).map(|row| (f64::from(data.weight(row)) / data.len() as f64, of_row(row))).collect();
+        Ok((terms.iter().map(|(_, log_z)| log_z.estimate.value).collect(), Self::combined(&terms)))
+    }
+
+    fn of_rows(
+        plan: &Plan,
+        product: &Product,
+        reference: &Independent,
+        (data, starts): (&Dataset, &[usize]),
+        options: &LogZOptions,
+        context: &mut Context<'_>,
+    ) -> Result<Self> {
         let sum = match options.method {
             None => Exact::whole(product),
             Some(LogZMethod::Ais) => None,
@@ -109,47 +158,78 @@ impl LogZ {
                 )
             })?),
         };
-        let Some(sum) = sum else { return Self::anneal(&plan, product, reference, data, options, context) };
-        if plan.is_accelerated() {
-            context.note("log Z needs no annealing, so the GPU is not used");
+        if let Some(sum) = sum {
+            if plan.is_accelerated() {
+                context.note("log Z needs no annealing, so the GPU is not used");
+            }
+            return Ok(Self::summed(sum.log_sum(), sum.quadrature_error()));
         }
-        let (value, error) = (sum.log_sum(), sum.quadrature_error());
-        let method = if error.is_some() { LogZMethod::Quadrature } else { LogZMethod::Exact };
-        let error = error.unwrap_or(0.0);
-        Ok(Self {
-            method,
-            estimate: Estimate { value, error },
-            low: value - error,
-            high: value + error,
-            annealing: None,
-        })
+        let start = |backend: &mut (dyn Backend + 'static), picks: &[f64], key, context: &mut Context<'_>| {
+            let rows: Vec<usize> = picks.iter().map(|share| starts[(share * starts.len() as f64) as usize]).collect();
+            let completed = Gaps::new(product, reference, context.chosen_seed())?.completed(data, &rows, context)?;
+            backend.set_chains(&completed, &(0..rows.len()).collect::<Vec<_>>(), key);
+            Ok(())
+        };
+        let (bottom, key) =
+            (log_sum_at_bottom(product, reference, None), Purpose::Partition.key(context.chosen_seed()));
+        let budget = Budget { step_work: plan.step_work(product), share: options.share() };
+        Self::anneal(&mut *plan.backend(product, reference), bottom, budget, start, options, key, context)
     }
 
-    fn anneal(
-        plan: &Plan,
-        product: &Product,
-        reference: &Independent,
-        data: &Dataset,
+    /// Only a quadrature has an error.
+    fn summed(value: f64, error: Option<f64>) -> Self {
+        let method = if error.is_some() { LogZMethod::Quadrature } else { LogZMethod::Exact };
+        let error = error.unwrap_or(0.0);
+        Self { method, estimate: Estimate { value, error }, low: value - error, high: value + error, annealing: None }
+    }
+
+    /// A weighted sum. Its terms may share their errors, so those add up in full.
+    pub(crate) fn combined(terms: &[(f64, &Self)]) -> Self {
+        let sum =
+            |part: &dyn Fn(f64, &Self) -> f64| terms.iter().map(|&(weight, term)| weight * part(weight, term)).sum();
+        let annealed = || terms.iter().filter_map(|(_, term)| term.annealing.as_ref());
+        let way =
+            |pick: fn(&Annealing) -> f64| sum(&|_, term| term.annealing.as_ref().map_or(term.estimate.value, pick));
+        let annealing = annealed().max_by_key(|annealing| annealing.temperatures).map(|longest| Annealing {
+            forward: way(|annealing| annealing.forward),
+            reverse: way(|annealing| annealing.reverse),
+            effective_chains: annealed().map(|annealing| annealing.effective_chains).fold(f64::INFINITY, f64::min),
+            ..longest.clone()
+        });
+        Self {
+            method: if annealing.is_some() { LogZMethod::Ais } else { terms[0].1.method },
+            estimate: Estimate {
+                value: sum(&|_, term| term.estimate.value),
+                error: sum(&|weight, term| weight.signum() * term.estimate.error),
+            },
+            low: sum(&|weight, term| if weight > 0.0 { term.low } else { term.high }),
+            high: sum(&|weight, term| if weight > 0.0 { term.high } else { term.low }),
+            annealing,
+        }
+    }
+
+    /// `bottom` is the log of the sum at beta 0. `start` puts the reverse chains at the rows that uniform numbers pick.
+    fn anneal<B: Backend + ?Sized>(
+        backend: &mut B,
+        bottom: f64,
+        budget: Budget,
+        start: impl Fn(&mut B, &[f64], Key, &mut Context<'_>) -> Result<()>,
         options: &LogZOptions,
+        key: Key,
         context: &mut Context<'_>,
     ) -> Result<Self> {
-        let key = Purpose::Partition.key(context.chosen_seed());
-        let (mut backend, chains) = (plan.backend(product, reference), options.chains.unwrap_or(DEFAULT_CHAINS));
-        let ladder =
-            pilot::fit_ladder(&mut *backend, plan.step_work(product), options.temperatures, key.at(0), context)?;
+        let chains = options.chains.unwrap_or(DEFAULT_CHAINS);
+        let ladder = pilot::fit_ladder(backend, budget, options.temperatures, key.at(0), context)?;
         let rungs = ladder.rungs;
         backend.draw_chains(chains, key.at(1));
         let report = |done| context.progress("annealing", done, 2 * rungs);
         let up = walk(&mut *backend, chains, ladder.rises(Direction::Up, key.at(2)), report)?;
 
         let mut random = Random::new(key.at(3));
-        let rows: Vec<usize> = (0..chains).map(|_| random.below(data.len())).collect();
-        let starts = Gaps::new(product, reference, context.chosen_seed())?.completed(data, &rows, context)?;
-        backend.set_chains(&starts, &(0..chains).collect::<Vec<_>>(), key.at(4));
+        start(backend, &(0..chains).map(|_| random.uniform()).collect::<Vec<_>>(), key.at(4), context)?;
         let report = |done| context.progress("annealing", rungs + done, 2 * rungs);
         let down = walk(&mut *backend, chains, ladder.rises(Direction::Down, key.at(5)), report)?;
 
-        let bottom = log_sum_at_bottom(product, reference, None);
         let (forward, reverse) = (log_mean_weight(&up), Estimate::mean(&down));
         let forward = Estimate { value: bottom + forward.value, ..forward };
         // The mean of the logs, since a mean of the weights would drown the rows in a mode that annealing missed.
@@ -163,7 +243,7 @@ impl LogZ {
             annealing: Some(Annealing {
                 forward: forward.value,
                 reverse: reverse.value,
-                effective_chains: anneal::effective_chains(&up),
+                effective_chains: effective_chains(&up),
                 chains,
                 temperatures: rungs,
             }),
@@ -174,7 +254,12 @@ impl LogZ {
     pub(crate) fn doubt(&self) -> Option<String> {
         let Annealing { forward, reverse, effective_chains, chains, temperatures } = self.annealing.clone()?;
         let (gap, more) = ((reverse - forward).abs(), 10 * temperatures);
-        if gap <= WIDEST_GAP && effective_chains >= FEWEST_EFFECTIVE_CHAINS {
+        if gap <= WIDEST_GAP && self.estimate.error > WIDEST_GAP / 2.0 && effective_chains >= FEWEST_EFFECTIVE_CHAINS {
+            Some(format!(
+                "log Z is not reliable: its standard error is {:.1}; try --temperatures {more}",
+                self.estimate.error
+            ))
+        } else if gap <= WIDEST_GAP && effective_chains >= FEWEST_EFFECTIVE_CHAINS {
             None
         } else if gap <= WIDEST_GAP {
             Some(format!(

@@ -1,7 +1,7 @@
 //! Short runs that decide where a ladder's rungs go and how many it needs. Their weights are then thrown away, so the
 //! estimate of Z stays unbiased.
 
-use super::{Direction, Ladder, ladder::SEGMENTS, walk};
+use super::{Budget, Direction, Ladder, ladder::SEGMENTS, walk};
 use crate::{backend::Backend, error::Result, host::Context, numeric::Estimate, random::Key};
 
 const CHAINS: usize = 100;
@@ -14,17 +14,20 @@ const MOST_RUNGS: usize = 100_000;
 
 /// The backend's chains are replaced.
 pub(super) fn fit_ladder(
-    backend: &mut dyn Backend,
-    step_work: f64,
+    backend: &mut (impl Backend + ?Sized),
+    budget: Budget,
     given_rungs: Option<usize>,
     key: Key,
     context: &mut Context<'_>,
 ) -> Result<Ladder> {
-    let affordable = ((ANNEALING_WORK / (step_work * CHAINS as f64)) as usize).clamp(FEWEST_RUNGS, MOST_RUNGS);
-    let (mut ladder, mut rungs) = (Ladder::even(0), given_rungs.unwrap_or(FEWEST_RUNGS));
+    // One of several annealings may be shorter than one alone.
+    let fewest = if budget.share < 1.0 { FEWEST_RUNGS / 10 } else { FEWEST_RUNGS };
+    let affordable =
+        ((budget.share * ANNEALING_WORK / (budget.step_work * CHAINS as f64)) as usize).clamp(fewest, MOST_RUNGS);
+    let (mut ladder, mut rungs) = (Ladder::even(0), given_rungs.unwrap_or(fewest));
     // The second run is longer and better spaced, so it sees the slow mixing that the first passes over.
     for round in 0..2 {
-        let in_segment = if round == 0 { 10 } else { (rungs / (10 * SEGMENTS)).max(10) };
+        let in_segment = (round as usize * rungs / (10 * SEGMENTS)).max(fewest / 100);
         ladder = ladder.with_rungs(in_segment * SEGMENTS);
         backend.draw_chains(CHAINS, key.at(2 * round));
         let mut rises = ladder.rises(Direction::Up, key.at(2 * round + 1));
@@ -37,7 +40,7 @@ pub(super) fn fit_ladder(
         // The variance falls as one over the rungs.
         let variance = Estimate::mean(&log_weights).error.powi(2) * CHAINS as f64;
         let wanted = (ladder.rungs as f64 * variance / TARGET_VARIANCE) as usize;
-        rungs = given_rungs.unwrap_or(wanted.clamp(FEWEST_RUNGS, affordable) / FEWEST_RUNGS * FEWEST_RUNGS);
+        rungs = given_rungs.unwrap_or(wanted.clamp(fewest, affordable) / fewest * fewest);
         ladder = ladder.refitted(&gains);
     }
     Ok(ladder.with_rungs(rungs))

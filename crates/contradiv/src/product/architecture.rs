@@ -64,10 +64,18 @@ impl Architecture {
         Ok(wants(&build(layout, specs, registry)?, layout))
     }
 
+    /// Whether these experts can read lines of varying length.
+    pub(crate) fn reads_lines(layout: &Layout, specs: &[ExpertSpec], registry: &Registry) -> Result<bool> {
+        Ok(build(layout, specs, registry)?.iter().all(|bank| bank.expert.internals().markov().is_some()))
+    }
+
     pub(crate) fn new(layout: Arc<Layout>, specs: &[ExpertSpec], registry: &Registry) -> Result<Arc<Self>> {
         let mut banks = build(&layout, specs, registry)?;
         if wants(&banks, &layout) != layout.geometry() {
             return Err(Error::options("its box or its whitening does not suit its experts"));
+        }
+        if layout.is_lines() && !Self::reads_lines(&layout, specs, registry)? {
+            return Err(Error::options("its experts cannot read lines of varying length"));
         }
         let (base, mut blocks, mut end) = (Base::choose(&layout, &banks)?, Vec::new(), 0usize);
         let mut take = |length: usize| {

@@ -5,16 +5,19 @@
 
 mod architecture;
 mod base;
+mod line_rung;
 mod rung;
 
 use std::{any::Any, ops::Range, sync::Arc};
 
+use contradiv_kernels::HmmShape;
 use ndarray::{Array2, ArrayView2, s};
 
 use self::base::Base;
 pub(crate) use self::{
     architecture::{Architecture, Bank, Projection},
     base::fit_independent,
+    line_rung::{LineRung, Workspace},
     rung::Rung,
 };
 use crate::{
@@ -85,6 +88,15 @@ impl Product {
         &self.values[..self.architecture.len()]
     }
 
+    /// The parameters, and then the banks' forms.
+    pub(crate) fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        self.parameters().iter().all(|parameter| parameter.is_finite())
+    }
+
     pub(crate) fn change(&mut self, change: impl FnOnce(&Architecture, &mut [f32])) {
         change(&self.architecture, &mut self.values[..self.architecture.len()]);
         self.prepare();
@@ -102,6 +114,11 @@ impl Product {
     /// Each bank with what its methods are to be given.
     pub(crate) fn banks(&self) -> impl Iterator<Item = (&Bank, &[f32])> + Clone {
         self.architecture.banks.iter().map(|bank| (bank, &self.values[bank.range.clone()]))
+    }
+
+    /// Each bank of hidden Markov models, with its place among the sums and its form.
+    pub(crate) fn markov_banks(&self) -> impl Iterator<Item = (HmmShape, Range<usize>, &[f32])> {
+        self.banks().filter_map(|(bank, form)| Some((bank.expert.internals().markov()?, bank.range.clone(), form)))
     }
 
     /// The only bank, if the real columns have no other factor.
@@ -132,7 +149,20 @@ impl Product {
     /// The work of evaluating the product at one row, in rough processor cycles.
     pub(crate) fn row_work(&self) -> f64 {
         let units = self.layout().slots() + self.feature_counts().sum::<usize>();
-        200.0 + 4.0 * units as f64 + self.architecture.len() as f64 / 12.0
+        let recursions = self.markov_banks().map(|(shape, ..)| 200 + shape.lengths()[1]).sum::<usize>();
+        200.0 + 4.0 * units as f64 + self.architecture.len() as f64 / 12.0 + self.layout().cells() * recursions as f64
+    }
+
+    /// The work of a Gibbs sweep at one position of a line.
+    pub(crate) fn sweep_work(&self) -> f64 {
+        let bank = |shape: HmmShape| 400 + shape.lengths()[1] + shape.lengths()[2] / 5;
+        (300 + self.markov_banks().map(|(shape, ..)| bank(shape)).sum::<usize>()) as f64
+    }
+
+    /// How many rows to put in a backend at once: enough for every core, in a few megabytes.
+    pub(crate) fn rows_at_once(&self) -> usize {
+        let width = self.layout().slots() + self.feature_counts().sum::<usize>();
+        ((1 << 21) / width).clamp(128, 2048)
     }
 
     /// The unnormalised log density of each row.

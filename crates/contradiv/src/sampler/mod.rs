@@ -1,5 +1,6 @@
 //! Markov chains that leave a rung of any product invariant.
 
+mod agreement;
 mod gibbs;
 mod hamiltonian;
 mod mass;
@@ -7,7 +8,10 @@ mod metropolis;
 
 use ndarray::Array2;
 
-pub(crate) use self::hamiltonian::{LEAPS, Stride};
+pub(crate) use self::{
+    agreement::{Agreement, RATE_FOR_STEPS},
+    hamiltonian::{LEAPS, Stride},
+};
 use crate::{
     data::Support,
     options::choices,
@@ -29,6 +33,9 @@ choices! {
         /// Hamiltonian Monte Carlo over the real columns, which tunes its own step size. Any others are then drawn
         /// by Gibbs or Metropolis.
         Hmc,
+        /// Every expert draws a row on its own, until all agree. It is exact, but only a few experts over a few binary
+        /// or categorical columns ever do.
+        Agreement,
     }
 }
 
@@ -52,14 +59,16 @@ impl Sampler {
             Self::Hmc => {
                 lacking(|bank| bank.expert.smooth().is_some()).map(|bank| format!("{} has no slope for hmc", bank.spec))
             }
-            Self::Metropolis => None,
+            Self::Metropolis => product.layout().is_lines().then(|| "metropolis needs rows of one length".into()),
+            Self::Agreement => Agreement::new(product).err(),
         }
     }
 
     /// Moves each chain one step, and returns how many of HMC's proposals it expected to accept.
     pub(crate) fn step(self, rung: &Rung<'_>, stride: Stride, chains: &mut Chains<'_>) -> f32 {
         match self {
-            Self::Gibbs => gibbs::step(rung, chains),
+            Self::Agreement if rung.beta == 1.0 => agreement::step(rung.product, chains),
+            Self::Gibbs | Self::Agreement => gibbs::step(rung, chains),
             Self::Metropolis => metropolis::step(rung, chains, |_| true),
             Self::Hmc if rung.product.layout().is_real() => {}
             Self::Hmc if gibbs::can_step_discrete(rung.product) => gibbs::step_discrete(rung, chains),

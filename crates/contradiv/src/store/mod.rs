@@ -15,15 +15,16 @@ use self::tensors::{Tensor, Tensors};
 use crate::{
     backend::LearnerState,
     data::{Layout, Schema, Whitening},
-    dense::flat,
+    dense::{flat, lines},
     error::{Error, Result},
     expert::{ExpertSpec, Registry},
     field::Independent,
+    head::Head,
     memory,
-    model::{Model, Unfinished},
+    model::{Classifier, Member, Model, Unfinished, member_prefix},
     product::{Architecture, Product},
     sampler::Stride,
-    settings::Stage,
+    settings::{Method, Stage},
 };
 
 const FORMAT_VERSION: u32 = 1;
@@ -32,11 +33,20 @@ const FORMAT_VERSION: u32 = 1;
 struct Description<'a> {
     version: u32,
     schema: Cow<'a, Schema>,
-    experts: Vec<ExpertSpec>,
+    products: Vec<Summary>,
     history: Cow<'a, [Stage]>,
     /// Only a checkpoint has one. It is text because many JSON readers round large integers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     data_fingerprint: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Summary {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    class: Option<String>,
+    experts: Vec<ExpertSpec>,
+    share: f64,
+    updates: usize,
 }
 
 impl Model {
@@ -61,37 +71,60 @@ impl Model {
     }
 }
 
+fn vector<'a>(name: &str, values: &'a [f32]) -> Tensor<'a> {
+    (name.into(), vec![values.len()], values)
+}
+
+fn matrix<'a>(name: &str, values: &'a Array2<f32>) -> Tensor<'a> {
+    (name.into(), values.shape().to_vec(), flat(values.view()))
+}
+
+fn reference_tensors(reference: &Independent) -> [Tensor<'_>; 2] {
+    [vector("reference.linear", &reference.linear), vector("reference.precision", &reference.precision)]
+}
+
+fn learner_tensors(learner: &LearnerState) -> impl Iterator<Item = Tensor<'_>> {
+    let stride = learner.stride.iter().map(|stride| vector("training.stride", std::slice::from_ref(&stride.0)));
+    stride.chain([
+        vector("training.unit_means", &learner.unit_means),
+        matrix("training.moments", &learner.moments),
+        matrix("training.chains", &learner.chains),
+        matrix("training.hidden", &learner.hidden),
+    ])
+}
+
 pub(crate) fn save(path: &Path, model: &Model, unfinished: Option<&Unfinished>) -> Result<()> {
-    let Model { schema, product, reference, history } = model;
-    let blocks = product.blocks().iter();
-    let mut tensors: Vec<Tensor<'_>> = blocks
-        .map(|(block, range)| (&block.name[..], block.shape.clone(), &product.parameters()[range.clone()]))
-        .collect();
-    if let Some(Independent { linear, precision }) = reference {
-        tensors.push(("reference.linear", vec![linear.len()], linear));
-        tensors.push(("reference.precision", vec![precision.len()], precision));
+    let Model { schema, members, reference, classifier, history } = model;
+    let mut tensors = Vec::new();
+    for (index, (prefix, Member { product, reference, .. })) in model.named_members().enumerate() {
+        let blocks = product.blocks().iter();
+        let mut own: Vec<Tensor<'_>> = blocks
+            .map(|(block, range)| (block.name.clone(), block.shape.clone(), &product.parameters()[range.clone()]))
+            .collect();
+        own.extend(reference.iter().flat_map(reference_tensors));
+        own.extend(unfinished.iter().flat_map(|unfinished| learner_tensors(&unfinished.learners[index])));
+        tensors.extend(own.into_iter().map(|(name, shape, values)| (format!("{prefix}{name}"), shape, values)));
     }
-    if let Some(Whitening { mean, axes, spreads, .. }) = product.layout().whitening() {
-        tensors.push(("whitening.mean", vec![mean.len()], mean));
-        tensors.push(("whitening.axes", axes.shape().to_vec(), flat(axes.view())));
-        tensors.push(("whitening.spreads", vec![spreads.len()], spreads));
+    if let Some(Whitening { mean, axes, spreads, .. }) = schema.geometry.whitening.as_deref() {
+        tensors.extend([
+            vector("whitening.mean", mean),
+            matrix("whitening.axes", axes),
+            vector("whitening.spreads", spreads),
+        ]);
     }
-    if let Some(Unfinished { learner, .. }) = unfinished {
-        tensors
-            .extend(learner.stride.iter().map(|stride| ("training.stride", vec![1], std::slice::from_ref(&stride.0))));
-        tensors.push(("training.unit_means", vec![learner.unit_means.len()], &learner.unit_means));
-        let arrays = [
-            ("training.moments", &learner.moments),
-            ("training.chains", &learner.chains),
-            ("training.hidden", &learner.hidden),
-        ];
-        tensors
-            .extend(arrays.map(|(name, array)| (name, array.shape().to_vec(), array.as_slice().expect("row-major"))));
+    if let Some(Classifier { head, .. }) = classifier {
+        tensors.extend(reference.iter().flat_map(reference_tensors).chain([matrix("head.weights", &head.weights)]));
     }
+    let summary = |(index, member): (usize, &Member)| Summary {
+        class: classifier.as_ref().map(|classifier| classifier.labels[index].clone()),
+        experts: member.product.specs(),
+        share: member.share,
+        updates: member.updates,
+    };
     let description = Description {
         version: FORMAT_VERSION,
         schema: Cow::Borrowed(schema),
-        experts: product.specs(),
+        products: members.iter().enumerate().map(summary).collect(),
         history: history.into(),
         data_fingerprint: unfinished.map(|unfinished| format!("{:016x}", unfinished.data)),
     };
@@ -138,23 +171,46 @@ fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Option<Unfinishe
             "it is in model format {version}, and this version reads {FORMAT_VERSION}; upgrade contradiv"
         ));
     }
-    let Description { schema, experts, history, data_fingerprint, .. } = serde_json::from_str(json).map_err(damaged)?;
+    let Description { schema, products, history, data_fingerprint, .. } =
+        serde_json::from_str(json).map_err(damaged)?;
     schema.fault().map_or(Ok(()), |fault| Err(damaged(fault)))?;
     history.iter().try_for_each(|stage| stage.settings.check()).map_err(damaged)?;
 
     let mut schema = schema.into_owned();
     schema.geometry.whitening = read_whitening(&tensors, &schema).map_err(damaged)?;
     let layout = Arc::new(schema.layout());
-    let architecture = Architecture::new(layout.clone(), &experts, registry).map_err(|cause| cause.to_string())?;
-    let blocks = architecture.blocks().iter().map(|(block, _)| tensors.get(&block.name, &block.shape));
-    let parameters = blocks.collect::<Decoded<Vec<_>>>().map_err(damaged)?.concat();
-    let product = architecture.with_parameters(parameters);
+    let labels: Vec<String> = products.iter().filter_map(|summary| summary.class.clone()).collect();
+    let has_shares = products.iter().all(|summary| summary.share > 0.0 && summary.share <= 1.0);
+    if !has_shares || products.is_empty() || labels.len() != if products.len() == 1 { 0 } else { products.len() } {
+        return Err(damaged("its classes are invalid"));
+    }
+    let own_tensors = |index: usize| tensors.under(member_prefix(products.len() > 1, index));
+    let member = |(index, Summary { experts, share, updates, .. }): (usize, &Summary)| {
+        let (architecture, tensors) = (
+            Architecture::new(layout.clone(), experts, registry).map_err(|cause| cause.to_string())?,
+            own_tensors(index),
+        );
+        let blocks = architecture.blocks().iter().map(|(block, _)| tensors.get(&block.name, &block.shape));
+        let parameters = blocks.collect::<Decoded<Vec<_>>>().map_err(damaged)?.concat();
+        let reference = read_reference(&tensors, &layout).map_err(damaged)?;
+        Ok(Member { product: architecture.with_parameters(parameters), reference, share: *share, updates: *updates })
+    };
+    let members = products.iter().enumerate().map(member).collect::<Decoded<Vec<_>>>()?;
+    let head_shape = [labels.len(), labels.len() + 1 + usize::from(layout.is_lines())];
+    let head = (!labels.is_empty()).then(|| tensors.matrix("head.weights", head_shape)).transpose().map_err(damaged)?;
+    let classifier = head.map(|weights| Classifier { labels, head: Head { weights } });
     let reference = read_reference(&tensors, &layout).map_err(damaged)?;
-    let model = Model { schema, product, reference, history: history.into_owned() };
+    let model = Model { schema, members, reference, classifier, history: history.into_owned() };
+
     let unfinished = data_fingerprint.map(|fingerprint| {
         let stage = model.history.last().filter(|_| model.reference.is_some()).ok_or("it has no history")?;
         let data = u64::from_str_radix(&fingerprint, 16).map_err(|cause| cause.to_string())?;
-        Decoded::Ok(Unfinished { learner: read_learner(&tensors, &model.product, stage)?, data })
+        let learners = model
+            .members
+            .iter()
+            .enumerate()
+            .map(|(index, member)| read_learner(&own_tensors(index), &member.product, stage));
+        Decoded::Ok(Unfinished { learners: learners.collect::<Decoded<_>>()?, data })
     });
     let unfinished = unfinished.transpose().map_err(damaged)?;
     Ok((model, unfinished))
@@ -176,7 +232,7 @@ fn read_whitening(tensors: &Tensors<'_>, schema: &Schema) -> Decoded<Option<Arc<
 fn read_reference(tensors: &Tensors<'_>, layout: &Layout) -> Decoded<Option<Independent>> {
     if tensors.shape("reference.linear").is_none() {
         // Only an imported RBM lacks one, and its base stands in for it.
-        return if layout.real_slots().is_empty() { Ok(None) } else { Err("it lacks its reference".into()) };
+        return if layout.is_binary() { Ok(None) } else { Err("it lacks its reference".into()) };
     }
     let shape = [layout.slots()];
     let (linear, precision) = (tensors.get("reference.linear", &shape)?, tensors.get("reference.precision", &shape)?);
@@ -187,17 +243,23 @@ fn read_reference(tensors: &Tensors<'_>, layout: &Layout) -> Decoded<Option<Inde
 }
 
 fn read_learner(tensors: &Tensors<'_>, product: &Product, stage: &Stage) -> Decoded<LearnerState> {
-    let array = |name: &str, shape: [usize; 2]| {
-        Array2::from_shape_vec(shape, tensors.get(name, &shape)?).map_err(|cause| cause.to_string())
+    let stored = |name: &str| {
+        tensors.matrix(name, tensors.shape(name).and_then(|shape| shape.try_into().ok()).unwrap_or_default())
     };
-    let stored_shape =
-        |name: &str| tensors.shape(name).and_then(|shape| <[usize; 2]>::try_from(shape).ok()).unwrap_or_default();
+    let (chains, layout) = (stored("training.chains")?, product.layout());
+    let is_line =
+        |row: &[f32]| row[0] >= 1.0 && row.iter().all(|&code| code.fract() == 0.0 && code <= layout.slots() as f32);
+    if if layout.is_lines() { !lines(&chains).all(is_line) } else { chains.ncols() != layout.slots() } {
+        return Err("its chains do not suit its columns".into());
+    }
+    // Boosting starts its optimiser afresh for each expert.
+    let moments = if stage.settings.method == Method::Boost { 0 } else { stage.settings.optimizer.moments() };
     let stride = tensors.shape("training.stride").map(|_| tensors.get("training.stride", &[1])).transpose()?;
     Ok(LearnerState {
-        moments: array("training.moments", [stage.settings.optimizer.moments(), product.parameters().len()])?,
+        moments: tensors.matrix("training.moments", [moments, product.parameters().len()])?,
         unit_means: tensors.get("training.unit_means", &[product.architecture().units()])?,
         stride: stride.map(|stride| Stride(stride[0])),
-        chains: array("training.chains", [stored_shape("training.chains")[0], product.layout().slots()])?,
-        hidden: array("training.hidden", stored_shape("training.hidden"))?,
+        chains,
+        hidden: stored("training.hidden")?,
     })
 }

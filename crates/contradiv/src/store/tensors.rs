@@ -1,7 +1,8 @@
 //! The safetensors container: named `f32` arrays and one string of metadata.
 
-use std::{collections::HashMap, io, path::Path};
+use std::{collections::HashMap, io, path::Path, rc::Rc};
 
+use ndarray::Array2;
 use safetensors::{
     Dtype, SafeTensors,
     tensor::{Metadata, TensorInfo},
@@ -18,7 +19,7 @@ const MOST_HEADER_BYTES: usize = 100_000_000;
 const _: () = assert!(cfg!(target_endian = "little"), "safetensors is little-endian");
 
 /// A name, a shape and the numbers.
-pub(super) type Tensor<'a> = (&'a str, Vec<usize>, &'a [f32]);
+pub(super) type Tensor<'a> = (String, Vec<usize>, &'a [f32]);
 
 /// Streams the arrays from where they lie. The library's own writers would copy them all, or rename without syncing.
 pub(super) fn write(path: &Path, metadata: String, tensors: Vec<Tensor<'_>>) -> Result<()> {
@@ -26,7 +27,7 @@ pub(super) fn write(path: &Path, metadata: String, tensors: Vec<Tensor<'_>>) -> 
     let places = tensors.iter().map(|(name, shape, values)| {
         let start = end;
         end += size_of_val(*values);
-        (name.to_string(), TensorInfo { dtype: Dtype::F32, shape: shape.clone(), data_offsets: (start, end) })
+        (name.clone(), TensorInfo { dtype: Dtype::F32, shape: shape.clone(), data_offsets: (start, end) })
     });
     let header = Metadata::new(Some(HashMap::from([(METADATA_KEY.into(), metadata)])), places.collect());
     write_atomically(path, |writer| {
@@ -43,7 +44,9 @@ pub(super) fn write(path: &Path, metadata: String, tensors: Vec<Tensor<'_>>) -> 
 
 /// Errors are causes, to which the caller adds the file and the cure.
 pub(super) struct Tensors<'a> {
-    tensors: SafeTensors<'a>,
+    tensors: Rc<SafeTensors<'a>>,
+    /// What goes before every name that is asked for.
+    prefix: String,
     pub(super) metadata: Option<String>,
 }
 
@@ -51,16 +54,29 @@ impl<'a> Tensors<'a> {
     pub(super) fn parse(bytes: &'a [u8]) -> std::result::Result<Self, String> {
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(|cause| cause.to_string())?;
         let metadata = header.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY)).cloned();
-        Ok(Self { tensors: SafeTensors::deserialize(bytes).map_err(|cause| cause.to_string())?, metadata })
+        Ok(Self {
+            tensors: SafeTensors::deserialize(bytes).map_err(|cause| cause.to_string())?.into(),
+            prefix: String::new(),
+            metadata,
+        })
+    }
+
+    pub(super) fn under(&self, prefix: String) -> Self {
+        Self { tensors: self.tensors.clone(), prefix, metadata: None }
+    }
+
+    pub(super) fn matrix(&self, name: &str, shape: [usize; 2]) -> std::result::Result<Array2<f32>, String> {
+        Array2::from_shape_vec(shape, self.get(name, &shape)?).map_err(|cause| cause.to_string())
     }
 
     pub(super) fn shape(&self, name: &str) -> Option<Vec<usize>> {
-        self.tensors.tensor(name).ok().map(|tensor| tensor.shape().to_vec())
+        self.tensors.tensor(&format!("{}{name}", self.prefix)).ok().map(|tensor| tensor.shape().to_vec())
     }
 
     /// The array, which must have this shape and hold only finite numbers.
     pub(super) fn get(&self, name: &str, shape: &[usize]) -> std::result::Result<Vec<f32>, String> {
-        let tensor = self.tensors.tensor(name).map_err(|_| format!("it lacks the array {name}"))?;
+        let name = format!("{}{name}", self.prefix);
+        let tensor = self.tensors.tensor(&name).map_err(|_| format!("it lacks the array {name}"))?;
         if tensor.dtype() != Dtype::F32 || tensor.shape() != shape {
             return Err(format!("its array {name} is not f32 of shape {shape:?}"));
         }

@@ -10,8 +10,8 @@ use crate::{
     error::{Error, Result},
     expert::{ExpertSpec, Registry, Role},
     host::Context,
-    model::Model,
-    product::{Architecture, fit_independent},
+    model::{Member, Model},
+    product::{Architecture, Product, fit_independent},
 };
 
 /// What scikit-learn calls a binary RBM's visible biases, weights and hidden biases.
@@ -42,23 +42,28 @@ impl Model {
         let schema = Schema::binary(visible);
         let architecture =
             Architecture::new(Arc::new(schema.layout()), &[ExpertSpec::bernoulli(hidden)], &Registry::default())?;
-        Ok(Self { schema, product: architecture.with_parameters(parameters), reference: None, history: Vec::new() })
+        Ok(Self::single(schema, architecture.with_parameters(parameters), None))
     }
 
     /// Gives a model from [`Self::from_rbm`] the column names and base rates of the data that it was trained on.
-    pub fn with_training_data(self, table: &Table, options: &ColumnOptions, context: &mut Context<'_>) -> Result<Self> {
+    pub fn with_training_data(
+        mut self,
+        table: &Table,
+        options: &ColumnOptions,
+        context: &mut Context<'_>,
+    ) -> Result<Self> {
         if self.reference.is_some() {
             return Err(Error::options("the model already knows its training data"));
         }
         let schema = Schema::infer(table, options)?;
-        if schema.layout() != **self.product.layout() {
+        if schema.layout() != self.schema.layout() {
             let (found, needed) = (schema.summary(), self.schema.summary());
             return Err(table.error(format_args!(
                 "its columns are {found}, but the model's are {needed}; use --binarize or --drop to match them"
             )));
         }
         let data = Dataset::weighted(table, &schema, Soft::Keep, context.chosen_seed())?;
-        Ok(Self { schema, reference: Some(fit_independent(&data)), ..self })
+        Ok(Self::single(schema, self.members.swap_remove(0).product, Some(fit_independent(&data))))
     }
 
     /// A copy of the parameters, by name.
@@ -67,19 +72,27 @@ impl Model {
     /// `real.center` and `real.scale`, which turn a value into the `(value - center) / scale` that the experts see.
     /// A bank of linear filters also has `experts.N.filters`, over the real columns in their own units.
     pub fn arrays(&self) -> Vec<(String, ArrayD<f64>)> {
-        let filled = self.product.blocks().iter().filter(|(_, range)| !range.is_empty());
-        let mut arrays: Vec<(String, ArrayD<f64>)> = filled
-            .map(|(block, range)| {
-                let values = self.product.parameters()[range.clone()].iter().map(|&value| value.into()).collect();
-                (block.name.clone(), ArrayD::from_shape_vec(block.shape.clone(), values).expect("sized by the block"))
-            })
-            .collect();
-        if self.product.is_binary_rbm() {
-            arrays.iter_mut().zip(RBM_ARRAYS).for_each(|((name, _), theirs)| *name = theirs.into());
+        let mut arrays = Vec::new();
+        for (prefix, Member { product, .. }) in self.named_members() {
+            for (block, range) in product.blocks().iter().filter(|(_, range)| !range.is_empty()) {
+                let values = product.parameters()[range.clone()].iter().map(|&value| value.into()).collect();
+                let array = ArrayD::from_shape_vec(block.shape.clone(), values).expect("sized by the block");
+                arrays.push((format!("{prefix}{}", block.name), array));
+            }
+            arrays.extend(
+                linear_filters(product)
+                    .map(|(bank, filters)| (format!("{prefix}experts.{bank}.filters"), filters.into_dyn())),
+            );
         }
-        arrays.extend(
-            self.linear_filters().map(|(bank, filters)| (format!("experts.{bank}.filters"), filters.into_dyn())),
-        );
+        match &self.classifier {
+            Some(classifier) => {
+                arrays.push(("head.weights".into(), classifier.head.weights.mapv(f64::from).into_dyn()))
+            }
+            None if self.members[0].product.is_binary_rbm() => {
+                arrays.iter_mut().zip(RBM_ARRAYS).for_each(|((name, _), theirs)| *name = theirs.into())
+            }
+            None => {}
+        }
         let (centers, scales): (Vec<f64>, Vec<f64>) =
             self.schema.reals().map(|(_, center, scale)| (center, scale)).unzip();
         for (name, values) in [("real.center", centers), ("real.scale", scales)] {
@@ -88,19 +101,11 @@ impl Model {
         arrays
     }
 
-    /// Each bank of linear filters, by its number.
-    fn linear_filters(&self) -> impl Iterator<Item = (usize, Array2<f64>)> {
-        self.product.banks().enumerate().filter_map(|(index, (bank, form))| {
-            let parameters = &self.product.parameters()[bank.parameters.clone()];
-            Some((index, bank.expert.internals().outputs()?.filters(parameters, form)))
-        })
-    }
-
     /// A row for each expert's weights, mean or filter, scaled so that the largest is 1 or -1: what it looks for, as a
     /// picture.
     pub fn filters(&self) -> Result<Table> {
-        let (product, width) = (&self.product, self.schema.columns.len());
-        if product.layout().slots() != product.layout().columns().len() {
+        let (layout, width) = (self.schema.layout(), self.schema.columns.len());
+        if layout.slots() != layout.columns().len() {
             return Err(Error::options("categorical columns have no single weight to draw; export to .npz instead"));
         }
         let mut filters = Matrix::dense(width);
@@ -111,15 +116,25 @@ impl Model {
             }
         };
         let slots: Vec<usize> = self.schema.free_columns().map(|(column, _)| column).collect();
-        let real_slots: Vec<usize> = product.layout().real_slots().iter().map(|&slot| slots[slot]).collect();
-        for (block, range) in
-            product.blocks().iter().filter(|(block, _)| [Role::Weights, Role::Means].contains(&block.role))
-        {
-            let rows = as_rows(&product.parameters()[range.clone()], block.shape[0]).mapv(f64::from);
-            add(rows, if block.role == Role::Weights { &slots } else { &real_slots });
-        }
+        let real_slots: Vec<usize> = layout.real_slots().iter().map(|&slot| slots[slot]).collect();
         let reals: Vec<usize> = self.schema.reals().map(|(column, ..)| column).collect();
-        self.linear_filters().for_each(|(_, rows)| add(rows, &reals));
+        for Member { product, .. } in &self.members {
+            for (block, range) in
+                product.blocks().iter().filter(|(block, _)| [Role::Weights, Role::Means].contains(&block.role))
+            {
+                let rows = as_rows(&product.parameters()[range.clone()], block.shape[0]).mapv(f64::from);
+                add(rows, if block.role == Role::Weights { &slots } else { &real_slots });
+            }
+            linear_filters(product).for_each(|(_, rows)| add(rows, &reals));
+        }
         Ok(Table { image: self.schema.image, ..Table::from_matrix("the filters", filters) })
     }
+}
+
+/// Each bank of linear filters, by its number.
+fn linear_filters(product: &Product) -> impl Iterator<Item = (usize, Array2<f64>)> {
+    product.banks().enumerate().filter_map(|(index, (bank, form))| {
+        let parameters = &product.parameters()[bank.parameters.clone()];
+        Some((index, bank.expert.internals().outputs()?.filters(parameters, form)))
+    })
 }

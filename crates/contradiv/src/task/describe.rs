@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{data::ColumnKind, expert::ExpertSpec, model::Model, settings::Stage};
+use crate::{data::ColumnKind, expert::ExpertSpec, model::Model, product::Product, settings::Stage};
 
 /// A model's columns, experts and history.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -14,7 +14,9 @@ pub struct Description {
     pub remarks: Vec<String>,
     /// The modelled columns.
     pub columns: Vec<ColumnSummary>,
-    /// The banks of experts.
+    /// The classes, if it has a product for each.
+    pub classes: Vec<String>,
+    /// The banks of experts. Where boosting left the classes with different numbers, they are the largest product's.
     pub experts: Vec<ExpertSpec>,
     /// The number of parameters.
     pub parameters: usize,
@@ -57,18 +59,23 @@ impl Model {
             kind: column.coding.kind(),
             levels: column.coding.labels().map(<[String]>::to_vec),
         });
-        let history = self.history.iter().map(|&Stage { ref settings, rows, updates }| StageSummary {
+        let history = self.history.iter().map(|&Stage { ref settings, rows, updates, planned }| StageSummary {
             options: self.schema.reading.typed() + &settings.options().join(" "),
             rows,
             updates,
-            planned_updates: settings.updates(rows),
+            planned_updates: planned,
         });
+        let products = || self.members.iter().map(|member| &member.product);
         Description {
             summary: self.schema.summary(),
             remarks: self.schema.remarks(),
             columns: columns.collect(),
-            experts: self.product.specs(),
-            parameters: self.product.parameters().len(),
+            classes: self.classifier.iter().flat_map(|classifier| classifier.labels.clone()).collect(),
+            experts: products()
+                .max_by_key(|product| product.parameters().len())
+                .map(Product::specs)
+                .unwrap_or_default(),
+            parameters: products().map(|product| product.parameters().len()).sum(),
             history: history.collect(),
         }
     }

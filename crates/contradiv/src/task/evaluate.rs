@@ -2,16 +2,15 @@
 
 use serde::Serialize;
 
+use super::likelihood::{Likelihoods, nats_given_both_sides};
 use crate::{
     data::{Dataset, Soft, Table},
-    error::{Error, ErrorKind, Result, counted},
-    field::Independent,
+    error::{Error, ErrorKind, Result},
     host::Context,
     model::Model,
     numeric::Estimate,
-    partition::{Annealing, Gaps, LogZ, LogZMethod, LogZOptions},
-    plan::{Needs, Plan},
-    random::Key,
+    partition::{Annealing, LogZMethod, LogZOptions},
+    product::fit_independent,
 };
 
 /// A model's mean log-likelihood on some rows, in nats a row and in the data's own units.
@@ -24,7 +23,8 @@ pub struct Evaluation {
     pub log_likelihood: f64,
     /// Its standard error, from the spread of the rows and the estimate of log Z together.
     pub log_likelihood_error: f64,
-    /// The log of the normaliser. Real columns count in units of their standard deviation.
+    /// The log of the normaliser. Real columns count in units of their standard deviation. Where it depends on a
+    /// line's length or on the class, this is its mean.
     pub log_z: f64,
     /// How log Z was found.
     pub log_z_method: LogZMethod,
@@ -40,6 +40,8 @@ pub struct Evaluation {
     pub annealing: Option<Annealing>,
     /// How many rows had so many missing cells that their marginals are annealed estimates, which err low.
     pub estimated_rows: usize,
+    /// For lines of text, the mean bits that a symbol needs given the rest of its line. It is exact, and needs no log Z.
+    pub bits_given_both_sides: Option<f64>,
 }
 
 impl Model {
@@ -61,66 +63,32 @@ impl Model {
         options: &LogZOptions,
         context: &mut Context<'_>,
     ) -> Result<Evaluation> {
-        let reference = self.reference_for(data);
-        let log_z = LogZ::find(&self.product, &reference, data, options, context)?;
-        let (mut scores, estimated_rows) = self.log_f(data, &reference, context)?;
-        let jacobians = data.log_jacobians();
-        scores.iter_mut().zip(&jacobians).for_each(|(score, jacobian)| *score += jacobian);
+        let Likelihoods { rows, estimated, log_z, doubt } = self.likelihoods(data, options, context)?;
         let mean = |values: &[f64]| Estimate::weighted_mean(values, |row| data.weight(row).into());
-        let (score, doubt) = (mean(&scores), log_z.doubt());
-        if !(score.value - log_z.estimate.value).is_finite() {
+        let score = mean(&rows);
+        if !score.value.is_finite() {
             let message = "the likelihood overflows, so the model's parameters are unusable; train it again";
             return Err(Error::new(ErrorKind::Diverged, message));
         }
         doubt.iter().for_each(|doubt| context.warn(doubt));
+        let reference = self.reference.clone().unwrap_or_else(|| fit_independent(data));
         let independent = reference.over(&data.layout().without_geometry()).total_log_likelihood(&data.slot_sums());
         let independent = (independent - data.total_log_factorial()) / data.len() as f64;
+        let of_lines = (data.layout().is_lines() && self.classifier.is_none())
+            .then(|| nats_given_both_sides(&self.members[0].product, data, &data.complete_rows()));
         Ok(Evaluation {
             rows: data.len(),
-            log_likelihood: score.value - log_z.estimate.value,
+            log_likelihood: score.value,
             log_likelihood_error: score.error.hypot(log_z.estimate.error),
             log_z: log_z.estimate.value,
             log_z_method: log_z.method,
             log_z_low: log_z.low,
             log_z_high: log_z.high,
             reliable: doubt.is_none(),
-            independent_log_likelihood: independent + mean(&jacobians).value,
+            independent_log_likelihood: independent + mean(&data.log_jacobians()).value,
             annealing: log_z.annealing,
-            estimated_rows,
+            estimated_rows: estimated,
+            bits_given_both_sides: of_lines.flatten().map(|nats| nats / std::f64::consts::LN_2),
         })
-    }
-
-    /// Each row's unnormalised log density as slots, and how many of them are estimates.
-    pub(crate) fn log_f(
-        &self,
-        data: &Dataset,
-        reference: &Independent,
-        context: &mut Context<'_>,
-    ) -> Result<(Vec<f64>, usize)> {
-        let mut scores = vec![0.0; data.len()];
-        let mut backend = Plan::new(&self.product, Needs::default())?.scorer(&self.product, reference);
-        for rows in data.complete_rows().chunks(self.rows_at_once()) {
-            context.progress("scoring", rows[0], data.len())?;
-            backend.set_chains(data, rows, Key::new(0));
-            rows.iter().zip(backend.log_f()).for_each(|(&row, score)| scores[row] = score);
-        }
-        let gaps = Gaps::new(&self.product, reference, context.chosen_seed())?;
-        let (marginals, estimated) = gaps.log_marginals(data, data.gappy_rows(), context)?;
-        data.gappy_rows().iter().zip(marginals).for_each(|(&row, score)| scores[row] = score);
-        let outside = data.rows_outside();
-        outside.iter().for_each(|&(row, loss)| scores[row] -= loss);
-        if !outside.is_empty() {
-            context.warn(format!(
-                "the model's box around its training rows leaves out {}, scored at its edge less a penalty",
-                counted(outside.len(), "row")
-            ));
-        }
-        if data.rows_with_unused_cells() > 0 {
-            context.warn(format!(
-                "a column that whitening dropped breaks its rule, or rests on missing cells, in {}, scored without it",
-                counted(data.rows_with_unused_cells(), "row")
-            ));
-        }
-        Ok((scores, estimated))
     }
 }

@@ -2,12 +2,11 @@
 
 use crate::{
     data::{Dataset, Soft, Table},
-    dense::lines,
     error::{Error, Result, quoted},
     host::Context,
     memory,
     model::Model,
-    partition::Gaps,
+    partition::completer,
     random::Purpose,
 };
 
@@ -15,17 +14,15 @@ impl Model {
     /// The table with each missing cell filled, given the rest of its row, and every other cell as it was.
     ///
     /// A real cell gets its conditional mean, a count the whole number nearest to that, and any other its likeliest
-    /// value. A model of returns gives returns.
+    /// value. A model of returns gives returns. With classes, a row is filled by its own, or else by its likeliest.
     pub fn fill(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
         context.run(|context| {
             self.note_transforms(context);
             let (table, data) = self.read_rows(table, Soft::Keep, context)?;
-            let reference = self.reference_for(&data);
-            let means = Gaps::new(&self.product, &reference, context.chosen_seed())?.means(
-                &data,
-                data.gappy_rows(),
-                context,
-            )?;
+            let means = self.by_class(&data, data.gappy_rows(), None, context, |member, rows, context| {
+                completer(&member.product, &member.reference_for(&data), &data, context.chosen_seed())?
+                    .means(&data, rows, context)
+            })?;
             self.schema.fill(&table, &data, means.iter().map(Vec::as_slice))
         })
     }
@@ -34,7 +31,7 @@ impl Model {
     ///
     /// A table with a header may leave out columns, which are then drawn too.
     pub fn sample_given(&self, table: &Table, copies: usize, context: &mut Context<'_>) -> Result<Table> {
-        let cells = table.height().saturating_mul(copies).saturating_mul(self.product.layout().slots());
+        let cells = table.height().saturating_mul(copies).saturating_mul(self.members[0].product.layout().slots());
         if copies == 0 {
             return Err(Error::options("the number of samples must be at least 1"));
         }
@@ -51,14 +48,19 @@ impl Model {
             let seed = context.chosen_seed();
             let data = Dataset::new(&table, &self.schema, Soft::Draw, seed)?;
             self.warn_of_scale(&table, context);
-            let reference = self.reference_for(&data);
-            let gaps = Gaps::new(&self.product, &reference, seed)?;
-            let keyed: Vec<_> =
-                data.gappy_rows().iter().map(|&row| (row, Purpose::Sample.key(seed).at(row as u64))).collect();
-            let draws = (0..).step_by(self.rows_at_once()).zip(keyed.chunks(self.rows_at_once()));
-            let draws = draws
-                .map(|(done, rows)| gaps.draws(&data, rows, 1, || context.progress("sampling", done, keyed.len())));
-            self.schema.fill(&table, &data, draws.collect::<Result<Vec<_>>>()?.iter().flat_map(lines))
+            let key = Purpose::Sample.key(seed);
+            let draws = self.by_class(
+                &data,
+                data.gappy_rows(),
+                Some(Purpose::Classes.key(seed)),
+                context,
+                |member, rows, context| {
+                    let keyed: Vec<_> = rows.iter().map(|&row| (row, key.at(row as u64))).collect();
+                    completer(&member.product, &member.reference_for(&data), &data, seed)?
+                        .completions(&data, &keyed, context)
+                },
+            )?;
+            self.schema.fill(&table, &data, draws.iter().map(Vec::as_slice))
         })
     }
 

@@ -3,9 +3,12 @@
 mod arrays;
 mod describe;
 mod evaluate;
+mod exact_samples;
 mod features;
 mod fill;
+mod likelihood;
 mod mixing;
+mod predict;
 mod sample;
 mod score;
 
@@ -16,24 +19,19 @@ pub(crate) use self::arrays::RBM_ARRAYS;
 pub use self::{
     describe::{ColumnSummary, Description, StageSummary},
     evaluate::Evaluation,
+    predict::Predictions,
     sample::SampleOptions,
     score::Scores,
 };
+pub(crate) use self::{likelihood::nats_given_both_sides, predict::head_inputs};
 use crate::{
     data::{Dataset, Soft, Table},
     error::Result,
-    field::Independent,
     host::Context,
     model::Model,
-    product::fit_independent,
 };
 
 impl Model {
-    /// Where annealing starts. An import that came without its data borrows the base rates of the rows at hand.
-    fn reference_for(&self, data: &Dataset) -> Cow<'_, Independent> {
-        self.reference.as_ref().map_or_else(|| Cow::Owned(fit_independent(data)), Cow::Borrowed)
-    }
-
     /// A table as the model sees it, and its rows, for a task that gives a result for each.
     fn read_rows<'a>(
         &self,
@@ -51,11 +49,5 @@ impl Model {
         if let Some(doubt) = self.schema.doubt_about(table) {
             context.warn(doubt);
         }
-    }
-
-    /// How many rows to put in a backend at once: enough for every core, in a few megabytes.
-    fn rows_at_once(&self) -> usize {
-        let width = self.product.layout().slots() + self.product.feature_counts().sum::<usize>();
-        ((1 << 21) / width).clamp(128, 2048)
     }
 }

@@ -2,14 +2,13 @@
 
 use ndarray::s;
 
-use super::mixing;
+use super::{exact_samples, mixing};
 use crate::{
     backend::Backend,
-    data::{Decoder, Soft, Table},
+    data::{Cell, Decoder, Soft, Table, Words},
     error::{Error, Result},
-    exact::Exact,
     host::{Context, Device},
-    model::Model,
+    model::{Member, Model},
     options::options,
     partition::{Direction, Ladder, walk},
     plan::{Needs, Plan},
@@ -18,6 +17,7 @@ use crate::{
 };
 
 const DEFAULT_STEPS: usize = 2000;
+const DEFAULT_SWEEPS_OF_LINES: usize = 200;
 /// Mixing cannot be judged from fewer chains, so this many run even for a single sample.
 const FEWEST_CHAINS: usize = 64;
 const MOST_CELLS: usize = 1 << 31;
@@ -46,26 +46,76 @@ impl Model {
             return Err(Error::options(format_args!("the number of samples must be from 1 to {most}")));
         }
         context.run(|context| {
-            let needs = Needs { sampler: options.sampler, ..Needs::default() };
-            let plan = Plan::new(&self.product, needs)?.on(options.device, context)?;
-            let mut decoder = Decoder::new(&self.schema, "the samples");
-            let (key, at_once) = (Purpose::Sample.key(context.chosen_seed()), self.rows_at_once());
-            match (options.steps.is_none() && options.sampler.is_none()).then(|| Exact::whole(&self.product)).flatten()
-            {
-                Some(sum) => {
-                    if plan.is_accelerated() {
-                        context.note("the samples are exact and need no chains, so the GPU is not used");
-                    }
-                    let sampler = sum.sampler();
-                    for first in (0..count).step_by(at_once) {
-                        context.progress("sampling", first, count)?;
-                        decoder.push(&sampler(&mut Random::for_rows(key, first, at_once.min(count - first))))?;
-                    }
-                }
-                None => self.run_chains(&plan, count, options, key, &mut decoder, context)?,
+            let (seed, mut decoder) = (context.chosen_seed(), Decoder::new(&self.schema, "the samples"));
+            let Some(classifier) = &self.classifier else {
+                self.members[0].sample(count, options, Purpose::Sample.key(seed), &mut decoder, context)?;
+                return Ok(decoder.finish());
+            };
+            let mut random = Random::new(Purpose::Classes.key(seed));
+            let shares: Vec<f32> = self.members.iter().map(|member| member.share as f32).collect();
+            let mut classes: Vec<usize> = (0..count).map(|_| random.choose(&shares)).collect();
+            classes.sort_unstable();
+            for own in classes.chunk_by(usize::eq) {
+                let key = Purpose::Sample.key(seed).at(own[0] as u64);
+                self.members[own[0]].sample(own.len(), options, key, &mut decoder, context)?;
             }
-            Ok(decoder.finish())
+            let labels = Words::spelling(classes.iter().map(|&class| Cell::Text(&classifier.labels[class])));
+            let samples = Table { labels: vec![(self.schema.label_name().into(), labels)], ..decoder.finish() };
+            Ok(samples.select_rows(&random.permutation(count)))
         })
+    }
+
+    /// Each row after a few steps of a chain that starts at it: the reconstructions of contrastive divergence.
+    pub fn reconstruct(&self, table: &Table, options: &SampleOptions, context: &mut Context<'_>) -> Result<Table> {
+        context.run(|context| {
+            let (seed, steps) = (context.chosen_seed(), options.steps.unwrap_or(1));
+            let (table, data) = self.read_rows(table, Soft::Draw, context)?;
+            let classes = self.route(&data, &(0..data.len()).collect::<Vec<_>>(), None, context)?;
+            let mut decoder = Decoder::new(&self.schema, "the reconstructions");
+            for (member, own) in self.members.iter().zip(&classes) {
+                let needs = Needs { sampler: options.sampler, data: Some(&data), ..Needs::default() };
+                let plan = Plan::new(&member.product, needs)?.on(options.device, context)?;
+                plan.require_hope(|| member.product.clone())?;
+                let mut backend = plan.backend(&member.product, &member.reference_for(&data));
+                for rows in own.chunks(member.product.rows_at_once()) {
+                    let key = Purpose::Sample.key(seed).at(rows[0] as u64);
+                    backend.set_chains(&data, rows, key.at(0));
+                    sweep_watched(&mut *backend, steps, key.at(1), |_| {
+                        context.progress("sampling", rows[0], data.len())
+                    })?;
+                    decoder.push(&backend.chains())?;
+                }
+            }
+            let mut places = vec![0; data.len()];
+            classes.iter().flatten().zip(0..).for_each(|(&row, place)| places[row] = place);
+            let rows = Table { origins: Default::default(), ..decoder.finish().select_rows(&places) };
+            self.schema.carry_over(&table, rows)
+        })
+    }
+}
+
+impl Member {
+    fn sample(
+        &self,
+        count: usize,
+        options: &SampleOptions,
+        key: Key,
+        decoder: &mut Decoder<'_>,
+        context: &mut Context<'_>,
+    ) -> Result<()> {
+        let needs = Needs { sampler: options.sampler, ..Needs::default() };
+        let plan = Plan::new(&self.product, needs)?.on(options.device, context)?;
+        if plan.sampler() == Sampler::Agreement {
+            return exact_samples::by_agreement(&self.product, count, key, decoder, context);
+        }
+        let may_be_exact = options.steps.is_none() && options.sampler.is_none();
+        if !(may_be_exact && exact_samples::by_sums(&self.product, count, key, decoder, context)?) {
+            return self.run_chains(&plan, count, options, key, decoder, context);
+        }
+        if plan.is_accelerated() {
+            context.note("the samples are exact and need no chains, so the GPU is not used");
+        }
+        Ok(())
     }
 
     fn run_chains(
@@ -77,10 +127,11 @@ impl Model {
         decoder: &mut Decoder<'_>,
         context: &mut Context<'_>,
     ) -> Result<()> {
-        let reference = self.reference.clone().unwrap_or_else(|| self.product.base().clone());
-
-        let (mut backend, steps) = (plan.backend(&self.product, &reference), options.steps.unwrap_or(DEFAULT_STEPS));
-        let (at_once, rungs) = (self.rows_at_once(), steps / 2);
+        let (reference, layout) =
+            (self.reference.clone().unwrap_or_else(|| self.product.base().clone()), self.product.layout());
+        let steps = options.steps.unwrap_or(if layout.is_lines() { DEFAULT_SWEEPS_OF_LINES } else { DEFAULT_STEPS });
+        let (mut backend, at_once, rungs) =
+            (plan.backend(&self.product, &reference), self.product.rows_at_once(), steps / 2);
         for first in (0..count).step_by(at_once) {
             let (wanted, key) = (at_once.min(count - first), key.at(first as u64));
             let chains = if first == 0 { wanted.max(FEWEST_CHAINS) } else { wanted };
@@ -96,12 +147,16 @@ impl Model {
             let halfway = backend.chains();
             sweep_watched(&mut *backend, steps - rungs, key.at(2), |done| report(rungs + done))?;
             let rows = backend.chains();
-            if first == 0 && mixing::remember(&halfway, &rows) {
+            let [earlier, later] = [&halfway, &rows].map(|rows| mixing::as_slots(rows, layout));
+            if first == 0 && mixing::remember(&earlier, &later) {
                 context.warn(format!(
                     "the chains did not mix in {steps} steps, so the samples may hold the model's modes in the wrong \
                      shares; try more --steps"
                 ));
-            } else if first == 0 && self.reference.is_some() && mixing::stray(&rows, self.product.layout(), &reference)
+            } else if first == 0
+                && self.reference.is_some()
+                && !layout.is_lines()
+                && mixing::stray(&rows, layout, &reference)
             {
                 context.warn(
                     "the samples' column means are far from the training data's, so either the chains did not mix \
@@ -111,27 +166,6 @@ impl Model {
             decoder.push(&rows.slice(s![..wanted, ..]).to_owned())?;
         }
         Ok(())
-    }
-
-    /// Each row after a few steps of a chain that starts at it: the reconstructions of contrastive divergence.
-    pub fn reconstruct(&self, table: &Table, options: &SampleOptions, context: &mut Context<'_>) -> Result<Table> {
-        context.run(|context| {
-            let (seed, steps) = (context.chosen_seed(), options.steps.unwrap_or(1));
-            let (table, data) = self.read_rows(table, Soft::Draw, context)?;
-            let needs = Needs { sampler: options.sampler, data: Some(&data), ..Needs::default() };
-            let plan = Plan::new(&self.product, needs)?.on(options.device, context)?;
-            let (mut backend, mut decoder) = (
-                plan.backend(&self.product, &self.reference_for(&data)),
-                Decoder::new(&self.schema, "the reconstructions"),
-            );
-            for rows in (0..data.len()).collect::<Vec<_>>().chunks(self.rows_at_once()) {
-                let key = Purpose::Sample.key(seed).at(rows[0] as u64);
-                backend.set_chains(&data, rows, key.at(0));
-                sweep_watched(&mut *backend, steps, key.at(1), |_| context.progress("sampling", rows[0], data.len()))?;
-                decoder.push(&backend.chains())?;
-            }
-            self.schema.carry_over(&table, decoder.finish())
-        })
     }
 }
 

@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
+use super::likelihood::{Likelihoods, warn_of_rows};
 use crate::{
-    data::{Dataset, Matrix, Soft, Table},
-    error::Result,
-    field::Independent,
+    data::{Matrix, Soft, Table},
+    error::{Error, Result},
     host::Context,
     model::Model,
-    partition::{LogZ, LogZOptions},
+    partition::LogZOptions,
 };
 
 /// A log-probability for each row, and what it rests on.
@@ -18,7 +18,7 @@ pub struct Scores {
     /// One column, `log_probability`, in nats and in the data's own units.
     #[serde(skip)]
     pub table: Table,
-    /// What was subtracted from every row.
+    /// What was subtracted from every row, or its mean where it depends on the length or the class.
     pub log_z: f64,
     /// Whether that can be trusted, as in [`Evaluation::reliable`](crate::Evaluation::reliable).
     pub reliable: bool,
@@ -29,10 +29,8 @@ impl Model {
     pub fn score(&self, table: &Table, options: &LogZOptions, context: &mut Context<'_>) -> Result<Scores> {
         context.run(|context| {
             let (table, data) = self.read_rows(table, Soft::Draw, context)?;
-            let reference = self.reference_for(&data);
-            let log_z = LogZ::find(&self.product, &reference, &data, options, context)?;
-            let table = self.score_rows(&table, &data, &reference, log_z.estimate.value, "log_probability", context)?;
-            let doubt = log_z.doubt();
+            let Likelihoods { rows, estimated, log_z, doubt } = self.likelihoods(&data, options, context)?;
+            let table = self.score_table(&table, &rows, estimated, "log_probability", context)?;
             doubt.iter().for_each(|doubt| context.warn(doubt));
             Ok(Scores { table, log_z: log_z.estimate.value, reliable: doubt.is_none() })
         })
@@ -40,27 +38,35 @@ impl Model {
 
     /// Each row's log-probability plus log Z, which is not computed. It ranks rows just as [`Self::score`] does.
     pub fn score_unnormalized(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
+        let [member] = &self.members[..] else {
+            return Err(Error::options(
+                "each class has a log Z of its own, so scores need them; leave out --unnormalized",
+            ));
+        };
         context.run(|context| {
             let (table, data) = self.read_rows(table, Soft::Draw, context)?;
-            self.score_rows(&table, &data, &self.reference_for(&data), 0.0, "unnormalized_log_probability", context)
+            let (scores, estimated) = member.log_f(&data, context)?;
+            warn_of_rows(&data, context);
+            if data.layout().is_lines() {
+                context.note("log Z grows with the length, so these scores rank only lines of one length");
+            }
+            self.score_table(&table, &scores, estimated, "unnormalized_log_probability", context)
         })
     }
 
-    fn score_rows(
+    fn score_table(
         &self,
         table: &Table,
-        data: &Dataset,
-        reference: &Independent,
-        log_z: f64,
+        scores: &[f64],
+        estimated: usize,
         name: &str,
         context: &mut Context<'_>,
     ) -> Result<Table> {
-        let (scores, estimated) = self.log_f(data, reference, context)?;
         if estimated > 0 {
             context.note(format!("{estimated} of the scores are annealed estimates, since their rows miss many cells"));
         }
         let mut column = Matrix::dense(1);
-        scores.iter().zip(data.log_jacobians()).for_each(|(score, jacobian)| column.push(&[score + jacobian - log_z]));
+        scores.iter().for_each(|&score| column.push(&[score]));
         self.schema.carry_over(table, Table::from_matrix("the scores", column).with_names([name])?)
     }
 }

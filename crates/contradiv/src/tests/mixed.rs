@@ -8,7 +8,7 @@ use crate::{
     backend::{Backend, General, ModelTerm},
     dense::lines,
     exact::Enumeration,
-    partition::Gaps,
+    partition::{Completer, Gaps},
     plan::{Needs, Plan},
     sampler::Sampler,
 };

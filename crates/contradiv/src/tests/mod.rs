@@ -4,8 +4,10 @@
 //! would fail about one comparison in 100,000 under fresh seeds.
 
 mod bitwise;
+mod discrete;
 mod engines;
 mod learning;
+mod lines;
 mod mixed;
 mod oracle;
 

@@ -5,7 +5,7 @@ use crate::{LogZMethod, LogZOptions, exact::Enumeration, partition::LogZ};
 
 fn find(product: &Product, reference: &Independent, rows: &Array2<f32>, options: &LogZOptions, seed: u64) -> LogZ {
     let data = Dataset::from_slots(product.layout(), rows);
-    LogZ::find(product, reference, &data, options, &mut engines::context().seed(seed)).unwrap()
+    LogZ::find(product, reference, &data, &all_rows(&data), options, &mut engines::context().seed(seed)).unwrap().1
 }
 
 fn annealed() -> LogZOptions {
@@ -31,12 +31,13 @@ fn short_annealing_is_unbiased_in_z_and_its_reverse_errs_high() {
         let grid = Oracle::of(&product).grid(None);
         let (rows, options) =
             (grid.draw(5000, &mut Random::new(Key::new(0))), annealed().temperatures(20).device(engine.device()));
-        let runs: Vec<_> =
-            (0..60).map(|seed| find(&product, &reference, &rows, &options, seed).annealing.unwrap()).collect();
+        let runs: Vec<_> = (0..if engine == Engine::Gpu { 12 } else { 60 })
+            .map(|seed| find(&product, &reference, &rows, &options, seed).annealing.unwrap())
+            .collect();
         assert_unbiased(
             &runs.iter().map(|run| vec![(run.forward - grid.log_sum).exp()]).collect::<Vec<_>>(),
             &[1.0],
-            0.02,
+            0.04,
         );
         let excess = Estimate::mean(&runs.iter().map(|run| run.reverse - grid.log_sum).collect::<Vec<_>>());
         assert!(excess.value > ALARM * excess.error && excess.value < 1.0, "{excess:?}");

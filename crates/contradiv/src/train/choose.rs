@@ -1,11 +1,11 @@
 //! Filling in the settings that the user left open, from the size of the data or from a checkpoint.
 
-use super::options::TrainOptions;
+use super::{options::TrainOptions, shares::Shares};
 use crate::{
     data::{ColumnOptions, Dataset},
     dense::lines,
     error::{Error, Result},
-    exact::Exact,
+    exact::{Exact, JointStates},
     expert::{ExpertSpec, Role},
     plan::{Needs, Plan},
     product::Product,
@@ -17,6 +17,7 @@ const MOST_UPDATES: f64 = 20_000.0;
 const FEWEST_UPDATES: f64 = 500.0;
 const MOST_EPOCHS: f64 = 1000.0;
 const EM_ITERATIONS: [f64; 2] = [30.0, 300.0];
+const BOOSTING_CHAINS: usize = 4000;
 const EXACT_BATCH: usize = 1000;
 /// Completing a row by a clamped chain costs about this many evaluations.
 const CLAMPED_WORK: f64 = 100.0;
@@ -29,8 +30,18 @@ pub(super) fn experts(options: &TrainOptions, data: &Dataset) -> Vec<ExpertSpec>
         return options.experts.clone();
     }
     let slots = data.layout().slots();
+    if data.layout().is_lines() {
+        let symbols = data.len() as f64 * data.layout().cells();
+        let most = if options.method == Some(Method::Exact) { 3 } else { 40 };
+        return vec![match options.method {
+            Some(Method::Em) => ExpertSpec::hmm(1, ((symbols / (20 * slots) as f64) as usize).clamp(2, 64)),
+            _ => ExpertSpec::hmm(((symbols / (80 * slots) as f64) as usize).clamp(2, most), 4),
+        }];
+    }
     let most = if options.method == Some(Method::Exact) { 12 } else { 512.min(MOST_WEIGHTS / slots).max(16) };
-    vec![ExpertSpec::bernoulli((4 * slots).min(data.len() / 16).clamp(2, most))]
+    // A product that fits its own class too closely still tells it from the others, and the head allows for that.
+    let affordable = if data.labels().is_some() { (data.len() / 2).min(256) } else { data.len() / 16 };
+    vec![ExpertSpec::bernoulli((4 * slots).min(affordable).clamp(2, most))]
 }
 
 /// The most rows that an update holds in memory at once.
@@ -42,9 +53,10 @@ pub(super) fn settings(
     options: &TrainOptions,
     experts: Vec<ExpertSpec>,
     product: &Product,
-    data: &Dataset,
+    shares: &Shares,
     seed: u64,
 ) -> Result<Settings> {
+    let data = &shares.parts[shares.typical()].0;
     let method = options.method.unwrap_or_else(|| method(options, product, data));
     let plan = Plan::new(
         product,
@@ -57,23 +69,31 @@ pub(super) fn settings(
     )?;
     let batch = options.batch.unwrap_or(data.len().min(match method {
         Method::Cd | Method::Pcd => 100,
-        Method::Exact => EXACT_BATCH,
+        Method::Exact | Method::Boost => EXACT_BATCH,
         Method::Em => usize::MAX,
     }));
     let optimizer = options.optimizer.unwrap_or(if method == Method::Em { Optimizer::Sgd } else { Optimizer::Adam });
     let has_weights = product.blocks().iter().any(|(block, _)| block.role == Role::Weights);
-    let is_penalized = has_weights && options.epochs.is_none() && method != Method::Em;
+    let is_penalized = has_weights
+        && data.labels().is_none()
+        && options.epochs.is_none()
+        && ![Method::Em, Method::Boost].contains(&method);
     let mut settings = Settings {
         experts,
         method,
         sampler: plan.sampler(),
-        steps: options.steps.unwrap_or(Steps::fixed(if method == Method::Pcd && plan.sampler() != Sampler::Hmc {
-            5
-        } else {
-            1
+        steps: options.steps.unwrap_or(Steps::fixed(match method {
+            Method::Boost => 10,
+            Method::Pcd if plan.sampler() == Sampler::Gibbs && !data.layout().is_lines() => 5,
+            Method::Pcd if plan.sampler() == Sampler::Metropolis => 5,
+            _ => 1,
         })),
         batch,
-        chains: options.chains.unwrap_or(if method.has_chains() { batch.min(data.len()) } else { 1 }),
+        chains: options.chains.unwrap_or(match method {
+            Method::Boost => BOOSTING_CHAINS,
+            Method::Exact | Method::Em => 1,
+            _ => batch.min(data.len()),
+        }),
         epochs: 0,
         optimizer,
         rate: options.rate.unwrap_or(rate(optimizer, method, data)),
@@ -92,7 +112,7 @@ pub(super) fn settings(
             "--l1, --l2 and --sparsity act on bernoulli, drelu and mixture experts, and there are none; leave them out",
         ));
     }
-    settings.epochs = options.epochs.unwrap_or_else(|| epochs(&settings, &plan, product, data));
+    settings.epochs = options.epochs.unwrap_or_else(|| epochs(&settings, &plan, product, data, shares.parts.len()));
     Ok(settings)
 }
 
@@ -121,6 +141,8 @@ fn method(options: &TrainOptions, product: &Product, data: &Dataset) -> Method {
             && exact_work(product, data, largest_batch(options, data)).is_some_and(is_affordable))
     {
         Method::Exact
+    } else if product.layout().is_lines() || data.labels().is_some() {
+        Method::Cd
     } else {
         Method::Pcd
     }
@@ -133,6 +155,9 @@ fn starts_fitted(product: &Product) -> bool {
 /// The work of an exact update's sums: over all rows, and over the missing cells of a batch.
 fn exact_work(product: &Product, data: &Dataset, batch: usize) -> Option<f64> {
     const SAMPLED_ROWS: usize = 16;
+    if data.layout().is_lines() {
+        return Some(JointStates::new(product, data.longest())?.position_work() * data.longest() as f64);
+    }
     let gappy = data.gappy_rows();
     let sampled: Vec<usize> = gappy.iter().copied().step_by(gappy.len().div_ceil(SAMPLED_ROWS).max(1)).collect();
     let row_work = |row: &[f32]| {
@@ -148,7 +173,10 @@ fn rate(optimizer: Optimizer, method: Method, data: &Dataset) -> f64 {
         Optimizer::Sgd => 0.05,
         Optimizer::Momentum => 0.005,
         // Adam moves every weight by about the rate, so a unit's input moves with the root of the width.
+        Optimizer::Adam if data.layout().is_lines() => 0.1,
+        Optimizer::Adam if method == Method::Boost => one_digit((0.6 / root_of_width).min(0.2)),
         Optimizer::Adam if method == Method::Exact => one_digit((0.15 / root_of_width).min(0.1)),
+        Optimizer::Adam if data.labels().is_some() => one_digit((0.16 / root_of_width).min(0.01)),
         Optimizer::Adam => one_digit((0.05 / root_of_width).min(0.01)),
     }
 }
@@ -158,19 +186,21 @@ fn l2(data: &Dataset) -> f64 {
     one_digit((data.layout().columns().len() as f64 / 16.0).min(10.0) / data.len() as f64)
 }
 
-fn epochs(settings: &Settings, plan: &Plan, product: &Product, data: &Dataset) -> usize {
+fn epochs(settings: &Settings, plan: &Plan, product: &Product, data: &Dataset, classes: usize) -> usize {
     let batch = settings.batch.min(data.len());
     let model_term = match settings.method {
         Method::Exact if starts_fitted(product) => return 0,
+        Method::Boost => return 0,
         Method::Exact | Method::Em => exact_work(product, data, batch).unwrap_or(0.0),
         Method::Cd | Method::Pcd => (settings.chains * (1 + settings.steps.at(1, 2))) as f64 * plan.step_work(product),
     };
-    let updates = TRAINING_WORK / (model_term + batch as f64 * product.row_work());
+    let updates = TRAINING_WORK / (classes as f64).sqrt() / (model_term + batch as f64 * product.row_work());
     if settings.method == Method::Em {
         return updates.clamp(EM_ITERATIONS[0], EM_ITERATIONS[1]) as usize;
     }
-    (updates.clamp(FEWEST_UPDATES, MOST_UPDATES) / data.len().div_ceil(settings.batch) as f64).ceil().min(MOST_EPOCHS)
-        as usize
+    (updates.clamp(FEWEST_UPDATES, MOST_UPDATES) / data.len().div_ceil(settings.batch) as f64)
+        .ceil()
+        .min(if classes > 1 { MOST_EPOCHS / 5.0 } else { MOST_EPOCHS }) as usize
 }
 
 /// Rounded so that the printed options are short.
@@ -188,6 +218,9 @@ fn refuse_unused(options: &TrainOptions, settings: &Settings) -> Result<()> {
             "--method em uses all rows at once and takes no gradient steps; leave out --batch, --optimizer, --rate, \
              --schedule, --no-centering and any penalty",
         )),
+        Method::Boost if options.epochs.is_some() => {
+            Err(Error::options("--method boost ends by itself, at most at the count in --experts; leave out --epochs"))
+        }
         Method::Cd if options.chains.is_some_and(|chains| chains != settings.batch) => {
             Err(Error::options("--method cd starts one chain at each row of the batch; leave out --chains, or use pcd"))
         }

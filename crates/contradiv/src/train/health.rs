@@ -2,15 +2,14 @@
 
 use crate::{
     data::Dataset,
-    dense::lines,
     error::Result,
     exact::Exact,
-    host::Context,
-    model::Model,
+    model::Member,
     numeric::Estimate,
-    partition::{Direction, Gaps, Ladder, log_mean_weight, log_sum_at_bottom, walk},
+    partition::{Direction, Ladder, log_mean_weight, log_sum_at_bottom, walk},
     plan::{Needs, Plan},
     random::{Purpose, Random},
+    task::nats_given_both_sides,
 };
 
 const ROWS: usize = 64;
@@ -23,32 +22,33 @@ const LARGEST_PARAMETER: f32 = 1e7;
 ///
 /// Brief annealing understates log Z, so the likelihood found here is too kind. A model is called ruined only if even
 /// that lies far below the independent model's, on the rows that it was trained on.
-pub(super) fn ruin(model: &Model, data: &Dataset) -> Result<Option<String>> {
-    let (product, layout, key) = (&model.product, data.layout(), Purpose::Health.key(0));
+pub(super) fn ruin(member: &Member, data: &Dataset) -> Result<Option<String>> {
+    let (product, layout, key) = (&member.product, data.layout(), Purpose::Health.key(0));
     if !product.parameters().iter().all(|parameter| parameter.abs() < LARGEST_PARAMETER) {
         return Ok(Some("its parameters overflowed".into()));
     }
-    let Some(reference) = &model.reference else { return Ok(None) };
+    let (reference, mut random) = (&member.reference_for(data), Random::new(key.at(2)));
+    let picked: Vec<usize> = (0..ROWS).map(|_| random.below(data.len())).collect();
+    if layout.is_lines() {
+        let entropy: f32 = reference.over(layout).means().iter().map(|share| -share * share.ln()).sum();
+        let excess = nats_given_both_sides(product, data, &picked).map_or(0.0, |nats| nats - f64::from(entropy));
+        return Ok((excess > 1.0).then(|| format!("it fell {excess:.1} nats a symbol below the independent model")));
+    }
+    let mut backend = Plan::new(product, Needs { data: Some(data), ..Needs::default() })?.backend(product, reference);
+    // Both are counted from beta 0, where the product is the independent model.
     let log_z = match Exact::closed(product) {
-        Some(sum) => sum.log_sum(),
+        Some(sum) => sum.log_sum() - log_sum_at_bottom(product, reference, None),
         None => {
-            let mut backend = Plan::new(product, Needs::default())?.backend(product, reference);
             backend.draw_chains(CHAINS, key.at(0));
-            let log_weights =
-                walk(&mut *backend, CHAINS, Ladder::even(RUNGS).rises(Direction::Up, key.at(1)), |_| Ok(()))?;
-            log_sum_at_bottom(product, reference, None) + log_mean_weight(&log_weights).value
+            log_mean_weight(&walk(&mut *backend, CHAINS, Ladder::even(RUNGS).rises(Direction::Up, key.at(1)), |_| {
+                Ok(())
+            })?)
+            .value
         }
     };
-
-    let mut random = Random::new(key.at(2));
-    let picked: Vec<usize> = (0..ROWS).map(|_| random.below(data.len())).collect();
-    let rows = Gaps::new(product, reference, 0)?.completed(data, &picked, &mut Context::new())?;
-    let rows = rows.slots(&(0..ROWS).collect::<Vec<_>>());
-    let independent = reference.over(layout);
+    backend.set_chains(data, &picked, key.at(3));
     let shortfall =
-        |(row, log_f): (&[f32], f64)| independent.log_f(row) - independent.log_normalizer(None) - (log_f - log_z);
-    let shortfalls: Vec<f64> = lines(&rows).zip(product.log_f(&rows)).map(shortfall).collect();
-    let shortfall = Estimate::weighted_mean(&shortfalls, |index| data.weight(picked[index]).into()).value;
+        log_z - Estimate::weighted_mean(&backend.weigh(0.0, 1.0), |index| data.weight(picked[index]).into()).value;
     let tolerance = 5.0 + 0.25 * layout.columns().len() as f64;
     Ok(match shortfall {
         _ if shortfall <= tolerance => None,

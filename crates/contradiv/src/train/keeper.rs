@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{health::ruin, run::Run};
+use super::job::Job;
 use crate::{error::Result, model::Model, store};
 
 pub(super) struct Keeper<'a> {
@@ -38,21 +38,17 @@ impl<'a> Keeper<'a> {
     }
 
     /// Writes a checkpoint now, unless the model is ruined: the one before must then stay.
-    pub(super) fn keep_if_sound(&mut self, run: &Run<'_>) -> Result<()> {
-        let model = run.model();
-        let outcome = match ruin(&model, run.data())? {
-            None => self.keep(run, &model),
-            Some(_) => Ok(()),
-        };
+    pub(super) fn keep_if_sound(&mut self, job: &Job<'_>) -> Result<()> {
+        let outcome = job.model()?.map_or(Ok(()), |model| self.keep(job, &model));
         self.last_attempt = Instant::now();
         outcome
     }
 
-    pub(super) fn keep(&mut self, run: &Run<'_>, model: &Model) -> Result<()> {
+    pub(super) fn keep(&mut self, job: &Job<'_>, model: &Model) -> Result<()> {
         let Some(path) = self.path else { return Ok(()) };
-        let fingerprint = *self.fingerprint.get_or_insert_with(|| run.data().fingerprint());
-        store::save(path, model, Some(&run.unfinished(fingerprint)?))?;
-        self.kept = Some(run.done());
+        let fingerprint = *self.fingerprint.get_or_insert_with(|| job.ground.shares.all.fingerprint());
+        store::save(path, model, Some(&job.unfinished(fingerprint)?))?;
+        self.kept = Some(job.done());
         Ok(())
     }
 }

@@ -1,32 +1,36 @@
 //! Training: from a table and options to a model, by the one loop that every method shares.
 
+mod boost;
 mod choose;
 mod health;
+mod job;
 mod keeper;
 mod options;
 mod remarks;
 mod run;
+mod shares;
 
-use std::{path::Path, time::Instant};
+use std::{borrow::Cow, path::Path, time::Instant};
 
 use serde::Serialize;
 
 pub use self::options::TrainOptions;
 use self::{
+    job::{Ground, Job},
     keeper::Keeper,
-    run::{Run, Start},
+    run::Start,
+    shares::Shares,
 };
 use crate::{
     awake::Awake,
-    data::{Dataset, Schema, Soft, Table, Wants, without_weightless},
+    data::{Dataset, Nature, Schema, Soft, Table, Wants, without_weightless},
     error::{Error, ErrorKind, Result, counted},
     host::{Context, Device},
     memory,
     model::Model,
     numeric::MOST_SHARDS,
     partition::LogZOptions,
-    plan::{Needs, Plan},
-    product::{Architecture, Product},
+    product::Architecture,
     sampler::GROUP_ROWS,
     settings::Settings,
     store,
@@ -83,29 +87,43 @@ fn start(table: &Table, options: &TrainOptions, started: Instant, context: &mut 
     let columns = options.columns.clone().unwrap_or_default();
     let weights = columns.weights.as_ref().map(|name| table.find(name, "--weights")).transpose()?;
     // Returns are taken between neighbouring rows, so those must all stay until then.
-    let table = without_weightless(table, weights.filter(|_| columns.returns.is_none()))?;
-    let (mut schema, seed) = (Schema::infer(&table, &columns)?, context.chosen_seed());
+    let mut table = without_weightless(table, weights.filter(|_| columns.returns.is_none()))?;
+    let (registry, seed) = (options.registry.clone().unwrap_or_default(), context.chosen_seed());
+    if table.nature == Nature::Lines
+        && !Architecture::reads_lines(
+            &Schema::infer(&table, &Default::default())?.layout(),
+            &options.experts,
+            &registry,
+        )?
+    {
+        context.note("only hmm experts read lines of any length, so each position becomes a column");
+        table = Cow::Owned(table.by_position()?);
+    }
+    let mut schema = Schema::infer(&table, &columns)?;
     let mut data = Dataset::weighted(&table, &schema, Soft::Keep, seed)?;
-    let (experts, registry) = (choose::experts(options, &data), options.registry.clone().unwrap_or_default());
-    let wants = Architecture::wants(data.layout(), &experts, &registry)?;
+    let wants = Architecture::wants(data.layout(), &options.experts, &registry)?;
     if wants != Wants::default() {
         data = schema.fit_geometry(data, wants).map_err(|cause| table.error(cause))?;
     }
     describe(&schema, &data, context);
-    let architecture = Architecture::new(data.layout().clone(), &experts, &registry)?;
-    require_memory(&architecture, options, &data)?;
-    let start = Start::new(&data, architecture, seed);
-    let settings = choose::settings(options, experts, &start.product, &data, seed)?;
-    remarks::remark(&start, &schema, &settings, context);
-    let plan = plan(&start.product, &data, &settings)?.on(options.device, context)?;
-    let begin = || Run::start(&data, schema.clone(), &start, settings.clone(), plan.clone());
+    let shares = Shares::new(data, &schema, &table, seed)?;
+    let (typical, valid) = (shares.typical(), read_valid(options, &schema, context)?);
+    let experts = choose::experts(options, &shares.parts[typical].0);
+    let architecture = Architecture::new(shares.all.layout().clone(), &experts, &registry)?;
+    require_memory(&architecture, options, &shares)?;
+    let starts: Vec<Start> =
+        shares.parts.iter().map(|(data, _)| Start::new(data, architecture.clone(), seed)).collect();
+    let settings = choose::settings(options, experts, &starts[typical].product, &shares, seed)?;
+    remarks::remark(&starts[typical], &schema, &settings, context);
 
+    let ground =
+        Ground { schema: &schema, shares: &shares, valid: valid.as_ref(), registry: &registry, device: options.device };
     let mut keeper = Keeper::new(options.checkpoint.as_deref(), options.checkpoint_every, None);
-    match drive(begin(), &schema, &mut keeper, options, started, context)? {
+    match drive(Job::start(&ground, &starts, settings.clone(), context)?, &mut keeper, options, started, context)? {
         Ok(trained) => Ok(trained),
         Err(ruin) => {
             if keeper.kept().is_none() {
-                keeper.keep_if_sound(&begin())?;
+                keeper.keep_if_sound(&Job::start(&ground, &starts, settings.clone(), context)?)?;
             }
             Err(diverged(&ruin, &settings, &keeper))
         }
@@ -119,45 +137,54 @@ fn resume(
     started: Instant,
     context: &mut Context<'_>,
 ) -> Result<Trained> {
-    let (model, unfinished) = store::load(path, &options.registry.clone().unwrap_or_default())?;
-    let (Some(unfinished), Some(stage)) = (unfinished, model.history.last()) else {
+    let registry = options.registry.clone().unwrap_or_default();
+    let (Model { schema, members, history, .. }, unfinished) = store::load(path, &registry)?;
+    let (Some(unfinished), Some(stage)) = (unfinished, history.last()) else {
         return Err(Error::input(path.display(), "it is a finished model, not a checkpoint; move it out of the way"));
     };
     let (settings, done) = (choose::resumed(options, &stage.settings, context.given_seed())?, stage.updates);
-    let data = Dataset::weighted(table, &model.schema, Soft::Keep, settings.seed)?;
+    let data = Dataset::weighted(table, &schema, Soft::Keep, settings.seed)?;
     if data.fingerprint() != unfinished.data {
         let path = path.display();
         return Err(table.error(format_args!("these are not the rows that {path} was trained on; leave out --resume")));
     }
-    if done > settings.updates(data.len()) {
+    describe(&schema, &data, context);
+    let (shares, valid) = (Shares::new(data, &schema, table, settings.seed)?, read_valid(options, &schema, context)?);
+    if members.iter().zip(&shares.parts).any(|(member, (data, _))| member.updates > settings.updates(data.len())) {
         return Err(Error::options(format_args!(
             "the checkpoint is at update {done}, past the end of that run; raise --epochs"
         )));
     }
-    let schema = model.schema.clone();
-    describe(&schema, &data, context);
-    context.note(format!("resuming from update {done} of {}", settings.updates(data.len())));
-    let plan = plan(&model.product, &data, &settings)?.on(options.device, context)?;
-    let run = Run::resume(&data, model, unfinished.learner, settings.clone(), plan);
+    let ground =
+        Ground { schema: &schema, shares: &shares, valid: valid.as_ref(), registry: &registry, device: options.device };
+    let job = Job::resume(
+        &ground,
+        members.into_iter().zip(unfinished.learners).collect(),
+        history,
+        settings.clone(),
+        context,
+    )?;
+    context.note(format!("resuming from update {done} of {}", job.planned()));
     let mut keeper = Keeper::new(Some(path), options.checkpoint_every, Some(done));
-    drive(run, &schema, &mut keeper, options, started, context)?.map_err(|ruin| diverged(&ruin, &settings, &keeper))
+    drive(job, &mut keeper, options, started, context)?.map_err(|ruin| diverged(&ruin, &settings, &keeper))
 }
 
-fn plan(product: &Product, data: &Dataset, settings: &Settings) -> Result<Plan> {
-    let (model_term, sparsity) = (settings.method.model_term(), settings.sparsity);
-    Plan::new(product, Needs { sampler: Some(settings.sampler), data: Some(data), model_term, sparsity })
+/// Held-out rows that the model cannot read should be refused before the work, not after it.
+fn read_valid(options: &TrainOptions, schema: &Schema, context: &Context<'_>) -> Result<Option<Dataset>> {
+    options.valid.as_ref().map(|table| Dataset::weighted(table, schema, Soft::Draw, context.chosen_seed())).transpose()
 }
 
 /// A generous estimate: the parameters with the optimiser's moments, gradients and the copies that saving makes, and
 /// a few numbers for each slot and unit of a batch and its chains.
-fn require_memory(architecture: &Architecture, options: &TrainOptions, data: &Dataset) -> Result<()> {
+fn require_memory(architecture: &Architecture, options: &TrainOptions, shares: &Shares) -> Result<()> {
+    let data = &shares.all;
     let batch = choose::largest_batch(options, data);
     let (rows, slots) = (batch.saturating_add(options.chains.unwrap_or(batch)), data.layout().slots());
-    let shards = if data.layout().is_binary() { 1 } else { rows.div_ceil(GROUP_ROWS).min(MOST_SHARDS) };
+    let shards = if data.layout().is_bits() { 1 } else { rows.div_ceil(GROUP_ROWS).min(MOST_SHARDS) };
     let (parameters, batches) =
         (architecture.values() * (44 + 4 * shards), rows.saturating_mul(slots + architecture.len() / slots));
-    let bytes = parameters.saturating_add(batches.saturating_mul(if data.layout().is_binary() { 4 } else { 16 }));
-    memory::ensure(bytes).map_err(|need| {
+    let bytes = parameters.saturating_add(batches.saturating_mul(if data.layout().is_bits() { 4 } else { 16 }));
+    memory::ensure(bytes.saturating_mul(shares.parts.len())).map_err(|need| {
         Error::options(format_args!(
             "training cannot start: {need}; use fewer experts, or a smaller --batch and --chains"
         ))
@@ -175,22 +202,18 @@ fn describe(schema: &Schema, data: &Dataset, context: &mut Context<'_>) {
 
 /// Runs the updates. The inner error is what ruined the model.
 fn drive(
-    mut run: Run<'_>,
-    schema: &Schema,
+    mut job: Job<'_>,
     keeper: &mut Keeper<'_>,
     options: &TrainOptions,
     started: Instant,
     context: &mut Context<'_>,
 ) -> Result<std::result::Result<Trained, String>> {
-    // Held-out rows that the model cannot read should be refused before the work, not after it.
-    let valid = options.valid.as_ref().map(|table| Dataset::weighted(table, schema, Soft::Draw, context.chosen_seed()));
-    let valid = valid.transpose()?;
     let device = if options.device == Some(Device::Gpu) { " --device gpu" } else { "" };
-    context.note(format!("options: {}{}{device}", schema.reading.typed(), run.settings().options().join(" ")));
+    context.note(format!("options: {}{}{device}", job.ground.schema.reading.typed(), job.settings.options().join(" ")));
     let mut awake = Awake::default();
     let stop = loop {
-        let wants_stop = unless_interrupted(context.progress("training", run.done(), run.planned()))?.is_none();
-        if run.done() >= run.planned() || run.has_overflowed() {
+        let wants_stop = unless_interrupted(context.progress("training", job.done(), job.planned()))?.is_none();
+        if job.done() >= job.planned() {
             break Stop::Finished;
         } else if wants_stop {
             break Stop::Interrupted;
@@ -198,31 +221,31 @@ fn drive(
             break Stop::TimeLimit;
         }
         awake.keep();
-        run.update();
+        if job.update()? {
+            break Stop::Finished;
+        }
         if keeper.is_due()
-            && let Err(error) = keeper.keep_if_sound(&run)
+            && let Err(error) = keeper.keep_if_sound(&job)
         {
             context.warn(format!("{error}; training goes on without a new checkpoint"));
         }
     };
-    let model = run.model();
-    if let Some(ruin) = health::ruin(&model, run.data())? {
-        return Ok(Err(format!("by update {}, {ruin}", run.done())));
-    }
+
+    let model = match job.model()? {
+        Ok(model) => model,
+        Err(ruin) => return Ok(Err(format!("by update {}, {ruin}", job.done()))),
+    };
     match stop {
         Stop::Finished => {}
-        Stop::Interrupted => keeper.keep(&run, &model)?,
+        Stop::Interrupted => keeper.keep(&job, &model)?,
         // The model is smaller than its checkpoint, and may still find room.
-        Stop::TimeLimit => keeper.keep(&run, &model).unwrap_or_else(|error| context.warn(error.to_string())),
+        Stop::TimeLimit => keeper.keep(&job, &model).unwrap_or_else(|error| context.warn(error.to_string())),
     }
-    drop(run);
-    let valid = match valid.filter(|_| stop != Stop::Interrupted) {
-        Some(data) => {
-            unless_interrupted(model.evaluate_rows(&data, &LogZOptions::new().device(options.device), context))?
-        }
-        None => None,
-    };
-    Ok(Ok(Trained { model, stop, valid }))
+    let valid = job.ground.valid.filter(|_| stop != Stop::Interrupted);
+    drop(job);
+    let valid = valid
+        .map(|data| unless_interrupted(model.evaluate_rows(data, &LogZOptions::new().device(options.device), context)));
+    Ok(Ok(Trained { stop, valid: valid.transpose()?.flatten(), model }))
 }
 
 fn unless_interrupted<T>(outcome: Result<T>) -> Result<Option<T>> {

@@ -1,4 +1,4 @@
-//! A training run as a sequence of updates, which can be put down and picked up at any one of them.
+//! The updates that train one product.
 
 use std::sync::Arc;
 
@@ -6,15 +6,15 @@ use ndarray::Array2;
 
 use crate::{
     backend::{Batch, Learner, LearnerState},
-    data::{Dataset, Schema},
+    data::Dataset,
     dense::lines_mut,
     error::Result,
     field::Independent,
-    model::{Model, Unfinished},
+    model::Member,
     plan::Plan,
     product::{Architecture, Product, fit_independent},
     random::{Purpose, Random},
-    settings::{Method, Settings, Stage},
+    settings::{Method, Settings},
 };
 
 /// Examples are at most this many cells, within these numbers of rows.
@@ -26,7 +26,7 @@ const STRETCHES_BETWEEN_CHECKS: usize = 6;
 /// What a run begins from.
 pub(super) struct Start {
     pub(super) product: Product,
-    reference: Independent,
+    pub(super) reference: Independent,
     pub(super) examples: Array2<f32>,
 }
 
@@ -36,8 +36,10 @@ impl Start {
         let (mut random, count) = (Random::new(key.at(0)), EXAMPLE_CELLS / data.layout().slots());
         let rows: Vec<usize> =
             (0..count.clamp(EXAMPLE_ROWS[0], EXAMPLE_ROWS[1])).map(|_| random.below(data.len())).collect();
-        let mut examples = data.slots(&rows);
-        for example in lines_mut(&mut examples).filter(|_| !data.gappy_rows().is_empty()) {
+        let is_lines = data.layout().is_lines();
+        let mut examples =
+            if is_lines { Array2::from_elem((rows.len(), data.layout().slots()), f32::NAN) } else { data.slots(&rows) };
+        for example in lines_mut(&mut examples).filter(|_| is_lines || !data.gappy_rows().is_empty()) {
             let given = example.to_vec();
             reference.over(data.layout()).draw(Some(&given), &mut random, example);
         }
@@ -45,11 +47,26 @@ impl Start {
     }
 }
 
-pub(super) struct Run<'a> {
-    data: &'a Dataset,
-    schema: Schema,
-    reference: Independent,
-    earlier_stages: Vec<Stage>,
+/// How one product is trained: a sequence of updates, which can be put down and picked up at any one of them.
+pub(super) trait Course: Send {
+    fn done(&self) -> usize;
+
+    /// It may fall, if the course finds that it can end early.
+    fn planned(&self) -> usize;
+
+    fn update(&mut self) -> Result<()>;
+
+    /// Whether the parameters are seen to have overflowed.
+    fn has_overflowed(&mut self) -> bool;
+
+    fn product(&self) -> Product;
+
+    fn state(&self) -> Result<LearnerState>;
+}
+
+/// Gradient steps on all the parameters together.
+pub(super) struct Run {
+    data: Dataset,
     settings: Settings,
     plan: Plan,
     learner: Box<dyn Learner>,
@@ -60,63 +77,35 @@ pub(super) struct Run<'a> {
     weights: [Vec<f32>; 2],
 }
 
-impl<'a> Run<'a> {
-    /// A run at its beginning.
-    pub(super) fn start(data: &'a Dataset, schema: Schema, start: &Start, settings: Settings, plan: Plan) -> Self {
-        let Start { product, reference, examples } = start;
-        let state = LearnerState::new(product, settings.optimizer.moments(), examples);
-        let model = Model { schema, product: product.clone(), reference: Some(reference.clone()), history: Vec::new() };
-        Self::resume(data, model, state, settings, plan)
-    }
-
-    pub(super) fn resume(data: &'a Dataset, model: Model, state: LearnerState, settings: Settings, plan: Plan) -> Self {
-        let Model { schema, product, reference, history: mut earlier_stages } = model;
-        let reference = reference.unwrap_or_else(|| fit_independent(data));
-        let done = earlier_stages.last().map_or(0, |stage| stage.updates);
-        earlier_stages.pop_if(|stage| stage.settings == settings || stage.updates == 0);
+impl Run {
+    pub(super) fn new(data: Dataset, member: &Member, state: LearnerState, settings: Settings, plan: Plan) -> Self {
         let needs_chains = settings.method == Method::Pcd && state.chains.nrows() != settings.chains;
-        let mut learner = plan.learner(&product, &reference, settings.centering, state);
+        let mut learner = plan.learner(&member.product, &member.reference_for(&data), settings.centering, state);
         if needs_chains {
             learner.backend().draw_chains(settings.chains, Purpose::Chains.key(settings.seed));
         }
-        Self {
-            data,
-            plan,
-            schema,
-            reference,
-            earlier_stages,
-            settings,
-            learner,
-            done,
-            order: Vec::new(),
-            weights: Default::default(),
-        }
+        Self { data, plan, settings, learner, done: member.updates, order: Vec::new(), weights: Default::default() }
     }
 
-    pub(super) fn data(&self) -> &'a Dataset {
-        self.data
+    /// The parameters are not looked at after every update, since that reads them all, and waits for a GPU.
+    fn is_check_due(&mut self) -> bool {
+        self.done.is_multiple_of(STRETCHES_BETWEEN_CHECKS * self.learner.backend().steps_at_once())
     }
+}
 
-    pub(super) fn settings(&self) -> &Settings {
-        &self.settings
-    }
-
-    pub(super) fn done(&self) -> usize {
+impl Course for Run {
+    fn done(&self) -> usize {
         self.done
     }
 
-    pub(super) fn planned(&self) -> usize {
+    fn planned(&self) -> usize {
         self.settings.updates(self.data.len())
     }
 
-    /// Whether the parameters are seen to have overflowed. They are not looked at after every update, since that reads
-    /// them all, and waits for a GPU.
-    pub(super) fn has_overflowed(&mut self) -> bool {
-        self.done.is_multiple_of(STRETCHES_BETWEEN_CHECKS * self.learner.backend().steps_at_once())
-            && !self.learner.is_finite()
-    }
-
-    pub(super) fn update(&mut self) {
+    fn update(&mut self) -> Result<()> {
+        if self.is_check_due() {
+            self.plan.require_hope(|| self.learner.product())?;
+        }
         let (planned, Self { data, settings, learner, done, order, weights, .. }) = (self.planned(), self);
         let batches = data.len().div_ceil(settings.batch);
         let (epoch, index) = (*done / batches, *done % batches);
@@ -138,22 +127,20 @@ impl<'a> Run<'a> {
         learner.learn(&batch, settings.step_at(*done, planned), data_key);
         *weights = [batch.row_weights, batch.chain_weights];
         *done += 1;
+        Ok(())
     }
 
-    pub(super) fn model(&self) -> Model {
-        let mut history = self.earlier_stages.clone();
-        history.push(Stage { settings: self.settings.clone(), rows: self.data.len(), updates: self.done });
-        Model {
-            schema: self.schema.clone(),
-            product: self.learner.product(),
-            reference: Some(self.reference.clone()),
-            history,
-        }
+    fn has_overflowed(&mut self) -> bool {
+        self.is_check_due() && !self.learner.is_finite()
     }
 
-    pub(super) fn unfinished(&self, fingerprint: u64) -> Result<Unfinished> {
-        let learner = self.learner.state();
-        self.plan.check().map(|()| Unfinished { learner, data: fingerprint })
+    fn product(&self) -> Product {
+        self.learner.product()
+    }
+
+    fn state(&self) -> Result<LearnerState> {
+        let state = self.learner.state();
+        self.plan.check().map(|()| state)
     }
 }
 
@@ -167,7 +154,7 @@ fn weigh<'a>(data: &'a Dataset, rows: &'a [usize], settings: &Settings, spare: [
     match settings.method {
         Method::Cd => chain_weights.extend(&row_weights),
         Method::Pcd => chain_weights.resize(settings.chains, row_weights.iter().sum::<f32>() / settings.chains as f32),
-        Method::Exact | Method::Em => {}
+        Method::Exact | Method::Em | Method::Boost => {}
     }
     Batch { data, rows, row_weights, chain_weights }
 }

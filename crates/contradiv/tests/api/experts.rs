@@ -37,6 +37,32 @@ fn undercomplete_square_and_overcomplete_banks_conform() {
 }
 
 #[test]
+fn hidden_markov_models_conform_alone_and_with_other_families() {
+    assert_conform(
+        &[&["hmm:1x3"], &["hmm:9x2"], &["hmm:2x3", "bernoulli:2", "drelu:1"]],
+        &[Support::Categorical(3); 4],
+    );
+    assert_refused(try_fit(&bits_table(20, 4, 0), &experts(&["hmm:2x2"])), &["hmm:2x2", "--format lines"]);
+}
+
+#[test]
+fn agreement_trains_and_samples_a_small_product_and_gives_up_on_a_large_one() {
+    let (table, options) = (bits_table(200, 3, 0), contradiv::SampleOptions::new().sampler(Sampler::Agreement));
+    let model = fit(&table, &experts(&["bernoulli:2"]).sampler(Sampler::Agreement).epochs(100).rate(0.1));
+    let (found, mut listener) = (evaluate(&model, &table), Listener::default());
+    assert!(found.log_likelihood > found.independent_log_likelihood + 0.02, "{found:?}");
+    assert_eq!(model.sample(50, &options, &mut Context::new().observer(&mut listener)).unwrap().height(), 50);
+    assert!(listener.notes[0].contains("agreed 50 times"));
+
+    let large = experts(&["bernoulli:8"]).epochs(1);
+    assert_refused(
+        fit(&bits_table(50, 30, 0), &large).sample(1, &options, &mut Context::new()),
+        &["hopeless", "gibbs"],
+    );
+    assert_refused(try_fit(&bits_table(50, 30, 0), &large.sampler(Sampler::Agreement)), &["hopeless"]);
+}
+
+#[test]
 fn gaussian_families_conform() {
     assert_conform(&[&["gaussian:1"], &["gaussian:2"], &["xca:1"], &["unigauss:3"]], &[Support::Real; 2]);
 }

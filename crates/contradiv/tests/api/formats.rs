@@ -112,7 +112,7 @@ fn protein_columns_have_every_symbol_and_x_is_missing() {
 fn lines_of_text_are_sequences_and_later_files_are_read_the_same_way() {
     let as_lines = ReadOptions::new().format(Format::Lines);
     let table = io::read_from("a.txt", "to be,\n\nor né\nno\n".as_bytes(), &as_lines, &mut Context::new()).unwrap();
-    assert_eq!((table.height(), table.width(), written("b", &table).unwrap()), (3, 6, "to be,\nor né\nno\n".into()));
+    assert_eq!((table.height(), table.width(), written("b", &table).unwrap()), (3, 1, "to be,\nor né\nno\n".into()));
     let model = untrained(&table, ColumnOptions::new()).unwrap();
     let later = io::read_from("b.txt", &b"no\n"[..], &ReadOptions::new().like(&model), &mut Context::new()).unwrap();
     assert_eq!(scores(&model, &later)[0], scores(&model, &table)[2]);

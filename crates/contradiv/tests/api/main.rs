@@ -1,5 +1,7 @@
 //! The library as its users see it.
 
+mod boosting;
+mod classes;
 mod columns;
 mod experts;
 mod files;
@@ -8,6 +10,7 @@ mod fuzz;
 mod gaps;
 #[cfg(feature = "gpu")]
 mod gpu;
+mod lines;
 mod models;
 mod queries;
 mod real;
@@ -113,6 +116,20 @@ fn bytes_of(model: &Model) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     model.save(folder.path().join("model")).unwrap();
     std::fs::read(folder.path().join("model")).unwrap()
+}
+
+/// The model of a run that is interrupted at an update and resumed.
+fn fit_in_two_parts(table: &Table, options: &TrainOptions, stop_at: u64) -> Model {
+    let (folder, mut listener) =
+        (tempfile::tempdir().unwrap(), Listener { stop_at: Some(stop_at), ..Listener::default() });
+    let options = options.clone().checkpoint(folder.path().join("checkpoint"));
+    let stopped = contradiv::train(table, &options, &mut Context::new().threads(1).observer(&mut listener)).unwrap();
+    assert_eq!(stopped.stop, contradiv::Stop::Interrupted);
+    fit(table, &options.resume(true))
+}
+
+fn reloaded(model: &Model) -> Model {
+    Model::from_bytes(&bytes_of(model), &Default::default()).unwrap()
 }
 
 /// Every cell as text, with the names first if there are any.

@@ -81,6 +81,11 @@ impl Group {
         field.draw(layout, Given::by_row(self.given.as_ref()), &mut self.streams, &mut self.rows);
     }
 
+    /// What each chain's `log f` gains from one rung to another.
+    pub(super) fn gains(&self, from: &Rung<'_>, to: &Rung<'_>) -> Vec<f64> {
+        to.log_f(&self.rows).into_iter().zip(from.log_f(&self.rows)).map(|(after, before)| after - before).collect()
+    }
+
     pub(super) fn walk(&mut self, sampler: Sampler, stride: Stride, rung: &Rung<'_>, mut steps: usize, key: Key) {
         self.seed(key);
         if steps > 0 && !self.ahead.is_empty() {

@@ -8,10 +8,12 @@ use super::{
     General, Mover, TRAINING_GAIN,
     group::{Group, group_count, group_range, switches_of},
     stacked,
-    update::{Optimizer, SHARED_CELLS},
 };
 use crate::{
-    backend::{Backend, Batch, Learner, LearnerState, Shaping},
+    backend::{
+        Backend, Batch, Learner, LearnerState, Shaping,
+        optimizer::{Optimizer, SHARED_CELLS},
+    },
     dense::{lines_mut, zip_cells},
     exact::Exact,
     numeric::{MOST_SHARDS, even_range},
@@ -94,12 +96,7 @@ impl GeneralLearner {
             }
         }
         (backend.mover.stride, backend.gain) = (state.stride.unwrap_or_default(), TRAINING_GAIN);
-        let optimizer = Optimizer {
-            moments: state.moments,
-            slot_means: shaping.slot_means,
-            unit_means: state.unit_means,
-            sparsity: shaping.sparsity,
-        };
+        let optimizer = Optimizer::new(shaping, state.moments, state.unit_means);
         Self { backend, model_term, optimizer, shards: Vec::new() }
     }
 
@@ -157,7 +154,7 @@ impl Learner for GeneralLearner {
     }
 
     fn is_finite(&self) -> bool {
-        self.backend.mover.product.parameters().iter().all(|parameter| parameter.is_finite())
+        self.backend.mover.product.is_finite()
     }
 
     fn product(&self) -> Product {

@@ -2,7 +2,6 @@
 
 mod group;
 mod learner;
-mod update;
 
 use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
@@ -158,12 +157,17 @@ impl Backend for General {
         for &Rise { from, to, key } in rises {
             let [from, to] = [from, to].map(|beta| Rung::new(&self.mover.product, &self.mover.reference, beta));
             let gains = self.groups.par_iter_mut().flat_map_iter(|group| {
-                let ends = to.log_f(&group.rows).into_iter().zip(from.log_f(&group.rows));
+                let gains = group.gains(&from, &to);
                 self.mover.walk(group, &to, 1, key);
-                ends.map(|(after, before)| after - before)
+                gains
             });
             log_weights.iter_mut().zip(gains.collect::<Vec<_>>()).for_each(|(log_weight, gain)| *log_weight += gain);
         }
+    }
+
+    fn weigh(&mut self, from: f32, to: f32) -> Vec<f64> {
+        let [from, to] = [from, to].map(|beta| Rung::new(&self.mover.product, &self.mover.reference, beta));
+        self.groups.par_iter().flat_map_iter(|group| group.gains(&from, &to)).collect()
     }
 
     fn chains(&self) -> Array2<f32> {

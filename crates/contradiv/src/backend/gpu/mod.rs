@@ -99,6 +99,11 @@ impl Backend for OnGpu {
         self.hidden_is_drawn = false;
     }
 
+    fn weigh(&mut self, from: f32, to: f32) -> Vec<f64> {
+        self.hidden_is_drawn = false;
+        self.rbm.get_mut().weigh([from, to])
+    }
+
     fn steps_at_once(&self) -> usize {
         self.rbm.borrow().steps_at_once().clamp(1, MOST_STEPS_AT_ONCE)
     }

@@ -102,6 +102,12 @@ impl Rbm {
         }
     }
 
+    /// How fast each slot's own term rises with beta.
+    fn slopes(&self) -> Vec<f64> {
+        let biases = values(&self.parameters.visible_bias).iter().zip(values(&self.reference));
+        biases.map(|(&bias, &reference)| f64::from(bias) - f64::from(reference)).collect()
+    }
+
     fn log_f(&self, visible: &Bits, visible_bias: &[f64]) -> Vec<f64> {
         let mut totals: Vec<f64> = (0..visible.rows()).map(|row| visible.dot(row, visible_bias)).collect();
         let mut scratch = ZERO_BLOCK;
@@ -191,9 +197,7 @@ impl Backend for Packed {
     }
 
     fn anneal(&mut self, rises: &[Rise], log_weights: &mut [f64]) {
-        let rbm = &self.rbm;
-        let biases = values(&rbm.parameters.visible_bias).iter().zip(values(&rbm.reference));
-        let slopes: Vec<f64> = biases.map(|(&bias, &reference)| f64::from(bias) - f64::from(reference)).collect();
+        let (rbm, slopes) = (&self.rbm, self.rbm.slopes());
         let mut rest = log_weights;
         let shares =
             self.groups.iter().map(|group| rest.split_off_mut(..group.visible.rows()).expect("one for each chain"));
@@ -212,6 +216,19 @@ impl Backend for Packed {
             }
         });
         self.hidden_is_drawn = false;
+    }
+
+    fn weigh(&mut self, from: f32, to: f32) -> Vec<f64> {
+        let (rbm, slopes, rise) = (&self.rbm, self.rbm.slopes(), f64::from(to) - f64::from(from));
+        let gains = self.groups.par_iter().flat_map_iter(|Group { visible, .. }| {
+            let (mut gains, mut scratch): (Vec<f64>, _) =
+                ((0..visible.rows()).map(|row| rise * visible.dot(row, &slopes)).collect(), ZERO_BLOCK);
+            for strip in &rbm.parameters.strips {
+                rbm.kernels.add_softplus_rise(strip.logits(rbm.kernels, visible, &mut scratch), from, to, &mut gains);
+            }
+            gains
+        });
+        gains.collect()
     }
 
     fn chains(&self) -> Array2<f32> {

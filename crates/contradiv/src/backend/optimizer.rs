@@ -8,8 +8,8 @@ use contradiv_kernels::{
 };
 use ndarray::Array2;
 
+use super::{CENTERING_SLIDE, Shaping};
 use crate::{
-    backend::CENTERING_SLIDE,
     dense::lines_mut,
     expert::Role,
     numeric::even_ranges,
@@ -19,16 +19,20 @@ use crate::{
 /// Elementwise work on more cells than this is shared between threads.
 pub(super) const SHARED_CELLS: usize = 1 << 15;
 
-pub(super) struct Optimizer {
+pub(crate) struct Optimizer {
     pub(super) moments: Array2<f32>,
     /// The data's mean of each slot, if updates are centred.
-    pub(super) slot_means: Option<Vec<f32>>,
+    slot_means: Option<Vec<f32>>,
     pub(super) unit_means: Vec<f32>,
-    pub(super) sparsity: f32,
+    sparsity: f32,
 }
 
 impl Optimizer {
-    pub(super) fn apply(&mut self, product: &mut Product, step: Step, gradient: &mut [f32]) {
+    pub(crate) fn new(shaping: Shaping, moments: Array2<f32>, unit_means: Vec<f32>) -> Self {
+        Self { moments, slot_means: shaping.slot_means, unit_means, sparsity: shaping.sparsity }
+    }
+
+    pub(crate) fn apply(&mut self, product: &mut Product, step: Step, gradient: &mut [f32]) {
         product.change(|architecture, parameters| {
             architecture.projections().iter().for_each(|projection| self.center(projection, gradient));
             self.ascend(architecture, step, parameters, gradient);
@@ -41,7 +45,7 @@ impl Optimizer {
     }
 
     /// Moves the units' running means towards their activities over a batch.
-    pub(super) fn track(&mut self, activities: &[f32], total_weight: f32) {
+    pub(crate) fn track(&mut self, activities: &[f32], total_weight: f32) {
         for (mean, activity) in self.unit_means.iter_mut().zip(activities).filter(|_| self.slot_means.is_some()) {
             *mean += CENTERING_SLIDE * (activity / total_weight - *mean);
         }

@@ -1,0 +1,103 @@
+//! Each row's log-probability, on which evaluating, scoring and classifying rest.
+
+use rayon::prelude::*;
+
+use crate::{
+    data::Dataset,
+    error::{Result, counted},
+    host::Context,
+    model::{Member, Model},
+    numeric::log_sum_exp,
+    partition::{LogZ, LogZOptions, completer},
+    plan::Plan,
+    product::{LineRung, Product, Workspace},
+    random::Key,
+};
+
+pub(super) struct Likelihoods {
+    /// In the user's units.
+    pub(super) rows: Vec<f64>,
+    /// How many of them are annealed estimates.
+    pub(super) estimated: usize,
+    /// Its mean over any lengths and classes.
+    pub(super) log_z: LogZ,
+    pub(super) doubt: Option<String>,
+}
+
+impl Member {
+    /// Each row's unnormalised log density in the user's units, and how many of them are estimates.
+    pub(crate) fn log_f(&self, data: &Dataset, context: &mut Context<'_>) -> Result<(Vec<f64>, usize)> {
+        let (product, reference, mut scores) = (&self.product, self.reference_for(data), data.log_jacobians());
+        let mut backend = Plan::for_scoring(product, data)?.scorer(product, &reference);
+        for rows in data.complete_rows().chunks(product.rows_at_once()) {
+            context.progress("scoring", rows[0], data.len())?;
+            backend.set_chains(data, rows, Key::new(0));
+            rows.iter().zip(backend.log_f()).for_each(|(&row, score)| scores[row] += score);
+        }
+        let gaps = completer(product, &reference, data, context.chosen_seed())?;
+        let (marginals, estimated) = gaps.log_marginals(data, data.gappy_rows(), context)?;
+        data.gappy_rows().iter().zip(marginals).for_each(|(&row, score)| scores[row] += score);
+        data.rows_outside().into_iter().for_each(|(row, loss)| scores[row] -= loss);
+        Ok((scores, estimated))
+    }
+}
+
+impl Model {
+    /// With classes, a row's probability is that of their mixture, whatever its label.
+    pub(super) fn likelihoods(
+        &self,
+        data: &Dataset,
+        options: &LogZOptions,
+        context: &mut Context<'_>,
+    ) -> Result<Likelihoods> {
+        let all: Vec<usize> = (0..data.len()).collect();
+        let (options, classes) =
+            (options.scaled(1.0 / (self.members.len() as f64).sqrt()), self.route(data, &all, None, context)?);
+        let (mut rows, mut estimated, mut normalizers) = (vec![f64::NEG_INFINITY; data.len()], 0, Vec::new());
+        for (member, own) in self.members.iter().zip(classes) {
+            let starts = if own.is_empty() { &all } else { &own };
+            let (by_row, log_z) =
+                LogZ::find(&member.product, &member.reference_for(data), data, starts, &options, context)?;
+            let (scores, own_estimated) = member.log_f(data, context)?;
+            for ((row, score), log_z) in rows.iter_mut().zip(scores).zip(by_row) {
+                *row = log_sum_exp([*row, member.share.ln() + score - log_z]);
+            }
+            estimated = estimated.max(own_estimated);
+            normalizers.push(log_z);
+        }
+        warn_of_rows(data, context);
+        let doubt = normalizers.iter().find_map(LogZ::doubt);
+        let terms: Vec<_> = self.members.iter().map(|member| member.share).zip(&normalizers).collect();
+        Ok(Likelihoods { rows, estimated, log_z: LogZ::combined(&terms), doubt })
+    }
+}
+
+pub(super) fn warn_of_rows(data: &Dataset, context: &mut Context<'_>) {
+    let (outside, unused) = (data.rows_outside().len(), data.rows_with_unused_cells());
+    if outside > 0 {
+        let rows = counted(outside, "row");
+        context.warn(format!(
+            "the model's box around its training rows leaves out {rows}, scored at its edge less a penalty"
+        ));
+    }
+    if unused > 0 {
+        let rows = counted(unused, "row");
+        context.warn(format!(
+            "a column that whitening dropped breaks its rule, or rests on missing cells, in {rows}, scored without it"
+        ));
+    }
+}
+
+/// The mean surprise at a symbol of these lines, given the rest of its line. Lines with hidden symbols are left out.
+pub(crate) fn nats_given_both_sides(product: &Product, data: &Dataset, rows: &[usize]) -> Option<f64> {
+    let (rung, symbols) = (LineRung::top(product), product.layout().slots() as u16);
+    let of_line = |workspace: &mut Workspace, &row: &usize| {
+        let (mut line, mut nats): (Vec<u16>, _) = (data.line(row).iter().map(|code| code % symbols).collect(), 0.0);
+        rung.walk(&mut line, workspace, |_, shares, code| nats -= f64::from(shares[usize::from(*code)]).ln());
+        (nats, line.len())
+    };
+    let lines: Vec<_> =
+        rows.par_iter().filter(|&&row| !data.has_gap(row)).map_init(Workspace::default, of_line).collect();
+    let (nats, count) = lines.into_iter().fold((0.0, 0), |totals, own| (totals.0 + own.0, totals.1 + own.1));
+    (count > 0).then(|| nats / count as f64)
+}
