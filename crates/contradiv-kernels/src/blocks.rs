@@ -43,26 +43,17 @@ impl Tile {
 }
 
 impl Kernels {
-    /// Adds to each sum the tiles that its word selects: the product of a binary matrix with `block`.
+    /// Takes each sum from the product of its word in `before` with `block` to that of its word in `now`: it adds the tiles
+    /// whose bits turned on, and subtracts those whose bits turned off.
     ///
-    /// Tiles are added one by one in index order, so a sum does not depend on how its inputs were cut into blocks.
-    pub fn add_selected(self, block: &Block, words: &[u64], sums: &mut [Tile]) {
-        dispatch!(self.0, simd => add_selected(simd, block, words, sums));
-    }
-
-    /// Sets `tiles[i]` to `scales[i] * tile`.
-    pub fn outer_product(self, scales: &Tile, tile: &Tile, tiles: &mut Block) {
-        dispatch!(self.0, simd => outer_product(simd, scales, tile, tiles));
+    /// Tiles are taken one by one in a fixed order, so a sum does not depend on how its inputs were cut into blocks.
+    pub fn add_flips(self, block: &Block, before: &[u64], now: &[u64], sums: &mut [Tile]) {
+        dispatch!(self.0, simd => add_flips(simd, block, before, now, sums));
     }
 
     /// Sets `tiles[i]` to `scales[i] * (tiles[i] - offset)`, and adds each result to `total`, in order.
     pub fn center_and_scale(self, tiles: &mut [Tile], offset: &Tile, scales: &[f32], total: &mut Tile) {
         dispatch!(self.0, simd => center_and_scale(simd, tiles, offset, scales, total));
-    }
-
-    /// Sets `row_dots[i]` to `block[i] . right`, and adds `left[i] * block[i]` to `column_sums` for every `i`.
-    pub fn project(self, block: &Block, left: &Tile, right: &Tile, row_dots: &mut Tile, column_sums: &mut Tile) {
-        dispatch!(self.0, simd => project(simd, block, left, right, row_dots, column_sums));
     }
 
     /// Writes the transpose of `block` to `transposed`.
@@ -72,29 +63,27 @@ impl Kernels {
 }
 
 #[inline(always)]
-fn add_selected<S: Simd>(simd: S, block: &Block, words: &[u64], sums: &mut [Tile]) {
-    for (&word, sum) in words.iter().zip(sums) {
-        if word == 0 {
+fn add_flips<S: Simd>(simd: S, block: &Block, before: &[u64], now: &[u64], sums: &mut [Tile]) {
+    for ((&before, &now), sum) in before.iter().zip(now).zip(sums) {
+        if before == now {
             continue;
         }
-        let mut total = sum.load(simd);
-        let mut remaining = word;
-        while remaining != 0 {
-            let tile = block[remaining.trailing_zeros() as usize].load(simd);
+        let (mut total, mut on, mut off) = (sum.load(simd), now & !before, before & !now);
+        while on != 0 {
+            let tile = block[on.trailing_zeros() as usize].load(simd);
             for quarter in 0..4 {
                 total[quarter] += tile[quarter];
             }
-            remaining &= remaining - 1;
+            on &= on - 1;
+        }
+        while off != 0 {
+            let tile = block[off.trailing_zeros() as usize].load(simd);
+            for quarter in 0..4 {
+                total[quarter] -= tile[quarter];
+            }
+            off &= off - 1;
         }
         sum.store(total);
-    }
-}
-
-#[inline(always)]
-fn outer_product<S: Simd>(simd: S, scales: &Tile, tile: &Tile, tiles: &mut Block) {
-    let [a, b, c, d] = tile.load(simd);
-    for (&scale, out) in scales.0.iter().zip(tiles) {
-        out.store([a * scale, b * scale, c * scale, d * scale]);
     }
 }
 
@@ -110,21 +99,6 @@ fn center_and_scale<S: Simd>(simd: S, tiles: &mut [Tile], offset: &Tile, scales:
         tile.store(values);
     }
     total.store(sum);
-}
-
-#[inline(always)]
-fn project<S: Simd>(simd: S, block: &Block, left: &Tile, right: &Tile, row_dots: &mut Tile, column_sums: &mut Tile) {
-    let mut sums = column_sums.load(simd);
-    for ((tile, &scale), dot) in block.iter().zip(&left.0).zip(&mut row_dots.0) {
-        let (values, right) = (tile.load(simd), right.load(simd));
-        let mut products = f32x16::splat(simd, 0.0);
-        for quarter in 0..4 {
-            sums[quarter] = values[quarter].mul_add(scale, sums[quarter]);
-            products = values[quarter].mul_add(right[quarter], products);
-        }
-        *dot = products.reduce_sum();
-    }
-    column_sums.store(sums);
 }
 
 #[inline(always)]
@@ -174,7 +148,7 @@ pub(crate) mod tests {
         (0..).flat_map(|index| random_tile(key.at(index), 1.0).0).take(count).collect()
     }
 
-    fn random_block(key: Key) -> Block {
+    pub(crate) fn random_block(key: Key) -> Block {
         std::array::from_fn(|row| random_tile(key.at(row as u64), 1.0))
     }
 
@@ -187,10 +161,11 @@ pub(crate) mod tests {
             let (block, start) = (random_block(Key::new(seed)), random_tile(Key::new(!seed), 1.0));
             for kernels in Kernels::all() {
                 let mut sums = vec![start; words.len()];
-                kernels.add_selected(&block, &words, &mut sums);
+                kernels.add_flips(&block, &vec![seed; words.len()], &words, &mut sums);
                 for (word, sum) in words.iter().zip(sums) {
-                    let selected = || (0..SIDE).filter(|row| word >> row & 1 == 1);
-                    let expected = |unit| selected().fold(start.0[unit], |sum, row| sum + block[row].0[unit]);
+                    let selected = |bits: u64, sign: f32| (0..SIDE).filter(move |row| bits >> row & 1 == 1).map(move |row| (row, sign));
+                    let flips = || selected(word & !seed, 1.0).chain(selected(seed & !word, -1.0));
+                    let expected = |unit| flips().fold(start.0[unit], |sum, (row, sign)| sum + sign * block[row].0[unit]);
                     prop_assert_eq!(sum.0, std::array::from_fn(expected));
                 }
             }
@@ -201,22 +176,16 @@ pub(crate) mod tests {
             let key = Key::new(seed);
             let (block, left, right) = (random_block(key), random_tile(key.at(64), 1.0), random_tile(key.at(65), 1.0));
             for kernels in Kernels::all() {
-                let (mut transposed, mut outer, mut centered) = (block, block, block);
-                let (mut dots, mut sums, mut total) = (Tile::ZERO, Tile::ZERO, Tile::ZERO);
+                let (mut transposed, mut centered, mut total) = (block, block, Tile::ZERO);
                 kernels.transpose(&block, &mut transposed);
-                kernels.outer_product(&left, &right, &mut outer);
                 kernels.center_and_scale(&mut centered, &right, &left.0, &mut total);
-                kernels.project(&block, &left, &right, &mut dots, &mut sums);
                 for i in 0..SIDE {
                     for j in 0..SIDE {
                         prop_assert_eq!(transposed[i].0[j], block[j].0[i]);
-                        prop_assert_eq!(outer[i].0[j], left.0[i] * right.0[j]);
                         prop_assert_eq!(centered[i].0[j], left.0[i] * (block[i].0[j] - right.0[j]));
                     }
                     let sum = |term: &dyn Fn(usize) -> f32| (0..SIDE).map(term).sum::<f32>();
                     prop_assert_eq!(total.0[i], sum(&|j| centered[j].0[i]));
-                    prop_assert!((dots.0[i] - sum(&|j| block[i].0[j] * right.0[j])).abs() < 1e-5);
-                    prop_assert!((sums.0[i] - sum(&|j| block[j].0[i] * left.0[j])).abs() < 1e-5);
                 }
             }
         }

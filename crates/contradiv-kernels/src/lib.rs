@@ -8,6 +8,7 @@ mod blocks;
 mod categories;
 mod distances;
 pub mod elementary;
+mod fixed;
 pub mod linalg;
 mod logistic;
 mod markov;
@@ -15,14 +16,17 @@ mod matrix;
 mod random;
 mod sparse;
 mod step;
+mod update;
 
 pub use bits::{BitBlock, transpose_bits};
 pub use blocks::{Block, SIDE, Tile};
 pub use distances::Ellipsoids;
+pub use fixed::{Reach, ShortBlock, ShortTile};
 pub use markov::{Counts, HmmShape, Hmms, Trellis};
 pub use matrix::Matrix;
 pub use random::Key;
 pub use step::{Moments, Rule, Step, adam_corrections};
+pub use update::{Centering, Gradient};
 
 use fearless_simd::{Level, dispatch};
 

@@ -51,6 +51,10 @@ impl Step {
     pub fn without_penalties(self) -> Self {
         Self { l1: 0.0, l2: 0.0, ..self }
     }
+
+    pub(crate) fn corrections(self) -> [f32; 2] {
+        if let Rule::Adam { updates } = self.rule { adam_corrections(updates) } else { [1.0; 2] }
+    }
 }
 
 /// What Adam multiplies its two moments by after so many updates, since they started at zero.
@@ -62,16 +66,23 @@ impl Kernels {
     /// Moves `parameters` by one step, and leaves in `gradient` the change that each received.
     pub fn ascend(self, step: Step, parameters: &mut [f32], gradient: &mut [f32], moments: Moments<'_>) {
         assert_eq!(parameters.len(), gradient.len());
+        let corrections = step.corrections();
         if step.l1 == 0.0 {
-            dispatch!(self.0, _simd => ascend::<false>(step, parameters, gradient, moments));
+            dispatch!(self.0, _simd => ascend::<false>(step, corrections, parameters, gradient, moments));
         } else {
-            dispatch!(self.0, _simd => ascend::<true>(step, parameters, gradient, moments));
+            dispatch!(self.0, _simd => ascend::<true>(step, corrections, parameters, gradient, moments));
         }
     }
 }
 
 #[inline(always)]
-fn ascend<const SHRINK: bool>(step: Step, parameters: &mut [f32], gradient: &mut [f32], moments: Moments<'_>) {
+pub(crate) fn ascend<const SHRINK: bool>(
+    step: Step,
+    [mean_correction, square_correction]: [f32; 2],
+    parameters: &mut [f32],
+    gradient: &mut [f32],
+    moments: Moments<'_>,
+) {
     let Step { rule, rate, l1, l2 } = step;
     let count = parameters.len();
     let pairs = parameters.iter_mut().zip(gradient);
@@ -88,8 +99,7 @@ fn ascend<const SHRINK: bool>(step: Step, parameters: &mut [f32], gradient: &mut
                 *slope = shift::<SHRINK>(parameter, rate * *velocity, shrinkage);
             }
         }
-        Rule::Adam { updates } => {
-            let [mean_correction, square_correction] = adam_corrections(updates);
+        Rule::Adam { .. } => {
             let memory = moments.first[..count].iter_mut().zip(&mut moments.second[..count]);
             for ((parameter, slope), (mean, square)) in pairs.zip(memory) {
                 let penalized = *slope - l2 * *parameter;

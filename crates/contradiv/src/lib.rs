@@ -56,6 +56,7 @@ mod train;
 pub use ndarray;
 
 pub use crate::{
+    backend::Precision,
     conformance::check_expert,
     data::{Binarize, Cell, ColumnKind, ColumnOptions, Returns, Split, SplitOptions, SplitRule, Table, split},
     error::{Error, ErrorKind, Result},

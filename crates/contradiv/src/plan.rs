@@ -5,7 +5,7 @@
 use crate::{
     backend::{
         Accelerator, Backend, General, GeneralLearner, Learner, LearnerState, Lines, LinesLearner, ModelTerm, Packed,
-        PackedLearner, Samplers, Scorer, Shaping,
+        PackedLearner, Precision, Samplers, Scorer, Shaping,
     },
     data::Dataset,
     error::{Error, Result},
@@ -22,6 +22,7 @@ pub(crate) struct Plan {
     /// Why states cannot be bits, as they are on a GPU, if they cannot.
     obstacle: Option<&'static str>,
     packed: bool,
+    precision: Precision,
     lines: bool,
     accelerator: Option<Accelerator>,
     model_term: ModelTerm,
@@ -32,6 +33,7 @@ pub(crate) struct Plan {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Needs<'a> {
     pub(crate) sampler: Option<Sampler>,
+    pub(crate) precision: Option<Precision>,
     /// Rows that will be put in the backend as they are, gaps and probabilities included.
     pub(crate) data: Option<&'a Dataset>,
     pub(crate) model_term: ModelTerm,
@@ -96,7 +98,16 @@ impl Plan {
         }
         let obstacle = obstacle_to_bits(product, samplers, needs);
         let packed = obstacle.is_none() && needs.sparsity == 0.0;
-        Ok(Self { samplers, obstacle, packed, lines, accelerator: None, model_term, sparsity: needs.sparsity as f32 })
+        Ok(Self {
+            samplers,
+            obstacle,
+            packed,
+            precision: needs.precision.unwrap_or(Precision::Auto),
+            lines,
+            accelerator: None,
+            model_term,
+            sparsity: needs.sparsity as f32,
+        })
     }
 
     /// For looking at the complete rows of some data.
@@ -137,7 +148,7 @@ impl Plan {
     pub(crate) fn backend(&self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
         match &self.accelerator {
             Some(accelerator) => accelerator.backend(product, reference),
-            None if self.packed => Box::new(Packed::new(product, reference)),
+            None if self.packed => Box::new(Packed::new(product, reference, self.precision)),
             None if self.lines => Box::new(Lines::new(product.clone(), reference)),
             None => Box::new(self.general(product, reference, self.samplers.free)),
         }
@@ -146,7 +157,7 @@ impl Plan {
     /// A backend for rows that will not move, which is spared any tuning.
     pub(crate) fn scorer(&self, product: &Product, reference: &Independent) -> Box<dyn Scorer> {
         match self.packed {
-            true => Box::new(Packed::new(product, reference)),
+            true => Box::new(Packed::new(product, reference, Precision::F32)),
             false if self.lines => Box::new(Lines::new(product.clone(), reference)),
             false => Box::new(General::new(product.clone(), reference, self.samplers)),
         }
@@ -176,7 +187,9 @@ impl Plan {
         let shaping = Shaping { slot_means, sparsity: self.sparsity };
         match &self.accelerator {
             Some(accelerator) => accelerator.learner(product, reference, shaping, state),
-            None if self.packed => Box::new(PackedLearner::new(Packed::new(product, reference), shaping, state)),
+            None if self.packed => {
+                Box::new(PackedLearner::new(Packed::new(product, reference, self.precision), shaping, state))
+            }
             None if self.lines => {
                 Box::new(LinesLearner::new(Lines::new(product.clone(), reference), self.model_term, state))
             }
@@ -191,7 +204,7 @@ impl Plan {
     pub(crate) fn step_work(&self, product: &Product) -> f64 {
         let (layout, row) = (product.layout(), product.row_work());
         match self.samplers.free {
-            _ if self.packed => row / 2.0,
+            _ if self.packed => 100.0 + row / 6.0,
             _ if self.lines => layout.cells() * product.sweep_work(),
             Sampler::Agreement => 100.0 * row,
             Sampler::Gibbs if layout.whitening().is_some() => 2e4 + layout.real_slots().len() as f64 * row,

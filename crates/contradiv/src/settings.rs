@@ -6,7 +6,7 @@ use contradiv_kernels::{Rule, Step};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    backend::ModelTerm,
+    backend::{ModelTerm, Precision},
     error::{Error, Result, quoted},
     expert::ExpertSpec,
     options::choices,
@@ -162,6 +162,7 @@ pub(crate) struct Settings {
     pub(crate) l2: f64,
     #[serde(default)]
     pub(crate) sparsity: f64,
+    pub(crate) precision: Precision,
     pub(crate) seed: u64,
     /// The options that shaped the columns, as they would be typed.
     pub(crate) column_options: Vec<String>,
@@ -211,6 +212,7 @@ impl Settings {
         add(self.l1 > 0.0, "l1", &self.l1);
         add(self.l2 > 0.0, "l2", &self.l2);
         add(self.sparsity > 0.0, "sparsity", &self.sparsity);
+        add(self.precision != Precision::Auto, "precision", &self.precision);
         add(true, "seed", &self.seed);
         options
     }

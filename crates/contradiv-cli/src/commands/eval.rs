@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use contradiv::{Context, Device, LogZMethod, LogZOptions, Model, Result};
+use contradiv::{Context, Device, LogZMethod, LogZOptions, Model, Precision, Result};
 
 use crate::{
     arguments::Reading,
@@ -37,11 +37,19 @@ pub(super) struct Normalizing {
     /// Where the chains run: cpu or gpu [default: cpu]
     #[arg(long)]
     device: Option<Device>,
+    /// auto lets an RBM's chains use fixed point where that is safe, and f32 does not [default: auto]
+    #[arg(long)]
+    precision: Option<Precision>,
 }
 
 impl Normalizing {
     pub(super) fn options(&self) -> LogZOptions {
-        LogZOptions::new().method(self.log_z).temperatures(self.temperatures).chains(self.chains).device(self.device)
+        LogZOptions::new()
+            .method(self.log_z)
+            .temperatures(self.temperatures)
+            .chains(self.chains)
+            .device(self.device)
+            .precision(self.precision)
     }
 }
 

@@ -43,7 +43,7 @@ impl Rows {
 #[derive(Args)]
 pub(crate) struct Score {
     /// Leave out log Z, which ranking rows does not need
-    #[arg(long, conflicts_with_all = ["log_z", "temperatures", "chains", "device"])]
+    #[arg(long, conflicts_with_all = ["log_z", "temperatures", "chains", "device", "precision"])]
     unnormalized: bool,
     #[command(flatten)]
     rows: Rows,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use contradiv::{Context, Device, Model, Result, SampleOptions, Sampler};
+use contradiv::{Context, Device, Model, Precision, Result, SampleOptions, Sampler};
 
 use crate::{
     arguments::{Output, Reading},
@@ -21,7 +21,7 @@ pub(crate) struct Sample {
     #[arg(short = 'n', long, value_name = "N")]
     count: Option<usize>,
     /// Keep the filled cells of each row of this file, and draw the rest
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["from", "steps", "sampler", "device"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["from", "steps", "sampler", "device", "precision"])]
     given: Option<PathBuf>,
     /// Start a chain at each row of this file, for the reconstructions of contrastive divergence
     #[arg(long, value_name = "DATA")]
@@ -35,6 +35,9 @@ pub(crate) struct Sample {
     /// Where the chains run: cpu or gpu [default: cpu]
     #[arg(long)]
     device: Option<Device>,
+    /// auto lets an RBM's chains use fixed point where that is safe, and f32 does not [default: auto]
+    #[arg(long)]
+    precision: Option<Precision>,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -46,7 +49,7 @@ impl Sample {
         self.output.check(self.from.iter().chain(&self.given).chain([&self.model]))?;
         let (model, options) = (
             Model::load(&self.model)?,
-            SampleOptions::new().steps(self.steps).sampler(self.sampler).device(self.device),
+            SampleOptions::new().steps(self.steps).sampler(self.sampler).device(self.device).precision(self.precision),
         );
         if let Some(given) = &self.given {
             let table = self.reading.read_for(&model, given, context)?;

@@ -4,8 +4,8 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::Args;
 use contradiv::{
-    Context, Device, Error, ErrorKind, ExpertSpec, Method, Optimizer, Result, Sampler, Schedule, Steps, Stop,
-    TrainOptions,
+    Context, Device, Error, ErrorKind, ExpertSpec, Method, Optimizer, Precision, Result, Sampler, Schedule, Steps,
+    Stop, TrainOptions,
 };
 use serde_json::json;
 
@@ -43,6 +43,9 @@ pub(crate) struct Train {
     /// cpu, or gpu for an RBM on binary and categorical columns [default: cpu]
     #[arg(long)]
     device: Option<Device>,
+    /// auto lets an RBM's chains use fixed point where that is safe, and f32 does not [default: auto]
+    #[arg(long)]
+    precision: Option<Precision>,
     #[command(flatten)]
     learning: Learning,
     #[command(flatten)]
@@ -133,6 +136,7 @@ impl Train {
             .checkpoint_every(self.checkpoint_every)
             .resume(self.resume)
             .device(self.device)
+            .precision(self.precision)
             .time_limit(self.time_limit);
         let trained = contradiv::train(&table, &options, context)?;
 

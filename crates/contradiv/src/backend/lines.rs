@@ -189,6 +189,13 @@ impl Learner for LinesLearner {
 
     fn state(&self) -> LearnerState {
         let (moments, chains) = (self.optimizer.moments.clone(), self.backend.chains());
-        LearnerState { moments, unit_means: Vec::new(), chains, hidden: Array2::zeros((0, 0)), stride: None }
+        LearnerState {
+            moments,
+            unit_means: Vec::new(),
+            chains,
+            hidden: Array2::zeros((0, 0)),
+            stride: None,
+            scale: None,
+        }
     }
 }

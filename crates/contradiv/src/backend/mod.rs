@@ -17,7 +17,17 @@ pub(crate) use self::{
     optimizer::Optimizer,
     packed::{Packed, PackedLearner},
 };
-use crate::{data::Dataset, product::Product, random::Key, sampler::Stride};
+use crate::{data::Dataset, options::choices, product::Product, random::Key, sampler::Stride};
+
+choices! {
+    /// The arithmetic of an RBM's chains on the CPU. Parameters, scores and likelihoods are always those of f32 weights.
+    pub enum Precision {
+        /// 16-bit fixed point wherever no sum can overflow and the rounding is harmless, and otherwise f32.
+        Auto,
+        /// Always f32.
+        F32,
+    }
+}
 
 /// A product, its reference distribution and a set of chains.
 ///
@@ -115,6 +125,8 @@ pub(crate) struct LearnerState {
     pub(crate) hidden: Array2<f32>,
     /// If the chains move by HMC.
     pub(crate) stride: Option<Stride>,
+    /// The finest fixed-point scale that chains may still use. It only ever falls, so a run does not flit between two.
+    pub(crate) scale: Option<f32>,
 }
 
 impl LearnerState {
@@ -126,6 +138,7 @@ impl LearnerState {
             moments: Array2::zeros((moments, product.parameters().len())),
             unit_means: product.unit_activities(&sums).collect(),
             stride: None,
+            scale: Some(f32::MAX),
             chains: Array2::zeros((0, product.layout().slots())),
             hidden: Array2::zeros((0, 0)),
         }

@@ -17,7 +17,7 @@ pub(crate) use self::{
     ladder::Ladder,
 };
 use crate::{
-    backend::Backend,
+    backend::{Backend, Precision},
     data::Dataset,
     error::{Error, Result},
     exact::Exact,
@@ -57,6 +57,8 @@ options! {
         temperatures: usize,
         /// The chains in each direction: 100 by default.
         chains: usize,
+        /// The arithmetic of an RBM's chains.
+        precision: Precision,
         /// Where the chains run: on the CPU by default.
         device: Device,
     } and {
@@ -126,7 +128,8 @@ impl LogZ {
         if !is_in(options.temperatures, 1, 10_000_000) || !is_in(options.chains, 2, 100_000) {
             return Err(Error::options("--temperatures must be from 1 to 10000000, and --chains from 2 to 100000"));
         }
-        let plan = Plan::new(product, Needs::default())?.on(options.device, context)?;
+        let plan = Plan::new(product, Needs { precision: options.precision, ..Needs::default() })?
+            .on(options.device, context)?;
         if !product.layout().is_lines() {
             let log_z = Self::of_rows(&plan, product, reference, (data, starts), options, context)?;
             return Ok((vec![log_z.estimate.value; data.len()], log_z));

@@ -85,7 +85,8 @@ fn reference_tensors(reference: &Independent) -> [Tensor<'_>; 2] {
 
 fn learner_tensors(learner: &LearnerState) -> impl Iterator<Item = Tensor<'_>> {
     let stride = learner.stride.iter().map(|stride| vector("training.stride", std::slice::from_ref(&stride.0)));
-    stride.chain([
+    let scale = learner.scale.iter().map(|scale| vector("training.scale", std::slice::from_ref(scale)));
+    stride.chain(scale).chain([
         vector("training.unit_means", &learner.unit_means),
         matrix("training.moments", &learner.moments),
         matrix("training.chains", &learner.chains),
@@ -254,11 +255,12 @@ fn read_learner(tensors: &Tensors<'_>, product: &Product, stage: &Stage) -> Deco
     }
     // Boosting starts its optimiser afresh for each expert.
     let moments = if stage.settings.method == Method::Boost { 0 } else { stage.settings.optimizer.moments() };
-    let stride = tensors.shape("training.stride").map(|_| tensors.get("training.stride", &[1])).transpose()?;
+    let number = |name: &str| tensors.shape(name).map(|_| tensors.get(name, &[1]).map(|values| values[0])).transpose();
     Ok(LearnerState {
         moments: tensors.matrix("training.moments", [moments, product.parameters().len()])?,
         unit_means: tensors.get("training.unit_means", &[product.architecture().units()])?,
-        stride: stride.map(|stride| Stride(stride[0])),
+        stride: number("training.stride")?.map(Stride),
+        scale: number("training.scale")?,
         chains,
         hidden: stored("training.hidden")?,
     })

@@ -4,7 +4,7 @@ use ndarray::s;
 
 use super::{exact_samples, mixing};
 use crate::{
-    backend::Backend,
+    backend::{Backend, Precision},
     data::{Cell, Decoder, Soft, Table, Words},
     error::{Error, Result},
     host::{Context, Device},
@@ -29,6 +29,8 @@ options! {
         steps: usize,
         /// How chains move.
         sampler: Sampler,
+        /// The arithmetic of an RBM's chains.
+        precision: Precision,
         /// Where they run: on the CPU by default.
         device: Device,
     }
@@ -73,7 +75,12 @@ impl Model {
             let classes = self.route(&data, &(0..data.len()).collect::<Vec<_>>(), None, context)?;
             let mut decoder = Decoder::new(&self.schema, "the reconstructions");
             for (member, own) in self.members.iter().zip(&classes) {
-                let needs = Needs { sampler: options.sampler, data: Some(&data), ..Needs::default() };
+                let needs = Needs {
+                    sampler: options.sampler,
+                    precision: options.precision,
+                    data: Some(&data),
+                    ..Needs::default()
+                };
                 let plan = Plan::new(&member.product, needs)?.on(options.device, context)?;
                 plan.require_hope(|| member.product.clone())?;
                 let mut backend = plan.backend(&member.product, &member.reference_for(&data));
@@ -103,7 +110,7 @@ impl Member {
         decoder: &mut Decoder<'_>,
         context: &mut Context<'_>,
     ) -> Result<()> {
-        let needs = Needs { sampler: options.sampler, ..Needs::default() };
+        let needs = Needs { sampler: options.sampler, precision: options.precision, ..Needs::default() };
         let plan = Plan::new(&self.product, needs)?.on(options.device, context)?;
         if plan.sampler() == Sampler::Agreement {
             return exact_samples::by_agreement(&self.product, count, key, decoder, context);

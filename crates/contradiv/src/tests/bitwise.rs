@@ -112,8 +112,10 @@ fn scores_and_features_equal_the_general_ones() {
     for (product, reference) in awkward_rbms() {
         let rows = reference_rows(&product, &reference, 133, 1);
         let data = Dataset::from_slots(product.layout(), &rows);
-        let (mut packed, mut general) =
-            (Packed::new(&product, &reference), General::new(product.clone(), &reference, Sampler::Gibbs));
+        let (mut packed, mut general) = (
+            Packed::new(&product, &reference, crate::Precision::Auto),
+            General::new(product.clone(), &reference, Sampler::Gibbs),
+        );
         packed.set_chains(&data, &all_rows(&data), Key::new(0));
         general.set_chains(&data, &all_rows(&data), Key::new(0));
         let oracle = Oracle::of(&product);
@@ -130,10 +132,15 @@ fn annealing_weights_are_the_rise_in_log_f() {
         let data = Dataset::from_slots(product.layout(), &rows);
         let [from, to] = [0.7, 0.4].map(|beta| Rung::new(&product, &reference, beta).log_f(&rows));
         let expected: Vec<f64> = to.iter().zip(from).map(|(to, from)| 1.0 + to - from).collect();
-        for engine in Engine::bitwise() {
+        for engine in Engine::unrounded() {
             let (mut backend, mut log_weights) = (engine.backend(&product, &reference), vec![1.0; count]);
             backend.set_chains(&data, &all_rows(&data), Key::new(0));
             assert_eq!(backend.chains(), rows);
+            assert_close(
+                &backend.weigh(0.7, 0.4),
+                &expected.iter().map(|weight| weight - 1.0).collect::<Vec<_>>(),
+                1e-4,
+            );
             backend.anneal(&[Rise { from: 0.7, to: 0.4, key: Key::new(0) }], &mut log_weights);
             assert_close(&log_weights, &expected, 1e-4);
         }

@@ -4,7 +4,7 @@ use std::{io::Write, sync::LazyLock};
 
 use super::*;
 use crate::{
-    backend::{Accelerator, Backend, General, GeneralLearner, ModelTerm, Packed, PackedLearner, Shaping},
+    backend::{Accelerator, Backend, General, GeneralLearner, ModelTerm, Packed, PackedLearner, Precision, Shaping},
     sampler::Sampler,
 };
 
@@ -25,12 +25,19 @@ static GPU: LazyLock<Option<Accelerator>> = LazyLock::new(|| match Accelerator::
 pub(super) enum Engine {
     General,
     Packed,
+    /// The packed backend in fixed point.
+    Fixed,
     Gpu,
 }
 
 impl Engine {
     /// Those that hold states as bits.
     pub(super) fn bitwise() -> Vec<Self> {
+        [Self::unrounded(), vec![Self::Fixed]].concat()
+    }
+
+    /// Those of them whose arithmetic is that of the general backend.
+    pub(super) fn unrounded() -> Vec<Self> {
         [Self::Packed].into_iter().chain(GPU.as_ref().map(|_| Self::Gpu)).collect()
     }
 
@@ -41,7 +48,7 @@ impl Engine {
     pub(super) fn backend(self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
         match self {
             Self::General => Box::new(General::new(product.clone(), reference, Sampler::Gibbs)),
-            Self::Packed => Box::new(Packed::new(product, reference)),
+            Self::Packed | Self::Fixed => Box::new(Packed::new(product, reference, self.precision())),
             Self::Gpu => gpu().backend(product, reference),
         }
     }
@@ -58,7 +65,9 @@ impl Engine {
                 let backend = General::new(product.clone(), reference, Sampler::Gibbs);
                 Box::new(GeneralLearner::new(backend, ModelTerm::Chains, shaping, state))
             }
-            Self::Packed => Box::new(PackedLearner::new(Packed::new(product, reference), shaping, state)),
+            Self::Packed | Self::Fixed => {
+                Box::new(PackedLearner::new(Packed::new(product, reference, self.precision()), shaping, state))
+            }
             Self::Gpu => gpu().learner(product, reference, shaping, state),
         }
     }
@@ -66,6 +75,10 @@ impl Engine {
     /// With no centring, penalty or moments.
     pub(super) fn plain_learner(self, product: &Product, reference: &Independent) -> Box<dyn Learner> {
         self.learner(product, reference, Shaping::default(), fresh_state(product, reference, 0))
+    }
+
+    pub(super) fn precision(self) -> Precision {
+        if self == Self::Fixed { Precision::Auto } else { Precision::F32 }
     }
 
     /// For an engine that a public option chooses.

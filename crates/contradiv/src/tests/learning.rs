@@ -63,18 +63,18 @@ fn the_fused_update_equals_the_general_one() {
     let model = rbm(133, 70, 0.2);
     for moments in 0..3 {
         for shaping in [Shaping::default(), centered(&model)] {
-            assert_updates_agree(&Engine::bitwise(), &model, 67, moments, &shaping);
+            assert_updates_agree(&Engine::unrounded(), &model, 67, moments, &shaping);
         }
     }
     // The large ones give a GPU's threads several rows each.
     for (model, count) in [(rbm_on(&POTTS, 33, 0.2), 40), (rbm(1100, 1000, 0.02), 530), (rbm(300, 520, 0.05), 530)] {
-        assert_updates_agree(&Engine::bitwise(), &model, count, 1, &centered(&model));
+        assert_updates_agree(&Engine::unrounded(), &model, count, 1, &centered(&model));
     }
 }
 
 #[test]
 fn the_sparsity_penalty_is_the_same_on_a_gpu() {
-    let (model, mut engines) = (rbm(133, 70, 0.2), Engine::bitwise());
+    let (model, mut engines) = (rbm(133, 70, 0.2), Engine::unrounded());
     engines.retain(|&engine| engine == Engine::Gpu);
     assert_updates_agree(&engines, &model, 67, 0, &Shaping { sparsity: 0.5, ..centered(&model) });
 }
@@ -110,7 +110,8 @@ fn centered_updates_do_not_depend_on_which_value_is_called_one() {
         direct.parameters().iter().zip(mirrored.parameters()).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
     };
     for engine in Engine::all() {
-        assert!(gap(engine, Some(0.2)) < 1e-5 && gap(engine, None) > 0.01, "{engine:?}");
+        let rounding = if engine == Engine::Fixed { 1e-3 } else { 1e-5 };
+        assert!(gap(engine, Some(0.2)) < rounding && gap(engine, None) > 0.01, "{engine:?}");
     }
 }
 

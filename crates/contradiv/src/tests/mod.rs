@@ -6,6 +6,7 @@
 mod bitwise;
 mod discrete;
 mod engines;
+mod fixed;
 mod learning;
 mod lines;
 mod mixed;

@@ -29,8 +29,10 @@ fn short_annealing_is_unbiased_in_z_and_its_reverse_errs_high() {
         Engine::bitwise().into_iter().flat_map(|engine| [(engine, rbm(8, 70, 0.4)), (engine, rbm_on(&POTTS, 20, 0.8))]);
     for (engine, (product, reference)) in rbms.chain([(Engine::General, mixed)]) {
         let grid = Oracle::of(&product).grid(None);
-        let (rows, options) =
-            (grid.draw(5000, &mut Random::new(Key::new(0))), annealed().temperatures(20).device(engine.device()));
+        let (rows, options) = (
+            grid.draw(5000, &mut Random::new(Key::new(0))),
+            annealed().temperatures(20).device(engine.device()).precision(engine.precision()),
+        );
         let runs: Vec<_> = (0..if engine == Engine::Gpu { 12 } else { 60 })
             .map(|seed| find(&product, &reference, &rows, &options, seed).annealing.unwrap())
             .collect();
@@ -50,7 +52,8 @@ fn default_annealing_is_reliable_and_close_on_an_enumerable_model() {
     let sum = Enumeration::new(&product, None, 1 << 12).unwrap();
     let rows = sum.sampler()(&mut Random::for_rows(Key::new(0), 0, 500));
     for engine in Engine::bitwise() {
-        let found = find(&product, &reference, &rows, &annealed().device(engine.device()), 0);
+        let found =
+            find(&product, &reference, &rows, &annealed().device(engine.device()).precision(engine.precision()), 0);
         assert!(found.doubt().is_none() && found.high - found.low < 0.2, "{found:?}");
         assert!((found.estimate.value - sum.log_sum()).abs() < ALARM * found.estimate.error, "{found:?}");
     }
@@ -70,7 +73,8 @@ fn huge_hidden_biases_give_the_closed_form() {
     }
     // A GPU adds the weights in f32.
     for engine in Engine::bitwise() {
-        let found = find(&product, &reference, &rows, &annealed().device(engine.device()), 0);
+        let found =
+            find(&product, &reference, &rows, &annealed().device(engine.device()).precision(engine.precision()), 0);
         assert_close(&[found.low, found.estimate.value, found.high], &[2000.0 + visible; 3], 1e-3);
     }
 }

@@ -143,7 +143,11 @@ impl Boost {
         if let Some(sum) = Exact::cheap(product) {
             return Ok(sum.sampler()(&mut Random::for_rows(key, 0, samples.nrows())));
         }
-        let needs = Needs { sampler: Some(self.settings.sampler), ..Needs::default() };
+        let needs = Needs {
+            sampler: Some(self.settings.sampler),
+            precision: Some(self.settings.precision),
+            ..Needs::default()
+        };
         let mut backend = Plan::new(product, needs)?.backend(product, &self.reference);
         backend.set_chains(
             &Dataset::from_slots(product.layout(), samples),

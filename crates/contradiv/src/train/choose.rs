@@ -2,6 +2,7 @@
 
 use super::{options::TrainOptions, shares::Shares};
 use crate::{
+    backend::Precision,
     data::{ColumnOptions, Dataset},
     dense::lines,
     error::{Error, Result},
@@ -62,6 +63,7 @@ pub(super) fn settings(
         product,
         Needs {
             sampler: options.sampler,
+            precision: options.precision,
             data: Some(data),
             model_term: method.model_term(),
             sparsity: options.sparsity.unwrap_or(0.0),
@@ -102,6 +104,7 @@ pub(super) fn settings(
         l1: options.l1.unwrap_or(0.0),
         sparsity: options.sparsity.unwrap_or(0.0),
         l2: options.l2.unwrap_or(if is_penalized { l2(data) } else { 0.0 }),
+        precision: options.precision.unwrap_or(Precision::Auto),
         seed,
         column_options: options.columns.as_ref().map(ColumnOptions::typed).unwrap_or_default(),
     };
@@ -259,6 +262,7 @@ pub(super) fn resumed(options: &TrainOptions, saved: &Settings, seed: Option<u64
         l1: options.l1.unwrap_or(saved.l1),
         l2: options.l2.unwrap_or(saved.l2),
         sparsity: options.sparsity.unwrap_or(saved.sparsity),
+        precision: options.precision.unwrap_or(saved.precision),
         ..saved.clone()
     };
     settings.check()?;

@@ -64,7 +64,13 @@ impl<'a> Job<'a> {
         let mut courses = Vec::new();
         for ((member, state), (data, _)) in members.into_iter().zip(&ground.shares.parts) {
             let (model_term, sparsity) = (settings.method.model_term(), settings.sparsity);
-            let needs = Needs { sampler: Some(settings.sampler), data: Some(data), model_term, sparsity };
+            let needs = Needs {
+                sampler: Some(settings.sampler),
+                precision: Some(settings.precision),
+                data: Some(data),
+                model_term,
+                sparsity,
+            };
             let course: Box<dyn Course> = match settings.method {
                 Method::Boost => Box::new(Boost::new(ground, data, &member, state, settings.clone())?),
                 _ => {

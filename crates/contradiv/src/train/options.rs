@@ -3,6 +3,7 @@
 use std::{path::PathBuf, time::Duration};
 
 use crate::{
+    backend::Precision,
     data::{ColumnOptions, Table},
     expert::{ExpertSpec, Registry},
     host::Device,
@@ -54,6 +55,8 @@ options! {
         time_limit: Duration,
         /// Where the work is done: on the CPU by default. A checkpoint from either goes on with the other.
         device: Device,
+        /// The arithmetic of an RBM's chains.
+        precision: Precision,
         /// The families to choose from: the built-in ones by default.
         registry: Registry,
     } and {

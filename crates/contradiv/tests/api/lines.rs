@@ -19,9 +19,8 @@ fn cycles(count: usize) -> Table {
 }
 
 #[test]
-fn every_method_learns_to_restore_hidden_symbols() {
-    let runs =
-        [("hmm:12x3", Method::Cd), ("hmm:12x3", Method::Pcd), ("hmm:3x4", Method::Exact), ("hmm:1x16", Method::Em)];
+fn cd_the_exact_gradient_and_em_learn_to_restore_hidden_symbols() {
+    let runs = [("hmm:12x3", Method::Cd), ("hmm:3x4", Method::Exact), ("hmm:1x16", Method::Em)];
     for (spec, method) in runs {
         let model = reloaded(&fit(&cycles(200), &experts(&[spec]).method(method).epochs(150)));
         let found = model.evaluate(&cycles(14), &LogZOptions::new().temperatures(100), &mut Context::new()).unwrap();

@@ -173,6 +173,7 @@ impl Learner for GeneralLearner {
             chains: self.backend.chains(),
             hidden: stacked(drawn.first().map_or(0, |states| states.ncols()), &drawn),
             stride: (samplers.free == Sampler::Hmc).then_some(stride),
+            scale: None,
         }
     }
 }

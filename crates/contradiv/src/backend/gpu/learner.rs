@@ -79,6 +79,7 @@ impl Learner for GpuLearner {
                 false => Array2::zeros((0, 0)),
             },
             stride: None,
+            scale: Some(f32::MAX),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use contradiv_kernels::{BitBlock, SIDE, transpose_bits};
+use contradiv_kernels::{BitBlock, Kernels, SIDE, transpose_bits};
 use ndarray::ArrayView2;
 
 use super::tiled::filled;
@@ -32,10 +32,15 @@ impl Bits {
     }
 
     pub(super) fn from_data(data: &Dataset, rows: &[usize]) -> Self {
-        let mut bits = Self::zeros(rows.len(), data.layout().slots());
+        Self::from_rows(rows.len(), data.layout().slots(), |index, words| data.write_bits(rows[index], words))
+    }
+
+    /// `write` gives the words of each row in turn.
+    pub(super) fn from_rows(rows: usize, units: usize, mut write: impl FnMut(usize, &mut [u64])) -> Self {
+        let mut bits = Self::zeros(rows, units);
         let mut words = vec![0; bits.blocks.len()];
-        for (index, &row) in rows.iter().enumerate() {
-            data.write_bits(row, &mut words);
+        for index in 0..rows {
+            write(index, &mut words);
             bits.blocks.iter_mut().zip(&words).for_each(|(block, &word)| block[index] = word);
         }
         bits
@@ -58,6 +63,27 @@ impl Bits {
         self.blocks.iter().map(|block| &block[..self.rows])
     }
 
+    #[inline(always)]
+    pub(super) fn word(&self, word: usize, row: usize) -> u64 {
+        self.blocks[word][row]
+    }
+
+    /// How many bits differ from those that `other` gives for each word and row.
+    pub(super) fn distance(&self, kernels: Kernels, other: impl Fn(usize, usize) -> u64) -> u32 {
+        kernels.vectorize(
+            #[inline(always)]
+            || {
+                let mut total = 0;
+                for (word, block) in self.blocks.iter().enumerate() {
+                    for (row, bits) in block[..self.rows].iter().enumerate() {
+                        total += (bits ^ other(word, row)).count_ones();
+                    }
+                }
+                total
+            },
+        )
+    }
+
     /// Lets `write` set word `index` of every row, then clears the bits beyond the last unit.
     pub(super) fn set_words(&mut self, index: usize, write: impl FnOnce(&mut [u64])) {
         let words = &mut self.blocks[index][..self.rows];
@@ -66,14 +92,15 @@ impl Bits {
         words.iter_mut().for_each(|word| *word &= mask);
     }
 
-    /// For each unit, a word that tells the rows in which it is on.
-    pub(super) fn by_unit(&self) -> Vec<BitBlock> {
-        let mut blocks = self.blocks.clone();
-        blocks.iter_mut().for_each(transpose_bits);
-        blocks
+    /// For each unit of a word, the rows in which it differs from `anchor`.
+    pub(super) fn flips_by_unit(&self, word: usize, anchor: u64) -> BitBlock {
+        let mut block = [0; SIDE];
+        block.iter_mut().zip(&self.blocks[word][..self.rows]).for_each(|(flips, bits)| *flips = bits ^ anchor);
+        transpose_bits(&mut block);
+        block
     }
 
-    /// The inverse of [`Self::by_unit`].
+    /// From the rows in which each unit is on.
     pub(super) fn set_by_unit(&mut self, by_unit: &[BitBlock]) {
         self.blocks.copy_from_slice(by_unit);
         self.blocks.iter_mut().for_each(transpose_bits);

@@ -1,0 +1,227 @@
+//! Blocks of weights as 16-bit whole numbers. Their sums are exact, so a sum can follow its inputs' flips for ever.
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::{dispatch, i16x8, i16x32, i32x16, prelude::*};
+
+use crate::{Block, Kernels, SIDE, Tile, elementary::ROUNDER};
+
+/// One whole number for each of 64 units.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct ShortTile(pub [i16; SIDE]);
+
+/// A tile for each bit of a word.
+pub type ShortBlock = [ShortTile; SIDE];
+
+/// The lowest and the highest sum that any choice of tiles gives each unit. They stop at the ends of the range.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reach([ShortTile; 2]);
+
+impl ShortTile {
+    /// All zeros.
+    pub const ZERO: Self = Self([0; SIDE]);
+
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S) -> [i16x32<S>; 2] {
+        let halves = self.0.as_chunks().0;
+        [i16x32::load_array_ref(simd, &halves[0]), i16x32::load_array_ref(simd, &halves[1])]
+    }
+
+    #[inline(always)]
+    fn store<S: Simd>(&mut self, [low, high]: [i16x32<S>; 2]) {
+        let halves = self.0.as_chunks_mut().0;
+        low.store_array(&mut halves[0]);
+        high.store_array(&mut halves[1]);
+    }
+}
+
+impl Reach {
+    /// That of no tiles.
+    pub const NONE: Self = Self([ShortTile::ZERO; 2]);
+
+    /// That of both sets of tiles together.
+    #[must_use]
+    pub fn and(mut self, other: &Self) -> Self {
+        for (own, other) in self.0.iter_mut().zip(&other.0) {
+            own.0.iter_mut().zip(other.0).for_each(|(own, other)| *own = own.saturating_add(other));
+        }
+        self
+    }
+
+    /// Whether no sum can overflow.
+    pub fn fits(&self) -> bool {
+        let [lows, highs] = &self.0;
+        lows.0.iter().zip(&highs.0).fold(true, |all, (&low, &high)| all & (low > i16::MIN) & (high < i16::MAX))
+    }
+}
+
+impl Kernels {
+    /// For a power of two, writes `scale * block` to the nearest whole numbers, both as it is and transposed. Returns the reach of each.
+    pub fn round(self, block: &Block, scale: f32, rounded: &mut ShortBlock, transposed: &mut ShortBlock) -> [Reach; 2] {
+        dispatch!(self.0, simd => {
+            round(simd, block, scale, rounded);
+            transpose(simd, rounded, transposed);
+            [reach(simd, rounded), reach(simd, transposed)]
+        })
+    }
+
+    /// [`Self::add_flips`] on whole numbers, for several blocks with the same inputs. Sums may wrap on the way, and are
+    /// right whenever their reach fits.
+    pub fn add_short_flips<const N: usize>(
+        self,
+        blocks: [&ShortBlock; N],
+        before: &[u64],
+        now: &[u64],
+        sums: &mut [ShortBlock; N],
+    ) {
+        dispatch!(self.0, simd => add_short_flips(simd, blocks, before, now, sums));
+    }
+
+    /// Adds each tile of `more` to that of `sums`.
+    pub fn add_shorts(self, sums: &mut [ShortTile], more: &[ShortTile]) {
+        dispatch!(self.0, simd => for (sum, more) in sums.iter_mut().zip(more) {
+        let ([a, b], [c, d]) = (sum.load(simd), more.load(simd));
+        sum.store([a + c, b + d]);
+        });
+    }
+
+    /// Sets each logit to `bias + step * sum`.
+    pub fn widen(self, sums: &[ShortTile], step: f32, bias: &Tile, logits: &mut [Tile]) {
+        dispatch!(self.0, simd => widen(simd, sums, step, bias, logits));
+    }
+}
+
+#[inline(always)]
+fn round<S: Simd>(simd: S, block: &Block, scale: f32, rounded: &mut ShortBlock) {
+    for (tile, rounded) in block.iter().zip(rounded) {
+        let mut whole = [i32x16::splat(simd, 0); 4];
+        for (whole, quarter) in whole.iter_mut().zip(tile.load(simd)) {
+            // A number too large for this trick lands far outside 16 bits too.
+            *whole = quarter.mul_add(scale, ROUNDER).bitcast::<i32x16<S>>() - ROUNDER.to_bits() as i32;
+        }
+        rounded.store([whole[0].saturating_narrow(whole[1]), whole[2].saturating_narrow(whole[3])]);
+    }
+}
+
+#[inline(always)]
+fn transpose<S: Simd>(simd: S, block: &ShortBlock, transposed: &mut ShortBlock) {
+    for (column, outputs) in transposed.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+        for (row, inputs) in block.as_chunks::<8>().0.iter().enumerate() {
+            let mut square = [i16x8::splat(simd, 0); 8];
+            for (line, input) in square.iter_mut().zip(inputs) {
+                *line = i16x8::load_array_ref(simd, &input.0.as_chunks().0[column]);
+            }
+            for _ in 0..3 {
+                let before = square;
+                for line in 0..4 {
+                    (square[2 * line], square[2 * line + 1]) = before[line].interleave(before[line + 4]);
+                }
+            }
+            for (line, output) in square.into_iter().zip(outputs.iter_mut()) {
+                line.store_array(&mut output.0.as_chunks_mut().0[row]);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn reach<S: Simd>(simd: S, block: &ShortBlock) -> Reach {
+    let zero = i16x32::splat(simd, 0);
+    let (mut lows, mut highs, mut reach) = ([zero; 2], [zero; 2], Reach::NONE);
+    for tile in block {
+        for (half, values) in tile.load(simd).into_iter().enumerate() {
+            lows[half] = lows[half].saturating_add(values.min(zero));
+            highs[half] = highs[half].saturating_add(values.max(zero));
+        }
+    }
+    reach.0[0].store(lows);
+    reach.0[1].store(highs);
+    reach
+}
+
+#[inline(always)]
+fn add_short_flips<S: Simd, const N: usize>(
+    simd: S,
+    blocks: [&ShortBlock; N],
+    before: &[u64],
+    now: &[u64],
+    sums: &mut [ShortBlock; N],
+) {
+    for (row, (&before, &now)) in (0..SIDE).zip(before.iter().zip(now)) {
+        if before == now {
+            continue;
+        }
+        let (mut on, mut off) = (now & !before, before & !now);
+        let mut totals = [[i16x32::splat(simd, 0); 2]; N];
+        for block in 0..N {
+            totals[block] = sums[block][row].load(simd);
+        }
+        while on != 0 {
+            for block in 0..N {
+                let [low, high] = blocks[block][on.trailing_zeros() as usize].load(simd);
+                totals[block] = [totals[block][0] + low, totals[block][1] + high];
+            }
+            on &= on - 1;
+        }
+        while off != 0 {
+            for block in 0..N {
+                let [low, high] = blocks[block][off.trailing_zeros() as usize].load(simd);
+                totals[block] = [totals[block][0] - low, totals[block][1] - high];
+            }
+            off &= off - 1;
+        }
+        for block in 0..N {
+            sums[block][row].store(totals[block]);
+        }
+    }
+}
+
+#[inline(always)]
+fn widen<S: Simd>(simd: S, sums: &[ShortTile], step: f32, bias: &Tile, logits: &mut [Tile]) {
+    let bias = bias.load(simd);
+    for (sums, logits) in sums.iter().zip(logits) {
+        let ([low, high], mut quarters) = (sums.load(simd), bias);
+        let ((a, b), (c, d)) = (low.widen(), high.widen());
+        for (quarter, whole) in quarters.iter_mut().zip([a, b, c, d]) {
+            *quarter = whole.to_float::<fearless_simd::f32x16<S>>().mul_add(step, *quarter);
+        }
+        logits.store(quarters);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        Key,
+        blocks::tests::{random_block, seeded},
+    };
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn sums_follow_any_flips_exactly_whenever_their_reach_fits(seed: u64, power in 0..12, words: Vec<u64>) {
+            let scale = 2f32.powi(power);
+            let block = random_block(Key::new(seed));
+            for kernels in Kernels::all() {
+                let (mut rounded, mut transposed) = ([ShortTile::ZERO; SIDE], [ShortTile::ZERO; SIDE]);
+                let [reach, _] = kernels.round(&block, scale, &mut rounded, &mut transposed);
+                let whole = |row: usize, unit: usize| (scale * block[row].0[unit]).round_ties_even() as i32;
+                let extreme = |unit, sign: i32| (0..SIDE).map(|row| (sign * whole(row, unit)).max(0)).sum::<i32>();
+                prop_assert_eq!(reach.fits(), (0..SIDE).all(|unit| extreme(unit, 1) < 32767 && extreme(unit, -1) < 32768));
+                prop_assert!((0..SIDE).all(|i| (0..SIDE).all(|j| i32::from(transposed[j].0[i]) == whole(i, j))));
+
+                let (mut sums, mut before, mut logits) = ([[ShortTile::ZERO; SIDE]; 2], 0, [Tile::ZERO]);
+                for &word in words.iter().filter(|_| reach.fits()) {
+                    kernels.add_short_flips([&transposed, &rounded], &[before], &[word], &mut sums);
+                    kernels.widen(&sums[1], 0.5, &Tile([3.0; SIDE]), &mut logits);
+                    let sum = |unit| (0..SIDE).filter(|row| word >> row & 1 == 1).map(|row| whole(row, unit)).sum::<i32>();
+                    prop_assert_eq!(logits[0].0, std::array::from_fn(|unit| 3.0 + 0.5 * sum(unit) as f32));
+                    before = word;
+                }
+            }
+        }
+    }
+}
