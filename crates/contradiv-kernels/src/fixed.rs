@@ -1,7 +1,7 @@
 //! Blocks of weights as 16-bit whole numbers. Their sums are exact, so a sum can follow its inputs' flips for ever.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{dispatch, i16x8, i16x32, i32x16, prelude::*};
+use fearless_simd::{dispatch, i16x8, i16x16, i16x32, i32x16, prelude::*};
 
 use crate::{Block, Kernels, SIDE, Tile, elementary::ROUNDER};
 
@@ -103,25 +103,38 @@ fn round<S: Simd>(simd: S, block: &Block, scale: f32, rounded: &mut ShortBlock) 
     }
 }
 
+/// Two squares of 8 x 8 lie side by side in each vector, and three perfect shuffles transpose them both.
 #[inline(always)]
 fn transpose<S: Simd>(simd: S, block: &ShortBlock, transposed: &mut ShortBlock) {
     for (column, outputs) in transposed.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-        for (row, inputs) in block.as_chunks::<8>().0.iter().enumerate() {
-            let mut square = [i16x8::splat(simd, 0); 8];
-            for (line, input) in square.iter_mut().zip(inputs) {
-                *line = i16x8::load_array_ref(simd, &input.0.as_chunks().0[column]);
+        for (row, inputs) in block.as_chunks::<16>().0.iter().enumerate() {
+            let mut squares = [i16x16::splat(simd, 0); 8];
+            for line in 0..8 {
+                let upper = i16x8::load_array_ref(simd, &inputs[line].0.as_chunks().0[column]);
+                squares[line] = upper.combine(i16x8::load_array_ref(simd, &inputs[line + 8].0.as_chunks().0[column]));
             }
             for _ in 0..3 {
-                let before = square;
+                let before = squares;
                 for line in 0..4 {
-                    (square[2 * line], square[2 * line + 1]) = before[line].interleave(before[line + 4]);
+                    squares[2 * line] = zip_halves::<_, 0>(simd, before[line], before[line + 4]);
+                    squares[2 * line + 1] = zip_halves::<_, 4>(simd, before[line], before[line + 4]);
                 }
             }
-            for (line, output) in square.into_iter().zip(outputs.iter_mut()) {
+            for (line, output) in squares.into_iter().zip(outputs.iter_mut()) {
                 line.store_array(&mut output.0.as_chunks_mut().0[row]);
             }
         }
     }
+}
+
+/// Interleaves four lanes from `FIRST` on, within each half. That is one instruction, where a whole interleave is two.
+#[inline(always)]
+fn zip_halves<S: Simd, const FIRST: usize>(simd: S, a: i16x16<S>, b: i16x16<S>) -> i16x16<S> {
+    let mut zipped = [0; 16];
+    for (lane, zipped) in zipped.iter_mut().enumerate() {
+        *zipped = [a, b][lane % 2][(lane & 8) + FIRST + lane % 8 / 2];
+    }
+    i16x16::load_array_ref(simd, &zipped)
 }
 
 #[inline(always)]

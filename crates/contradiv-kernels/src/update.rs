@@ -2,7 +2,7 @@
 
 use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*};
 
-use crate::{BitBlock, Block, Kernels, Moments, SIDE, Step, Tile, step::ascend};
+use crate::{BitBlock, Block, Kernels, Moments, Rule, SIDE, Step, Tile, step::ascend};
 
 /// The sum over rows of `(slot - mean) * activity`, for a word of slots and a tile of hidden units.
 #[derive(Clone, Copy, Debug)]
@@ -54,16 +54,20 @@ impl Kernels {
         moments: Moments<'_>,
         centering: Centering<'_>,
     ) {
-        if step.l1 == 0.0 {
-            dispatch!(self.0, simd => update::<_, false>(simd, gradient, step, &mut weights[..slots], moments, centering));
+        let weights = &mut weights[..slots];
+        if step.l1 != 0.0 {
+            dispatch!(self.0, simd => update::<_, true, false>(simd, gradient, step, weights, moments, centering));
+        } else if step.rule == Rule::Sgd && step.l2 == 0.0 {
+            dispatch!(self.0, simd => update::<_, false, true>(simd, gradient, step, weights, moments, centering));
         } else {
-            dispatch!(self.0, simd => update::<_, true>(simd, gradient, step, &mut weights[..slots], moments, centering));
+            dispatch!(self.0, simd => update::<_, false, false>(simd, gradient, step, weights, moments, centering));
         }
     }
 }
 
+/// A `PLAIN` step is the rate times the gradient, so the rate joins the gradient's own factors.
 #[inline(always)]
-fn update<S: Simd, const SHRINK: bool>(
+fn update<S: Simd, const SHRINK: bool, const PLAIN: bool>(
     simd: S,
     gradient: Gradient<'_>,
     step: Step,
@@ -87,17 +91,24 @@ fn update<S: Simd, const SHRINK: bool>(
         }
         let (anchor, mean, total) =
             ((gradient.anchor >> slot & 1) as f32, centering.slot_means.0[slot], gradient.total.load(simd));
+        let rate = if PLAIN { step.rate } else { 1.0 };
         for quarter in 0..4 {
-            sums[quarter] = sums[quarter].mul_add(1.0 - 2.0 * anchor, total[quarter] * (anchor - mean));
+            sums[quarter] =
+                sums[quarter].mul_add(rate * (1.0 - 2.0 * anchor), total[quarter] * (rate * (anchor - mean)));
         }
-
-        let mut change = Tile::ZERO;
-        change.store(sums);
-        let moments = Moments { first: firsts.next().unwrap_or_default(), second: seconds.next().unwrap_or_default() };
-        ascend::<SHRINK>(step, corrections, &mut weights.0, &mut change.0, moments);
-
-        let (change, unit_means, mut products) =
-            (change.load(simd), centering.unit_means.load(simd), f32x16::splat(simd, 0.0));
+        let change = if PLAIN {
+            let [a, b, c, d] = weights.load(simd);
+            weights.store([a + sums[0], b + sums[1], c + sums[2], d + sums[3]]);
+            sums
+        } else {
+            let mut change = Tile::ZERO;
+            change.store(sums);
+            let moments =
+                Moments { first: firsts.next().unwrap_or_default(), second: seconds.next().unwrap_or_default() };
+            ascend::<SHRINK>(step, corrections, &mut weights.0, &mut change.0, moments);
+            change.load(simd)
+        };
+        let (unit_means, mut products) = (centering.unit_means.load(simd), f32x16::splat(simd, 0.0));
         for quarter in 0..4 {
             unit_shifts[quarter] = change[quarter].mul_add(mean, unit_shifts[quarter]);
             products = change[quarter].mul_add(unit_means[quarter], products);
@@ -111,7 +122,7 @@ fn update<S: Simd, const SHRINK: bool>(
 mod tests {
     use super::*;
     use crate::{
-        Key, Rule,
+        Key,
         blocks::tests::{random_block, random_tile},
     };
 
@@ -144,8 +155,8 @@ mod tests {
                 Moments::default(),
                 centering,
             );
-            for i in 0..SIDE {
-                assert!((0..SIDE).all(|j| (weights[i].0[j] - expected(i, j)).abs() < 1e-4));
+            for (i, weights) in weights.iter().enumerate() {
+                assert!((0..SIDE).all(|j| (weights.0[j] - expected(i, j)).abs() < 1e-4));
                 assert!(
                     (slot_shifts.0[i] - (0..SIDE).map(|j| expected(i, j) * unit_means.0[j]).sum::<f32>()).abs() < 1e-3
                 );
