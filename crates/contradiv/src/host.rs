@@ -52,6 +52,7 @@ pub struct Context<'a> {
     seed: Option<u64>,
     threads: Option<usize>,
     observer: Option<&'a mut dyn Observer>,
+    is_hushed: bool,
     /// The GPU, once the running task has asked for it.
     pub(crate) accelerator: Option<Accelerator>,
 }
@@ -129,14 +130,22 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// Runs work whose notes and warnings concern nothing that the user will see. Its progress can still stop it.
+    pub(crate) fn hushed<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let was_hushed = std::mem::replace(&mut self.is_hushed, true);
+        let outcome = work(self);
+        self.is_hushed = was_hushed;
+        outcome
+    }
+
     pub(crate) fn note(&mut self, message: impl AsRef<str>) {
-        if let Some(observer) = &mut self.observer {
+        if let Some(observer) = self.observer.as_mut().filter(|_| !self.is_hushed) {
             observer.note(message.as_ref());
         }
     }
 
     pub(crate) fn warn(&mut self, message: impl AsRef<str>) {
-        if let Some(observer) = &mut self.observer {
+        if let Some(observer) = self.observer.as_mut().filter(|_| !self.is_hushed) {
             observer.warn(message.as_ref());
         }
     }

@@ -65,7 +65,7 @@ pub use crate::{
     model::Model,
     partition::{Annealing, LogZMethod, LogZOptions},
     sampler::Sampler,
-    settings::{Method, Optimizer, Schedule, Steps},
+    settings::{Effort, Method, Optimizer, Schedule, Steps},
     store::check_writable,
     task::{ColumnSummary, Description, Evaluation, Predictions, SampleOptions, Scores, StageSummary},
     train::{Stop, TrainOptions, Trained, train},

@@ -1,6 +1,6 @@
 //! A trained model, and the state of a run that is not finished.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use crate::{
     backend::LearnerState,
@@ -31,6 +31,8 @@ pub(crate) struct Member {
     pub(crate) product: Product,
     /// The independent model of its own training rows, where annealing starts.
     pub(crate) reference: Option<Independent>,
+    /// Checkpoints from its training, oldest first, along which it is annealed. Usually there are none.
+    pub(crate) trail: Vec<Product>,
     /// Its share of the training rows.
     pub(crate) share: f64,
     /// How many of the run's updates went to it.
@@ -54,7 +56,7 @@ impl Member {
 impl Model {
     /// A model of one product.
     pub(crate) fn single(schema: Schema, product: Product, reference: Option<Independent>) -> Self {
-        let members = vec![Member { product, reference: reference.clone(), share: 1.0, updates: 0 }];
+        let members = vec![Member { product, reference: reference.clone(), trail: Vec::new(), share: 1.0, updates: 0 }];
         Self { schema, members, reference, classifier: None, history: Vec::new() }
     }
 
@@ -68,10 +70,16 @@ pub(crate) fn member_prefix(has_classes: bool, index: usize) -> String {
     if has_classes { format!("classes.{index}.") } else { String::new() }
 }
 
+/// For each set of options, the held-out gain on the independent model, its standard error, and the width of log Z's
+/// interval. A run that failed has none.
+pub(crate) type Trials = BTreeMap<String, Option<[f64; 3]>>;
+
 /// What a checkpoint holds beside its model.
 pub(crate) struct Unfinished {
-    /// One for each member.
+    /// One for each member, or none while the settings are still being chosen.
     pub(crate) learners: Vec<LearnerState>,
+    /// Until then, how the settings that were tried have done.
+    pub(crate) trials: Option<Trials>,
     /// The fingerprint of the training data.
     pub(crate) data: u64,
 }

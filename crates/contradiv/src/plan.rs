@@ -5,7 +5,7 @@
 use crate::{
     backend::{
         Accelerator, Backend, General, GeneralLearner, Learner, LearnerState, Lines, LinesLearner, ModelTerm, Packed,
-        PackedLearner, Precision, Samplers, Scorer, Shaping,
+        PackedLearner, Precision, STEPS_A_RUNG, Samplers, Scorer, Shaping, Trail,
     },
     data::Dataset,
     error::{Error, Result},
@@ -154,6 +154,39 @@ impl Plan {
         }
     }
 
+    /// A backend whose rungs lead through the `earlier` products, if there are any, and the work of a rung for each of so
+    /// many chains.
+    pub(crate) fn along(
+        &self,
+        earlier: &[Product],
+        product: &Product,
+        reference: &Independent,
+        chains: usize,
+    ) -> (Box<dyn Backend>, f64) {
+        if earlier.is_empty() {
+            return (self.backend(product, reference), self.step_work(product));
+        }
+        // The path must end at the product itself, and not at its rounding.
+        let (plans, reference) =
+            ([self.clone(), Self { precision: Precision::F32, ..self.clone() }], reference.clone());
+        let make =
+            Box::new(move |product: &Product, is_last: bool| plans[usize::from(is_last)].backend(product, &reference));
+        let making = 1e5 + 12.0 * product.parameters().len() as f64;
+        let work = (STEPS_A_RUNG + 2) as f64 * self.step_work(product) + making / chains as f64;
+        (Box::new(Trail::new([earlier, std::slice::from_ref(product)].concat(), make)), work)
+    }
+
+    /// Whether states are bits.
+    pub(crate) fn is_bitwise(&self) -> bool {
+        self.obstacle.is_none()
+    }
+
+    /// The work of a gradient over so many rows and chains, and of its step.
+    pub(crate) fn gradient_work(&self, product: &Product, rows: usize) -> f64 {
+        let row = if self.packed { 1.2 * self.step_work(product) } else { 1.5 * product.row_work() };
+        3e4 + 2.0 * product.parameters().len() as f64 + rows as f64 * row
+    }
+
     /// A backend for rows that will not move, which is spared any tuning.
     pub(crate) fn scorer(&self, product: &Product, reference: &Independent) -> Box<dyn Scorer> {
         match self.packed {
@@ -204,7 +237,11 @@ impl Plan {
     pub(crate) fn step_work(&self, product: &Product) -> f64 {
         let (layout, row) = (product.layout(), product.row_work());
         match self.samplers.free {
-            _ if self.packed => 100.0 + row / 6.0,
+            _ if self.packed => {
+                let [slots, hidden] =
+                    product.packed_shape().unwrap_or_default().map(|units| units.next_multiple_of(64) as f64);
+                150.0 + 2.5 * (slots + hidden) + slots * hidden / 64.0
+            }
             _ if self.lines => layout.cells() * product.sweep_work(),
             Sampler::Agreement => 100.0 * row,
             Sampler::Gibbs if layout.whitening().is_some() => 2e4 + layout.real_slots().len() as f64 * row,

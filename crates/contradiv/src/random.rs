@@ -146,3 +146,13 @@ pub(crate) fn pick(cumulative: &[f64], random: &mut Random) -> usize {
     let point = random.uniform();
     cumulative.partition_point(|&total| total <= point).min(cumulative.len() - 1)
 }
+
+/// As many indices as there are weights, each about as often as its weight says, in random order. One uniform number
+/// serves them all, so nearly even weights give nearly every index once.
+pub(crate) fn resample(log_weights: &[f64], random: &mut Random) -> Vec<usize> {
+    let (cumulative, offset, count) = (cumulative_shares(log_weights), random.uniform(), log_weights.len());
+    let index = |rank: usize| {
+        cumulative.partition_point(|&total| total <= (rank as f64 + offset) / count as f64).min(count - 1)
+    };
+    random.permutation(count).into_iter().map(index).collect()
+}

@@ -20,6 +20,13 @@ choices! {
         Cd,
         /// Persistent contrastive divergence: chains run on from update to update.
         Pcd,
+        /// Parallel tempering: persistent chains swap with hotter ones, on a ladder that adapts.
+        Pt,
+        /// Trajectory tempering: persistent chains swap with samples of an earlier checkpoint. The model keeps those
+        /// checkpoints, and its samples and log Z then follow them.
+        Ptt,
+        /// Unbiased contrastive divergence: pairs of coupled chains run until they meet.
+        UnbiasedCd,
         /// The exact gradient: in closed form, by listing every state of the smaller layer, or by quadrature.
         Exact,
         /// Expectation maximisation, for one mixture or hidden Markov model alone. Each epoch is one iteration.
@@ -54,13 +61,29 @@ choices! {
     }
 }
 
+choices! {
+    /// How much work goes into the settings that were left open. It is counted in operations, so that runs repeat.
+    pub enum Effort {
+        /// A sixth of the normal work.
+        Quick,
+        /// Up to about three minutes on two cores.
+        Normal,
+        /// Five times the normal work.
+        Thorough,
+    }
+}
+
 impl Method {
     pub(crate) fn model_term(self) -> ModelTerm {
         match self {
-            Self::Cd | Self::Pcd | Self::Boost => ModelTerm::Chains,
+            Self::Cd | Self::Pcd | Self::Pt | Self::Ptt | Self::UnbiasedCd | Self::Boost => ModelTerm::Chains,
             Self::Exact => ModelTerm::Exact,
             Self::Em => ModelTerm::Maximized,
         }
+    }
+
+    pub(crate) fn starts_at_rows(self) -> bool {
+        matches!(self, Self::Cd | Self::UnbiasedCd)
     }
 
     pub(crate) fn has_chains(self) -> bool {
@@ -203,7 +226,7 @@ impl Settings {
         add(has_chains, "sampler", &self.sampler);
         add(has_chains, "steps", &self.steps);
         add(has_steps, "batch", &self.batch);
-        add(has_chains && self.method != Method::Cd, "chains", &self.chains);
+        add(has_chains && !self.method.starts_at_rows(), "chains", &self.chains);
         add(self.method != Method::Boost, "epochs", &self.epochs);
         add(has_steps, "optimizer", &self.optimizer);
         add(has_steps, "rate", &self.rate);

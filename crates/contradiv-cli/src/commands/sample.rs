@@ -26,7 +26,7 @@ pub(crate) struct Sample {
     /// Start a chain at each row of this file, for the reconstructions of contrastive divergence
     #[arg(long, value_name = "DATA")]
     from: Option<PathBuf>,
-    /// Steps of each chain [default: 2000, or exact samples from a small model; 1 with --from]
+    /// Steps of each chain [default: as many as they need, or exact samples from a small model; 1 with --from]
     #[arg(long, value_name = "K")]
     steps: Option<usize>,
     /// gibbs, hmc, metropolis or agreement

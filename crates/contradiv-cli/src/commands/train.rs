@@ -4,8 +4,8 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::Args;
 use contradiv::{
-    Context, Device, Error, ErrorKind, ExpertSpec, Method, Optimizer, Precision, Result, Sampler, Schedule, Steps,
-    Stop, TrainOptions,
+    Context, Device, Effort, Error, ErrorKind, ExpertSpec, Method, Optimizer, Precision, Result, Sampler, Schedule,
+    Steps, Stop, TrainOptions,
 };
 use serde_json::json;
 
@@ -28,7 +28,7 @@ pub(crate) struct Train {
     /// A file with a class for each training row, in place of --label
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
-    /// Held-out rows, on which the model is evaluated at the end
+    /// Held-out rows, which choose the open settings, and on which the model is evaluated at the end
     #[arg(long, value_name = "FILE")]
     valid: Option<PathBuf>,
     /// Go on from the checkpoint, if there is one
@@ -61,7 +61,7 @@ struct Learning {
     /// of mixtures or hidden Markov models, as in mixture:1x15 and hmm:40x4; repeat it to multiply families
     #[arg(long, value_name = "KIND:COUNT")]
     experts: Vec<ExpertSpec>,
-    /// cd, pcd, exact, em or boost
+    /// cd, pcd, pt, ptt, unbiased-cd, exact, em or boost
     #[arg(long)]
     method: Option<Method>,
     /// Sampler steps for each update: fixed, as in 5, or rising, as in 1..25
@@ -76,7 +76,7 @@ struct Learning {
     /// Persistent chains [default: the batch size]
     #[arg(long, value_name = "N")]
     chains: Option<usize>,
-    /// Passes over the data
+    /// Passes over the data; with this, nothing is searched for
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
     /// sgd, momentum or adam
@@ -100,6 +100,9 @@ struct Learning {
     /// The penalty on each unit's squared L1 norm
     #[arg(long, value_name = "PENALTY")]
     sparsity: Option<f64>,
+    /// How much work goes into the settings that are left open: quick, normal or thorough [default: normal]
+    #[arg(long, conflicts_with = "epochs")]
+    effort: Option<Effort>,
 }
 
 impl Learning {
@@ -118,6 +121,7 @@ impl Learning {
             .l1(self.l1)
             .l2(self.l2)
             .sparsity(self.sparsity)
+            .effort(self.effort)
     }
 }
 

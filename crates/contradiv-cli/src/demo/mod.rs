@@ -1,5 +1,6 @@
 //! `contradiv demo`: runs that need no data of the user's.
 
+mod bias;
 mod boosting;
 mod chart;
 mod classes;
@@ -37,7 +38,7 @@ struct Entry {
     run: fn(Gallery<'_>, &mut Dice, &mut Context<'_>) -> Result<Outcome>,
 }
 
-const DEMOS: [Entry; 10] = [
+const DEMOS: [Entry; 11] = [
     Entry { name: "digits", about: "an RBM on handwritten digits of 8 x 8", run: digits::run },
     Entry {
         name: "mixture-vs-product",
@@ -52,6 +53,7 @@ const DEMOS: [Entry; 10] = [
     Entry { name: "boosting", about: "a product grown one expert at a time", run: boosting::run },
     Entry { name: "classes", about: "a product for each digit, as a classifier", run: classes::run },
     Entry { name: "synthesis", about: "a damaged digit is explained and redrawn", run: synthesis::run },
+    Entry { name: "bias", about: "where contrastive divergence misleads, and what mends it", run: bias::run },
 ];
 
 #[derive(Args)]

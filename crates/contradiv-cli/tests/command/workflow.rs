@@ -145,3 +145,10 @@ fn the_demos_of_discrete_experts_show_what_they_claim() {
     assert_eq!(predicted["labelled_rows"], 1);
     assert!(folder.read("out.csv").starts_with(b"predicted,probability_0,"));
 }
+
+#[test]
+fn the_bias_demo_shows_cd_falling_short_of_tempering_and_the_exact_gradient() {
+    let runs = &Folder::new().json("demo bias")["runs"];
+    let [cd, tempered, exact] = [0, 4, 6].map(|run| runs[run]["last"].as_f64().unwrap());
+    assert!(cd < runs[0]["best"].as_f64().unwrap() && cd < tempered.min(exact) - 0.3, "{runs}");
+}

@@ -4,7 +4,7 @@ use contradiv_kernels::Step;
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::{Backend, Batch, Learner, LearnerState, ModelTerm, Rise, Scorer, Shaping, optimizer::Optimizer};
+use super::{Backend, Batch, Learner, LearnerState, ModelTerm, Rise, Scorer, Shaping, States, optimizer::Optimizer};
 use crate::{
     data::{Dataset, Lengths, Line, lines_to_rows, row_to_line},
     dense::lines,
@@ -114,6 +114,10 @@ impl Backend for Lines {
             .collect()
     }
 
+    fn set_states(&mut self, states: &States) {
+        self.chains = lines(&states.to_rows()).map(row_to_line).collect();
+    }
+
     fn chains(&self) -> Array2<f32> {
         lines_to_rows(&self.chains, self.product.layout().slots())
     }
@@ -196,6 +200,7 @@ impl Learner for LinesLearner {
             hidden: Array2::zeros((0, 0)),
             stride: None,
             scale: None,
+            tempering: Default::default(),
         }
     }
 }

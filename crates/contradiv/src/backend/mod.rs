@@ -6,6 +6,8 @@ mod gpu;
 mod lines;
 mod optimizer;
 mod packed;
+mod states;
+mod trail;
 
 use contradiv_kernels::Step;
 use ndarray::Array2;
@@ -16,6 +18,8 @@ pub(crate) use self::{
     lines::{Lines, LinesLearner, draw_lengths},
     optimizer::Optimizer,
     packed::{Packed, PackedLearner},
+    states::States,
+    trail::{STEPS_A_RUNG, Trail},
 };
 use crate::{data::Dataset, options::choices, product::Product, random::Key, sampler::Stride};
 
@@ -56,6 +60,21 @@ pub(crate) trait Backend: Send {
 
     /// The chains, as slots.
     fn chains(&self) -> Array2<f32>;
+
+    fn states(&self) -> States {
+        States::from_rows(&self.chains())
+    }
+
+    fn set_states(&mut self, states: &States);
+
+    /// Moves every chain `steps` steps on one rung.
+    fn dwell(&mut self, beta: f32, steps: usize, key: Key) {
+        if beta == 1.0 {
+            return self.sweep(steps, key);
+        }
+        let rises: Vec<Rise> = (0..steps as u64).map(|step| Rise { from: beta, to: beta, key: key.at(step) }).collect();
+        self.anneal(&rises, &mut vec![0.0; self.states().len()]);
+    }
 }
 
 /// A move from one rung to another, in either direction.
@@ -113,6 +132,14 @@ impl Batch<'_> {
     }
 }
 
+/// What a tempering method keeps beside the learner's own chains.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct TemperingState {
+    pub(crate) chains: Array2<f32>,
+    /// Its temperatures and running means.
+    pub(crate) numbers: Vec<f32>,
+}
+
 /// All that a learner needs, beside the product, to go on exactly where it was. It is the same on every backend.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct LearnerState {
@@ -127,6 +154,7 @@ pub(crate) struct LearnerState {
     pub(crate) stride: Option<Stride>,
     /// The finest fixed-point scale that chains may still use. It only ever falls, so a run does not flit between two.
     pub(crate) scale: Option<f32>,
+    pub(crate) tempering: TemperingState,
 }
 
 impl LearnerState {
@@ -139,6 +167,7 @@ impl LearnerState {
             unit_means: product.unit_activities(&sums).collect(),
             stride: None,
             scale: Some(f32::MAX),
+            tempering: TemperingState::default(),
             chains: Array2::zeros((0, product.layout().slots())),
             hidden: Array2::zeros((0, 0)),
         }

@@ -14,7 +14,7 @@ use super::{
     recode::{Soft, recode},
     schema::{Coding, Role, Schema},
     table::Table,
-    weights::{row_weights, without_weightless},
+    weights::row_weights,
 };
 use crate::{
     dense::{lines, lines_mut},
@@ -63,7 +63,7 @@ impl Dataset {
     }
 
     /// The same rows, once their schema has been given a geometry.
-    pub(super) fn with_geometry(self, schema: &Schema) -> Self {
+    pub(crate) fn with_geometry(self, schema: &Schema) -> Self {
         Self {
             weights: self.weights,
             labels: self.labels,
@@ -84,11 +84,9 @@ impl Dataset {
 
     /// The rows of positive weight of a table as the user has it, transformed and weighted.
     pub(crate) fn weighted(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> Result<Self> {
-        let table = schema.prepare(table)?;
-        let column = schema.locate_role(&table, Role::Weights);
-        let table = without_weightless(&table, column)?;
+        let table = schema.weighted_rows(table)?;
         let data = Self::new(&table, schema, soft, seed)?;
-        Ok(Self { weights: row_weights(&table, column, schema)?, ..data })
+        Ok(Self { weights: row_weights(&table, schema.locate_role(&table, Role::Weights), schema)?, ..data })
     }
 
     /// Rows given as slots.

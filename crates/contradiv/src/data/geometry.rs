@@ -25,7 +25,7 @@ const NULL_COEFFICIENT: f64 = 1e-6;
 const TOLERANCE: f64 = 1e-3;
 
 /// Which parts of a [`Geometry`] a product needs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Wants {
     pub(crate) bounds: bool,
     pub(crate) whitening: bool,

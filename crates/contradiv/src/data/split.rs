@@ -67,50 +67,66 @@ pub fn split(table: &Table, options: &SplitOptions, context: &mut Context<'_>) -
     }
     let schema = Schema::infer(table, &ColumnOptions::new().returns(options.returns))?;
     let table = &*schema.prepare(table)?;
-    let is_dated = schema.locate_role(table, Role::Date).is_some();
-    let rule = options.by.clone().unwrap_or(match (table.nature, &table.labels[..]) {
-        (Nature::Alignment, _) => SplitRule::Identity(0.8),
-        (Nature::Lines | Nature::Positions, _) => SplitRule::Last,
-        (_, [(pictures, _)]) if table.reading.patches.is_some() => SplitRule::Group(pictures.clone()),
-        _ if is_dated => SplitRule::Last,
-        _ => SplitRule::Random,
-    });
-    if is_dated && options.returns.is_none() && rule != SplitRule::Last {
+    let rule = options.by.clone().unwrap_or_else(|| SplitRule::suiting(table, &schema));
+    if schema.locate_role(table, Role::Date).is_some() && options.returns.is_none() && rule != SplitRule::Last {
         context.warn("if these rows are prices, split with --returns: each gap would otherwise make a false return");
     }
-
-    let rows = table.height();
-    let wanted = ((share * rows as f64).round() as usize).max(1);
-    let mut random = Random::new(Purpose::Split.key(context.chosen_seed()));
-    let mut test: Vec<usize> = match &rule {
-        SplitRule::Random => random.permutation(rows)[..wanted].to_vec(),
-        SplitRule::Last => (rows - wanted..rows).collect(),
-        SplitRule::Blocks(length) => {
-            let held_before = |block: usize| (block as f64 * share + 1e-9) as usize;
-            let block = |row: usize| row / (*length).max(1);
-            (0..rows).filter(|&row| held_before(block(row) + 1) > held_before(block(row))).collect()
-        }
-        SplitRule::Identity(identity) if table.nature == Nature::Lines => {
-            let positions = table.by_position()?;
-            let likeness = Likeness::new(&positions, &(0..positions.width()).collect::<Vec<_>>(), *identity)?;
-            whole_groups(&likeness.families(), wanted, &mut random)
-        }
-        SplitRule::Identity(identity) => {
-            whole_groups(&Likeness::new(table, &schema.locate(table)?, *identity)?.families(), wanted, &mut random)
-        }
-        SplitRule::Group(column) => whole_groups(&groups_by(table, column)?, wanted, &mut random),
-    };
-    test.sort_unstable();
-    if test.is_empty() || test.len() == rows {
-        return Err(
-            table.error(format_args!("its {rows} rows cannot be divided by {rule}; choose a finer rule with --by"))
-        );
-    }
-    if 4 * test.len().abs_diff(wanted) > wanted {
-        context.warn(format!("{rule} keeps so many rows together that {} are held out, not {wanted}", test.len()));
-    }
-    let train: Vec<usize> = (0..rows).filter(|row| test.binary_search(row).is_err()).collect();
+    let [train, test] = rule.divide(table, &schema, share, context)?;
     Ok(Split { train: table.select_rows(&train), test: table.select_rows(&test), rule })
+}
+
+impl SplitRule {
+    pub(crate) fn suiting(table: &Table, schema: &Schema) -> Self {
+        match (table.nature, &table.labels[..]) {
+            (Nature::Alignment, _) => Self::Identity(0.8),
+            (Nature::Lines | Nature::Positions, _) => Self::Last,
+            (_, [(pictures, _)]) if table.reading.patches.is_some() => Self::Group(pictures.clone()),
+            _ if schema.locate_role(table, Role::Date).is_some() => Self::Last,
+            _ => Self::Random,
+        }
+    }
+
+    /// The rows to keep and those to hold out, of a table that the schema has prepared.
+    pub(crate) fn divide(
+        &self,
+        table: &Table,
+        schema: &Schema,
+        share: f64,
+        context: &mut Context<'_>,
+    ) -> Result<[Vec<usize>; 2]> {
+        let (rule, rows) = (self, table.height());
+        let wanted = ((share * rows as f64).round() as usize).max(1);
+        let mut random = Random::new(Purpose::Split.key(context.chosen_seed()));
+        let mut test: Vec<usize> = match rule {
+            SplitRule::Random => random.permutation(rows)[..wanted].to_vec(),
+            SplitRule::Last => (rows - wanted..rows).collect(),
+            SplitRule::Blocks(length) => {
+                let held_before = |block: usize| (block as f64 * share + 1e-9) as usize;
+                let block = |row: usize| row / (*length).max(1);
+                (0..rows).filter(|&row| held_before(block(row) + 1) > held_before(block(row))).collect()
+            }
+            SplitRule::Identity(identity) if table.nature == Nature::Lines => {
+                let positions = table.by_position()?;
+                let likeness = Likeness::new(&positions, &(0..positions.width()).collect::<Vec<_>>(), *identity)?;
+                whole_groups(&likeness.families(), wanted, &mut random)
+            }
+            SplitRule::Identity(identity) => {
+                whole_groups(&Likeness::new(table, &schema.locate(table)?, *identity)?.families(), wanted, &mut random)
+            }
+            SplitRule::Group(column) => whole_groups(&groups_by(table, column)?, wanted, &mut random),
+        };
+        test.sort_unstable();
+        if test.is_empty() || test.len() == rows {
+            return Err(
+                table.error(format_args!("its {rows} rows cannot be divided by {rule}; choose a finer rule with --by"))
+            );
+        }
+        if 4 * test.len().abs_diff(wanted) > wanted {
+            context.warn(format!("{rule} keeps so many rows together that {} are held out, not {wanted}", test.len()));
+        }
+        let train: Vec<usize> = (0..rows).filter(|row| test.binary_search(row).is_err()).collect();
+        Ok([train, test])
+    }
 }
 
 fn groups_by(table: &Table, name: &str) -> Result<Vec<Vec<usize>>> {

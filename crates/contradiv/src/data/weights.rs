@@ -2,7 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::{identity::Likeness, schema::Schema, table::Table};
+use super::{
+    identity::Likeness,
+    schema::{Role, Schema},
+    table::Table,
+};
 use crate::error::{Result, quoted};
 
 /// The weights from a column and from `--reweight` together, scaled to a mean of 1, or `None` if there are neither.
@@ -38,4 +42,15 @@ pub(crate) fn without_weightless(table: &Table, column: Option<usize>) -> Result
     let weights = read_weights(table, column)?;
     let kept: Vec<usize> = (0..table.height()).filter(|&row| weights[row] > 0.0).collect();
     Ok(if kept.len() == table.height() { Cow::Borrowed(table) } else { Cow::Owned(table.select_rows(&kept)) })
+}
+
+impl Schema {
+    /// The table as training sees it: transformed, and without its rows of weight zero.
+    pub(crate) fn weighted_rows<'a>(&self, table: &'a Table) -> Result<Cow<'a, Table>> {
+        let table = self.prepare(table)?;
+        Ok(match without_weightless(&table, self.locate_role(&table, Role::Weights))? {
+            Cow::Owned(kept) => Cow::Owned(kept),
+            Cow::Borrowed(_) => table,
+        })
+    }
 }

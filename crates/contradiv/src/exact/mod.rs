@@ -36,7 +36,13 @@ pub(crate) enum Exact<'a> {
 impl<'a> Exact<'a> {
     /// The sum over all rows, if it is affordable.
     pub(crate) fn whole(product: &'a Product) -> Option<Self> {
-        Self::closed(product).or_else(|| Self::within(product, None, (WHOLE_SUM_WORK / product.row_work()) as usize))
+        Self::whole_within(product, 1.0)
+    }
+
+    /// The same, for this share of the work.
+    pub(crate) fn whole_within(product: &'a Product, share: f64) -> Option<Self> {
+        Self::closed(product)
+            .or_else(|| Self::within(product, None, (share * WHOLE_SUM_WORK / product.row_work()) as usize))
     }
 
     /// The same, if it takes only a moment.

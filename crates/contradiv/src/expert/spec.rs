@@ -33,6 +33,10 @@ impl ExpertSpec {
         Self { kind: "hmm".into(), count, states: Some(states) }
     }
 
+    pub(crate) fn with_states(&self, states: usize) -> Self {
+        Self { states: Some(states), ..self.clone() }
+    }
+
     pub(crate) fn with_count(&self, count: usize) -> Self {
         Self { count, ..self.clone() }
     }

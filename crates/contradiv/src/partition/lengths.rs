@@ -70,7 +70,7 @@ impl LogZ {
             let mut backend = Lines::new(product.clone(), reference).of_length(length);
             // The weights' variance grows with the length, so the rungs must too.
             let share = options.share() * TOTAL_SHARE * (length as f64).powi(2) / squares;
-            let budget = Budget { step_work: length as f64 * product.sweep_work(), share };
+            let budget = Budget { step_work: length as f64 * product.sweep_work(), share, may_grow: false };
             let start = |backend: &mut Lines, picks: &[f64], key, _: &mut Context<'_>| {
                 backend.set_chains(
                     data,

@@ -31,8 +31,11 @@ use crate::{
 };
 
 const DEFAULT_CHAINS: usize = 100;
-/// The widest gap, in nats, at which the two directions still agree.
-const WIDEST_GAP: f64 = 1.0;
+/// The widest interval, in nats, at which the two directions still agree.
+const WIDEST_INTERVAL: f64 = 1.0;
+/// A doubtful annealing is tried again with this many times the rungs, up to `MOST_GROWTH` times the usual work.
+const GROWTH: usize = 3;
+const MOST_GROWTH: usize = 4;
 /// With fewer effective chains, the forward estimate's error is itself unknown.
 const FEWEST_EFFECTIVE_CHAINS: f64 = 10.0;
 
@@ -91,6 +94,14 @@ pub(crate) struct LogZ {
     pub(crate) annealing: Option<Annealing>,
 }
 
+/// What annealing leads to, from where, and through which earlier products.
+#[derive(Clone, Copy)]
+pub(crate) struct Target<'a> {
+    pub(crate) product: &'a Product,
+    pub(crate) reference: &'a Independent,
+    pub(crate) trail: &'a [Product],
+}
+
 /// What one annealing may cost.
 #[derive(Clone, Copy)]
 struct Budget {
@@ -98,6 +109,8 @@ struct Budget {
     step_work: f64,
     /// Its share of what a product usually gets.
     share: f64,
+    /// Whether a doubtful result may be followed by a longer try.
+    may_grow: bool,
 }
 
 impl LogZOptions {
@@ -116,13 +129,13 @@ impl LogZ {
     ///
     /// The reverse chains start at `starts`, some of the rows. They decide the interval and the verdict, but not the value.
     pub(crate) fn find(
-        product: &Product,
-        reference: &Independent,
+        target: Target<'_>,
         data: &Dataset,
         starts: &[usize],
         options: &LogZOptions,
         context: &mut Context<'_>,
     ) -> Result<(Vec<f64>, Self)> {
+        let Target { product, reference, .. } = target;
         let is_in =
             |value: Option<usize>, low: usize, high: usize| value.is_none_or(|value| (low..=high).contains(&value));
         if !is_in(options.temperatures, 1, 10_000_000) || !is_in(options.chains, 2, 100_000) {
@@ -131,7 +144,7 @@ impl LogZ {
         let plan = Plan::new(product, Needs { precision: options.precision, ..Needs::default() })?
             .on(options.device, context)?;
         if !product.layout().is_lines() {
-            let log_z = Self::of_rows(&plan, product, reference, (data, starts), options, context)?;
+            let log_z = Self::of_rows(&plan, target, data, starts, options, context)?;
             return Ok((vec![log_z.estimate.value; data.len()], log_z));
         }
         let by_length = Self::by_length(product, reference, data, options, context)?;
@@ -143,14 +156,14 @@ impl LogZ {
 
     fn of_rows(
         plan: &Plan,
-        product: &Product,
-        reference: &Independent,
-        (data, starts): (&Dataset, &[usize]),
+        Target { product, reference, trail }: Target<'_>,
+        data: &Dataset,
+        starts: &[usize],
         options: &LogZOptions,
         context: &mut Context<'_>,
     ) -> Result<Self> {
         let sum = match options.method {
-            None => Exact::whole(product),
+            None => Exact::whole_within(product, options.share()),
             Some(LogZMethod::Ais) => None,
             Some(LogZMethod::Exact) => Some(Exact::whole(product).ok_or_else(|| {
                 Error::options("the model has no closed form, and too many states for an exact log Z; use --log-z ais")
@@ -175,8 +188,13 @@ impl LogZ {
         };
         let (bottom, key) =
             (log_sum_at_bottom(product, reference, None), Purpose::Partition.key(context.chosen_seed()));
-        let budget = Budget { step_work: plan.step_work(product), share: options.share() };
-        Self::anneal(&mut *plan.backend(product, reference), bottom, budget, start, options, key, context)
+        let (mut backend, step_work) = plan.along(trail, product, reference, options.chains.unwrap_or(DEFAULT_CHAINS));
+        let budget = Budget {
+            step_work,
+            share: options.share(),
+            may_grow: options.temperatures.is_none() && options.share() > 0.25,
+        };
+        Self::anneal(&mut *backend, bottom, budget, start, options, key, context)
     }
 
     /// Only a quadrature has an error.
@@ -222,23 +240,39 @@ impl LogZ {
         context: &mut Context<'_>,
     ) -> Result<Self> {
         let chains = options.chains.unwrap_or(DEFAULT_CHAINS);
-        let ladder = pilot::fit_ladder(backend, budget, options.temperatures, key.at(0), context)?;
-        let rungs = ladder.rungs;
-        backend.draw_chains(chains, key.at(1));
-        let report = |done| context.progress("annealing", done, 2 * rungs);
-        let up = walk(&mut *backend, chains, ladder.rises(Direction::Up, key.at(2)), report)?;
+        let mut ladder = pilot::fit_ladder(backend, budget, options.temperatures, key.at(0), context)?;
+        loop {
+            let (rungs, key) = (ladder.rungs, key.at(ladder.rungs as u64));
+            backend.draw_chains(chains, key.at(1));
+            let report = |done| context.progress("annealing", done, 2 * rungs);
+            let up = walk(backend, chains, ladder.rises(Direction::Up, key.at(2)), report)?;
 
-        let mut random = Random::new(key.at(3));
-        start(backend, &(0..chains).map(|_| random.uniform()).collect::<Vec<_>>(), key.at(4), context)?;
-        let report = |done| context.progress("annealing", rungs + done, 2 * rungs);
-        let down = walk(&mut *backend, chains, ladder.rises(Direction::Down, key.at(5)), report)?;
+            let mut random = Random::new(key.at(3));
+            start(backend, &(0..chains).map(|_| random.uniform()).collect::<Vec<_>>(), key.at(4), context)?;
+            let report = |done| context.progress("annealing", rungs + done, 2 * rungs);
+            let down = walk(backend, chains, ladder.rises(Direction::Down, key.at(5)), report)?;
 
-        let (forward, reverse) = (log_mean_weight(&up), Estimate::mean(&down));
+            let found = Self::from_weights(bottom, &up, &down, rungs);
+            // The interval narrows at best in proportion to the rungs, so a very wide one is not worth another try.
+            let spare = (MOST_GROWTH * pilot::affordable(budget)) as f64 / rungs as f64;
+            if !budget.may_grow
+                || found.doubt().is_none()
+                || spare < GROWTH as f64
+                || found.high - found.low > spare * WIDEST_INTERVAL
+            {
+                return Ok(found);
+            }
+            ladder = ladder.with_rungs(GROWTH * rungs);
+        }
+    }
+
+    fn from_weights(bottom: f64, up: &[f64], down: &[f64], temperatures: usize) -> Self {
+        let (forward, reverse) = (log_mean_weight(up), Estimate::mean(down));
         let forward = Estimate { value: bottom + forward.value, ..forward };
         // The mean of the logs, since a mean of the weights would drown the rows in a mode that annealing missed.
         let reverse = Estimate { value: bottom - reverse.value, ..reverse };
         let ends = |sign: f64| [forward, reverse].map(|end| end.value + sign * 2.0 * end.error).into_iter();
-        Ok(Self {
+        Self {
             method: LogZMethod::Ais,
             estimate: forward,
             low: ends(-1.0).fold(f64::INFINITY, f64::min),
@@ -246,34 +280,30 @@ impl LogZ {
             annealing: Some(Annealing {
                 forward: forward.value,
                 reverse: reverse.value,
-                effective_chains: effective_chains(&up),
-                chains,
-                temperatures: rungs,
+                effective_chains: effective_chains(up),
+                chains: up.len(),
+                temperatures,
             }),
-        })
+        }
     }
 
     /// Why the value cannot be trusted, and what to try, if it cannot.
     pub(crate) fn doubt(&self) -> Option<String> {
         let Annealing { forward, reverse, effective_chains, chains, temperatures } = self.annealing.clone()?;
-        let (gap, more) = ((reverse - forward).abs(), 10 * temperatures);
-        if gap <= WIDEST_GAP && self.estimate.error > WIDEST_GAP / 2.0 && effective_chains >= FEWEST_EFFECTIVE_CHAINS {
+        let (width, more) = (self.high - self.low, 10 * temperatures);
+        if width > WIDEST_INTERVAL || width.is_nan() {
             Some(format!(
-                "log Z is not reliable: its standard error is {:.1}; try --temperatures {more}",
-                self.estimate.error
+                "log Z is not reliable: annealing gives {forward:.2} forwards and {reverse:.2} in reverse, in an interval of \
+                 {width:.1} nats; try --temperatures {more}. If the gap stays, the model has modes that its chains cannot \
+                 cross, and --method ptt trains one that they can"
             ))
-        } else if gap <= WIDEST_GAP && effective_chains >= FEWEST_EFFECTIVE_CHAINS {
-            None
-        } else if gap <= WIDEST_GAP {
+        } else if effective_chains < FEWEST_EFFECTIVE_CHAINS {
             Some(format!(
                 "log Z is not reliable: its {chains} chains are worth only {effective_chains:.1}; \
                  try --temperatures {more}, or more --chains"
             ))
         } else {
-            Some(format!(
-                "log Z is not reliable: annealing gives {forward:.2} forwards and {reverse:.2} in reverse; try \
-                 --temperatures {more}, and if the gap stays, the model has modes that its chains cannot cross"
-            ))
+            None
         }
     }
 }

@@ -10,7 +10,18 @@ const TARGET_VARIANCE: f64 = 0.01;
 /// The most work that each direction gets unless the user sets the rungs: about 15 seconds of one core.
 const ANNEALING_WORK: f64 = 4e10;
 const FEWEST_RUNGS: usize = 1000;
+const DEAR_RUNG: f64 = 4e6;
 const MOST_RUNGS: usize = 100_000;
+
+/// One of several annealings, or one whose rungs are dear, may be shorter than usual.
+fn fewest(budget: Budget) -> usize {
+    if budget.share < 1.0 || budget.step_work > DEAR_RUNG { FEWEST_RUNGS / 10 } else { FEWEST_RUNGS }
+}
+
+pub(super) fn affordable(budget: Budget) -> usize {
+    let most = (budget.share.min(1.0) * MOST_RUNGS as f64) as usize;
+    ((budget.share * ANNEALING_WORK / (budget.step_work * CHAINS as f64)) as usize).min(most).max(fewest(budget))
+}
 
 /// The backend's chains are replaced.
 pub(super) fn fit_ladder(
@@ -20,10 +31,7 @@ pub(super) fn fit_ladder(
     key: Key,
     context: &mut Context<'_>,
 ) -> Result<Ladder> {
-    // One of several annealings may be shorter than one alone.
-    let fewest = if budget.share < 1.0 { FEWEST_RUNGS / 10 } else { FEWEST_RUNGS };
-    let affordable =
-        ((budget.share * ANNEALING_WORK / (budget.step_work * CHAINS as f64)) as usize).clamp(fewest, MOST_RUNGS);
+    let (fewest, affordable) = (fewest(budget), affordable(budget));
     let (mut ladder, mut rungs) = (Ladder::even(0), given_rungs.unwrap_or(fewest));
     // The second run is longer and better spaced, so it sees the slow mixing that the first passes over.
     for round in 0..2 {

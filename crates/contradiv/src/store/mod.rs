@@ -13,7 +13,7 @@ pub use self::atomic::check_writable;
 pub(crate) use self::atomic::write_atomically;
 use self::tensors::{Tensor, Tensors};
 use crate::{
-    backend::LearnerState,
+    backend::{LearnerState, TemperingState},
     data::{Layout, Schema, Whitening},
     dense::{flat, lines},
     error::{Error, Result},
@@ -21,7 +21,7 @@ use crate::{
     field::Independent,
     head::Head,
     memory,
-    model::{Classifier, Member, Model, Unfinished, member_prefix},
+    model::{Classifier, Member, Model, Trials, Unfinished, member_prefix},
     product::{Architecture, Product},
     sampler::Stride,
     settings::{Method, Stage},
@@ -38,6 +38,8 @@ struct Description<'a> {
     /// Only a checkpoint has one. It is text because many JSON readers round large integers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     data_fingerprint: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    trials: Option<Trials>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -86,7 +88,10 @@ fn reference_tensors(reference: &Independent) -> [Tensor<'_>; 2] {
 fn learner_tensors(learner: &LearnerState) -> impl Iterator<Item = Tensor<'_>> {
     let stride = learner.stride.iter().map(|stride| vector("training.stride", std::slice::from_ref(&stride.0)));
     let scale = learner.scale.iter().map(|scale| vector("training.scale", std::slice::from_ref(scale)));
-    stride.chain(scale).chain([
+    let TemperingState { chains, numbers } = &learner.tempering;
+    let tempering =
+        (!numbers.is_empty()).then(|| [matrix("training.other_chains", chains), vector("training.ladder", numbers)]);
+    stride.chain(scale).chain(tempering.into_iter().flatten()).chain([
         vector("training.unit_means", &learner.unit_means),
         matrix("training.moments", &learner.moments),
         matrix("training.chains", &learner.chains),
@@ -97,13 +102,16 @@ fn learner_tensors(learner: &LearnerState) -> impl Iterator<Item = Tensor<'_>> {
 pub(crate) fn save(path: &Path, model: &Model, unfinished: Option<&Unfinished>) -> Result<()> {
     let Model { schema, members, reference, classifier, history } = model;
     let mut tensors = Vec::new();
-    for (index, (prefix, Member { product, reference, .. })) in model.named_members().enumerate() {
+    for (index, (prefix, Member { product, reference, trail, .. })) in model.named_members().enumerate() {
         let blocks = product.blocks().iter();
         let mut own: Vec<Tensor<'_>> = blocks
             .map(|(block, range)| (block.name.clone(), block.shape.clone(), &product.parameters()[range.clone()]))
             .collect();
         own.extend(reference.iter().flat_map(reference_tensors));
-        own.extend(unfinished.iter().flat_map(|unfinished| learner_tensors(&unfinished.learners[index])));
+        own.extend(
+            trail.iter().enumerate().map(|(stop, product)| vector(&format!("trail.{stop}"), product.parameters())),
+        );
+        own.extend(unfinished.iter().filter_map(|unfinished| unfinished.learners.get(index)).flat_map(learner_tensors));
         tensors.extend(own.into_iter().map(|(name, shape, values)| (format!("{prefix}{name}"), shape, values)));
     }
     if let Some(Whitening { mean, axes, spreads, .. }) = schema.geometry.whitening.as_deref() {
@@ -127,6 +135,7 @@ pub(crate) fn save(path: &Path, model: &Model, unfinished: Option<&Unfinished>) 
         schema: Cow::Borrowed(schema),
         products: members.iter().enumerate().map(summary).collect(),
         history: history.into(),
+        trials: unfinished.and_then(|unfinished| unfinished.trials.clone()),
         data_fingerprint: unfinished.map(|unfinished| format!("{:016x}", unfinished.data)),
     };
     tensors::write(path, serde_json::to_string(&description).expect("the description is plain data"), tensors)
@@ -172,7 +181,7 @@ fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Option<Unfinishe
             "it is in model format {version}, and this version reads {FORMAT_VERSION}; upgrade contradiv"
         ));
     }
-    let Description { schema, products, history, data_fingerprint, .. } =
+    let Description { schema, products, history, data_fingerprint, trials, .. } =
         serde_json::from_str(json).map_err(damaged)?;
     schema.fault().map_or(Ok(()), |fault| Err(damaged(fault)))?;
     history.iter().try_for_each(|stage| stage.settings.check()).map_err(damaged)?;
@@ -194,7 +203,17 @@ fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Option<Unfinishe
         let blocks = architecture.blocks().iter().map(|(block, _)| tensors.get(&block.name, &block.shape));
         let parameters = blocks.collect::<Decoded<Vec<_>>>().map_err(damaged)?.concat();
         let reference = read_reference(&tensors, &layout).map_err(damaged)?;
-        Ok(Member { product: architecture.with_parameters(parameters), reference, share: *share, updates: *updates })
+        let stops = (0..).map(|stop| format!("trail.{stop}")).take_while(|name| tensors.shape(name).is_some());
+        let trail =
+            stops.map(|name| Ok(architecture.clone().with_parameters(tensors.get(&name, &[architecture.len()])?)));
+        let trail = trail.collect::<Decoded<_>>().map_err(damaged)?;
+        Ok(Member {
+            product: architecture.with_parameters(parameters),
+            reference,
+            trail,
+            share: *share,
+            updates: *updates,
+        })
     };
     let members = products.iter().enumerate().map(member).collect::<Decoded<Vec<_>>>()?;
     let head_shape = [labels.len(), labels.len() + 1 + usize::from(layout.is_lines())];
@@ -210,8 +229,9 @@ fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Option<Unfinishe
             .members
             .iter()
             .enumerate()
+            .filter(|_| trials.is_none())
             .map(|(index, member)| read_learner(&own_tensors(index), &member.product, stage));
-        Decoded::Ok(Unfinished { learners: learners.collect::<Decoded<_>>()?, data })
+        Decoded::Ok(Unfinished { learners: learners.collect::<Decoded<_>>()?, trials, data })
     });
     let unfinished = unfinished.transpose().map_err(damaged)?;
     Ok((model, unfinished))
@@ -247,12 +267,20 @@ fn read_learner(tensors: &Tensors<'_>, product: &Product, stage: &Stage) -> Deco
     let stored = |name: &str| {
         tensors.matrix(name, tensors.shape(name).and_then(|shape| shape.try_into().ok()).unwrap_or_default())
     };
-    let (chains, layout) = (stored("training.chains")?, product.layout());
+    let layout = product.layout();
     let is_line =
         |row: &[f32]| row[0] >= 1.0 && row.iter().all(|&code| code.fract() == 0.0 && code <= layout.slots() as f32);
-    if if layout.is_lines() { !lines(&chains).all(is_line) } else { chains.ncols() != layout.slots() } {
-        return Err("its chains do not suit its columns".into());
-    }
+    let chains = |name: &str| {
+        let chains = stored(name)?;
+        let suit = if layout.is_lines() { lines(&chains).all(is_line) } else { chains.ncols() == layout.slots() };
+        if suit { Ok(chains) } else { Err("its chains do not suit its columns".to_owned()) }
+    };
+    let tempering = tensors.shape("training.ladder").map(|shape| {
+        Decoded::Ok(TemperingState {
+            chains: chains("training.other_chains")?,
+            numbers: tensors.get("training.ladder", &shape)?,
+        })
+    });
     // Boosting starts its optimiser afresh for each expert.
     let moments = if stage.settings.method == Method::Boost { 0 } else { stage.settings.optimizer.moments() };
     let number = |name: &str| tensors.shape(name).map(|_| tensors.get(name, &[1]).map(|values| values[0])).transpose();
@@ -261,7 +289,8 @@ fn read_learner(tensors: &Tensors<'_>, product: &Product, stage: &Stage) -> Deco
         unit_means: tensors.get("training.unit_means", &[product.architecture().units()])?,
         stride: number("training.stride")?.map(Stride),
         scale: number("training.scale")?,
-        chains,
+        tempering: tempering.transpose()?.unwrap_or_default(),
+        chains: chains("training.chains")?,
         hidden: stored("training.hidden")?,
     })
 }

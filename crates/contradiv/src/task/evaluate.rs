@@ -32,7 +32,8 @@ pub struct Evaluation {
     pub log_z_low: f64,
     /// The higher of the forward and reverse estimates, each plus two standard errors.
     pub log_z_high: f64,
-    /// Whether log Z is exact, or both directions agree within 1 nat on at least 10 effective chains.
+    /// Whether log Z is exact; or else its interval is at most 1 nat wide, on at least 10 effective chains, and
+    /// [`Self::total_probability`] does not pass 1.
     pub reliable: bool,
     /// The mean log-likelihood under the independent model of the training rows: the figure to beat.
     pub independent_log_likelihood: f64,
@@ -40,6 +41,8 @@ pub struct Evaluation {
     pub annealing: Option<Annealing>,
     /// How many rows had so many missing cells that their marginals are annealed estimates, which err low.
     pub estimated_rows: usize,
+    /// The summed probability of the distinct complete rows, if they are discrete. Above 1 it shows that log Z is too low.
+    pub total_probability: Option<f64>,
     /// For lines of text, the mean bits that a symbol needs given the rest of its line. It is exact, and needs no log Z.
     pub bits_given_both_sides: Option<f64>,
 }
@@ -63,7 +66,7 @@ impl Model {
         options: &LogZOptions,
         context: &mut Context<'_>,
     ) -> Result<Evaluation> {
-        let Likelihoods { rows, estimated, log_z, doubt } = self.likelihoods(data, options, context)?;
+        let Likelihoods { rows, estimated, log_z, doubt, total } = self.likelihoods(data, options, context)?;
         let mean = |values: &[f64]| Estimate::weighted_mean(values, |row| data.weight(row).into());
         let score = mean(&rows);
         if !score.value.is_finite() {
@@ -88,6 +91,7 @@ impl Model {
             independent_log_likelihood: independent + mean(&data.log_jacobians()).value,
             annealing: log_z.annealing,
             estimated_rows: estimated,
+            total_probability: total,
             bits_given_both_sides: of_lines.flatten().map(|nats| nats / std::f64::consts::LN_2),
         })
     }

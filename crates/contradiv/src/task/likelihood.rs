@@ -1,5 +1,7 @@
 //! Each row's log-probability, on which evaluating, scoring and classifying rest.
 
+use std::collections::{BTreeMap, HashSet};
+
 use rayon::prelude::*;
 
 use crate::{
@@ -8,20 +10,22 @@ use crate::{
     host::Context,
     model::{Member, Model},
     numeric::log_sum_exp,
-    partition::{LogZ, LogZOptions, completer},
+    partition::{LogZ, LogZOptions, Target, completer},
     plan::Plan,
     product::{LineRung, Product, Workspace},
     random::Key,
 };
 
-pub(super) struct Likelihoods {
+pub(crate) struct Likelihoods {
     /// In the user's units.
-    pub(super) rows: Vec<f64>,
+    pub(crate) rows: Vec<f64>,
     /// How many of them are annealed estimates.
     pub(super) estimated: usize,
     /// Its mean over any lengths and classes.
-    pub(super) log_z: LogZ,
-    pub(super) doubt: Option<String>,
+    pub(crate) log_z: LogZ,
+    pub(crate) doubt: Option<String>,
+    /// See [`total_probability`].
+    pub(super) total: Option<f64>,
 }
 
 impl Member {
@@ -44,7 +48,7 @@ impl Member {
 
 impl Model {
     /// With classes, a row's probability is that of their mixture, whatever its label.
-    pub(super) fn likelihoods(
+    pub(crate) fn likelihoods(
         &self,
         data: &Dataset,
         options: &LogZOptions,
@@ -56,8 +60,9 @@ impl Model {
         let (mut rows, mut estimated, mut normalizers) = (vec![f64::NEG_INFINITY; data.len()], 0, Vec::new());
         for (member, own) in self.members.iter().zip(classes) {
             let starts = if own.is_empty() { &all } else { &own };
-            let (by_row, log_z) =
-                LogZ::find(&member.product, &member.reference_for(data), data, starts, &options, context)?;
+            let target =
+                Target { product: &member.product, reference: &member.reference_for(data), trail: &member.trail };
+            let (by_row, log_z) = LogZ::find(target, data, starts, &options, context)?;
             let (scores, own_estimated) = member.log_f(data, context)?;
             for ((row, score), log_z) in rows.iter_mut().zip(scores).zip(by_row) {
                 *row = log_sum_exp([*row, member.share.ln() + score - log_z]);
@@ -66,10 +71,28 @@ impl Model {
             normalizers.push(log_z);
         }
         warn_of_rows(data, context);
-        let doubt = normalizers.iter().find_map(LogZ::doubt);
         let terms: Vec<_> = self.members.iter().map(|member| member.share).zip(&normalizers).collect();
-        Ok(Likelihoods { rows, estimated, log_z: LogZ::combined(&terms), doubt })
+        let (log_z, total) = (LogZ::combined(&terms), total_probability(data, &rows));
+        let excess = total.filter(|total| total.ln() > 1e-3 + log_z.high - log_z.estimate.value).map(|total| {
+format!("log Z is not reliable: the distinct rows' probabilities add up to {total:.3}, so it is too low; try more --temperatures")
+});
+        let doubt = normalizers.iter().find_map(LogZ::doubt).or(excess);
+        Ok(Likelihoods { rows, estimated, log_z, doubt, total })
     }
+}
+
+/// The summed probability of the distinct complete rows, if rows are discrete. It cannot truly pass 1. Of lines, it is the
+/// highest sum for any one length.
+fn total_probability(data: &Dataset, log_probabilities: &[f64]) -> Option<f64> {
+    let (mut seen, mut totals) = (HashSet::new(), BTreeMap::new());
+    for row in data.complete_rows().into_iter().take_while(|_| data.layout().real_slots().is_empty() && !data.is_soft())
+    {
+        if seen.insert(data.content_key(row, Key::new(0))) {
+            *totals.entry(data.layout().is_lines().then(|| data.length(row))).or_insert(0.0) +=
+                log_probabilities[row].exp();
+        }
+    }
+    totals.into_values().reduce(f64::max)
 }
 
 pub(super) fn warn_of_rows(data: &Dataset, context: &mut Context<'_>) {

@@ -6,6 +6,7 @@ mod evaluate;
 mod exact_samples;
 mod features;
 mod fill;
+mod fresh_chains;
 mod likelihood;
 mod mixing;
 mod predict;

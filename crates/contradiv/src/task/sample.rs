@@ -1,31 +1,27 @@
 //! New rows from a model, and reconstructions of given ones.
 
-use ndarray::s;
-
-use super::{exact_samples, mixing};
+use super::{
+    exact_samples,
+    fresh_chains::{self, sweep_watched},
+};
 use crate::{
-    backend::{Backend, Precision},
+    backend::Precision,
     data::{Cell, Decoder, Soft, Table, Words},
     error::{Error, Result},
     host::{Context, Device},
     model::{Member, Model},
     options::options,
-    partition::{Direction, Ladder, walk},
     plan::{Needs, Plan},
     random::{Key, Purpose, Random},
     sampler::Sampler,
 };
 
-const DEFAULT_STEPS: usize = 2000;
-const DEFAULT_SWEEPS_OF_LINES: usize = 200;
-/// Mixing cannot be judged from fewer chains, so this many run even for a single sample.
-const FEWEST_CHAINS: usize = 64;
 const MOST_CELLS: usize = 1 << 31;
 
 options! {
     /// How to sample.
     pub struct SampleOptions {
-        /// The steps of each chain: by default 2,000 for a fresh one, and 1 for a reconstruction.
+        /// The steps of each chain: by default as many as a fresh one is seen to need, and 1 for a reconstruction.
         steps: usize,
         /// How chains move.
         sampler: Sampler,
@@ -41,7 +37,7 @@ impl Model {
     ///
     /// They are exact if log Z is and neither steps nor a sampler is set. Otherwise each ends a chain of its own,
     /// which spends half of its steps annealing from the independent model. The observer is warned if the chains
-    /// still remember at the end where they were halfway, or end far from the training data's means.
+    /// cannot be shown to hold the model's modes in the right shares.
     pub fn sample(&self, count: usize, options: &SampleOptions, context: &mut Context<'_>) -> Result<Table> {
         let most = MOST_CELLS / self.schema.columns.len();
         if !(1..=most).contains(&count) {
@@ -117,75 +113,11 @@ impl Member {
         }
         let may_be_exact = options.steps.is_none() && options.sampler.is_none();
         if !(may_be_exact && exact_samples::by_sums(&self.product, count, key, decoder, context)?) {
-            return self.run_chains(&plan, count, options, key, decoder, context);
+            return fresh_chains::run(self, &plan, count, options.steps, key, decoder, context);
         }
         if plan.is_accelerated() {
             context.note("the samples are exact and need no chains, so the GPU is not used");
         }
         Ok(())
     }
-
-    fn run_chains(
-        &self,
-        plan: &Plan,
-        count: usize,
-        options: &SampleOptions,
-        key: Key,
-        decoder: &mut Decoder<'_>,
-        context: &mut Context<'_>,
-    ) -> Result<()> {
-        let (reference, layout) =
-            (self.reference.clone().unwrap_or_else(|| self.product.base().clone()), self.product.layout());
-        let steps = options.steps.unwrap_or(if layout.is_lines() { DEFAULT_SWEEPS_OF_LINES } else { DEFAULT_STEPS });
-        let (mut backend, at_once, rungs) =
-            (plan.backend(&self.product, &reference), self.product.rows_at_once(), steps / 2);
-        for first in (0..count).step_by(at_once) {
-            let (wanted, key) = (at_once.min(count - first), key.at(first as u64));
-            let chains = if first == 0 { wanted.max(FEWEST_CHAINS) } else { wanted };
-            let mut report = |step: usize| {
-                context.progress(
-                    "sampling",
-                    first.saturating_mul(steps).saturating_add(wanted * step),
-                    count.saturating_mul(steps),
-                )
-            };
-            backend.draw_chains(chains, key.at(0));
-            walk(&mut *backend, chains, Ladder::even(rungs).rises(Direction::Up, key.at(1)), &mut report)?;
-            let halfway = backend.chains();
-            sweep_watched(&mut *backend, steps - rungs, key.at(2), |done| report(rungs + done))?;
-            let rows = backend.chains();
-            let [earlier, later] = [&halfway, &rows].map(|rows| mixing::as_slots(rows, layout));
-            if first == 0 && mixing::remember(&earlier, &later) {
-                context.warn(format!(
-                    "the chains did not mix in {steps} steps, so the samples may hold the model's modes in the wrong \
-                     shares; try more --steps"
-                ));
-            } else if first == 0
-                && self.reference.is_some()
-                && !layout.is_lines()
-                && mixing::stray(&rows, layout, &reference)
-            {
-                context.warn(
-                    "the samples' column means are far from the training data's, so either the chains did not mix \
-                     and missed a mode, or the model fits badly; try more --steps, and check the model with `eval`",
-                );
-            }
-            decoder.push(&rows.slice(s![..wanted, ..]).to_owned())?;
-        }
-        Ok(())
-    }
-}
-
-fn sweep_watched(
-    backend: &mut dyn Backend,
-    steps: usize,
-    key: Key,
-    mut report: impl FnMut(usize) -> Result<()>,
-) -> Result<()> {
-    const STEPS_BETWEEN_REPORTS: usize = 10;
-    for done in (0..steps).step_by(STEPS_BETWEEN_REPORTS) {
-        report(done)?;
-        backend.sweep(STEPS_BETWEEN_REPORTS.min(steps - done), key.at(done as u64));
-    }
-    Ok(())
 }

@@ -29,7 +29,7 @@ impl Model {
     pub fn score(&self, table: &Table, options: &LogZOptions, context: &mut Context<'_>) -> Result<Scores> {
         context.run(|context| {
             let (table, data) = self.read_rows(table, Soft::Draw, context)?;
-            let Likelihoods { rows, estimated, log_z, doubt } = self.likelihoods(&data, options, context)?;
+            let Likelihoods { rows, estimated, log_z, doubt, .. } = self.likelihoods(&data, options, context)?;
             let table = self.score_table(&table, &rows, estimated, "log_probability", context)?;
             doubt.iter().for_each(|doubt| context.warn(doubt));
             Ok(Scores { table, log_z: log_z.estimate.value, reliable: doubt.is_none() })

@@ -22,7 +22,7 @@ static GPU: LazyLock<Option<Accelerator>> = LazyLock::new(|| match Accelerator::
 });
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Engine {
+pub(crate) enum Engine {
     General,
     Packed,
     /// The packed backend in fixed point.
@@ -32,20 +32,20 @@ pub(super) enum Engine {
 
 impl Engine {
     /// Those that hold states as bits.
-    pub(super) fn bitwise() -> Vec<Self> {
+    pub(crate) fn bitwise() -> Vec<Self> {
         [Self::unrounded(), vec![Self::Fixed]].concat()
     }
 
     /// Those of them whose arithmetic is that of the general backend.
-    pub(super) fn unrounded() -> Vec<Self> {
+    pub(crate) fn unrounded() -> Vec<Self> {
         [Self::Packed].into_iter().chain(GPU.as_ref().map(|_| Self::Gpu)).collect()
     }
 
-    pub(super) fn all() -> Vec<Self> {
+    pub(crate) fn all() -> Vec<Self> {
         [vec![Self::General], Self::bitwise()].concat()
     }
 
-    pub(super) fn backend(self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
+    pub(crate) fn backend(self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
         match self {
             Self::General => Box::new(General::new(product.clone(), reference, Sampler::Gibbs)),
             Self::Packed | Self::Fixed => Box::new(Packed::new(product, reference, self.precision())),
@@ -53,7 +53,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn learner(
+    pub(crate) fn learner(
         self,
         product: &Product,
         reference: &Independent,
@@ -73,22 +73,22 @@ impl Engine {
     }
 
     /// With no centring, penalty or moments.
-    pub(super) fn plain_learner(self, product: &Product, reference: &Independent) -> Box<dyn Learner> {
+    pub(crate) fn plain_learner(self, product: &Product, reference: &Independent) -> Box<dyn Learner> {
         self.learner(product, reference, Shaping::default(), fresh_state(product, reference, 0))
     }
 
-    pub(super) fn precision(self) -> Precision {
+    pub(crate) fn precision(self) -> Precision {
         if self == Self::Fixed { Precision::Auto } else { Precision::F32 }
     }
 
     /// For an engine that a public option chooses.
-    pub(super) fn device(self) -> crate::Device {
+    pub(crate) fn device(self) -> crate::Device {
         if self == Self::Gpu { crate::Device::Gpu } else { crate::Device::Cpu }
     }
 }
 
 /// A context with the GPU open, which spares each call the compiling of its kernels.
-pub(super) fn context() -> crate::Context<'static> {
+pub(crate) fn context() -> crate::Context<'static> {
     let mut context = crate::Context::new();
     context.accelerator = GPU.clone();
     context

@@ -112,7 +112,8 @@ fn likelihoods_and_marginals_match_enumeration_exactly_or_by_annealing() {
         assert_close(&backend.log_f(), &expected(&whole), 1e-4);
 
         let options = LogZOptions::new().temperatures(200);
-        let (by_row, mean) = LogZ::find(&product, &reference, &data, &all_rows(&data), &options, context).unwrap();
+        let (by_row, mean) =
+            LogZ::find(target(&product, &reference), &data, &all_rows(&data), &options, context).unwrap();
         assert_eq!((mean.method == LogZMethod::Exact, mean.doubt()), (tolerance < 0.01, None));
         assert_close(&by_row, &expected(&["?", "??", "????", "???"]), tolerance);
 

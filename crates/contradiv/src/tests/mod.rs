@@ -10,7 +10,7 @@ mod fixed;
 mod learning;
 mod lines;
 mod mixed;
-mod oracle;
+pub(crate) mod oracle;
 
 mod partition;
 mod real;
@@ -18,7 +18,7 @@ mod real;
 use contradiv_kernels::{Rule, Step};
 use ndarray::Array2;
 
-use self::engines::Engine;
+pub(crate) use self::engines::Engine;
 use crate::{
     backend::{Batch, Learner, LearnerState},
     conformance::{ALARM, random_product},
@@ -31,7 +31,7 @@ use crate::{
 };
 
 /// With this, a parameter's change is its gradient.
-const UNIT_STEP: Step = Step { rule: Rule::Sgd, rate: 1.0, l1: 0.0, l2: 0.0 };
+pub(crate) const UNIT_STEP: Step = Step { rule: Rule::Sgd, rate: 1.0, l1: 0.0, l2: 0.0 };
 
 fn product_of(supports: &[Support], specs: &[&str]) -> (Product, Independent) {
     let specs: Vec<_> = specs.iter().map(|spec| spec.parse().unwrap()).collect();
@@ -40,7 +40,7 @@ fn product_of(supports: &[Support], specs: &[&str]) -> (Product, Independent) {
 }
 
 /// An RBM whose weights lie within `spread` of zero.
-fn rbm(visible: usize, hidden: usize, spread: f32) -> (Product, Independent) {
+pub(crate) fn rbm(visible: usize, hidden: usize, spread: f32) -> (Product, Independent) {
     rbm_on(&vec![Support::Binary; visible], hidden, spread)
 }
 
@@ -55,7 +55,7 @@ fn rbm_on(supports: &[Support], hidden: usize, spread: f32) -> (Product, Indepen
 const POTTS: [Support; 5] =
     [Support::Categorical(3), Support::Binary, Support::Categorical(70), Support::Binary, Support::Categorical(2)];
 
-fn reference_rows(product: &Product, reference: &Independent, count: usize, seed: u64) -> Array2<f32> {
+pub(crate) fn reference_rows(product: &Product, reference: &Independent, count: usize, seed: u64) -> Array2<f32> {
     let (mut rows, mut random) = (Array2::zeros((count, product.layout().slots())), Random::new(Key::new(seed)));
     crate::dense::lines_mut(&mut rows).for_each(|row| reference.over(product.layout()).draw(None, &mut random, row));
     rows
@@ -65,17 +65,21 @@ fn fresh_state(product: &Product, reference: &Independent, moments: usize) -> Le
     LearnerState::new(product, moments, &reference_rows(product, reference, 8, 0))
 }
 
-fn all_rows(data: &Dataset) -> Vec<usize> {
+fn target<'a>(product: &'a Product, reference: &'a Independent) -> crate::partition::Target<'a> {
+    crate::partition::Target { product, reference, trail: &[] }
+}
+
+pub(crate) fn all_rows(data: &Dataset) -> Vec<usize> {
     (0..data.len()).collect()
 }
 
-fn even_batch<'a>(data: &'a Dataset, rows: &'a [usize], chains: usize) -> Batch<'a> {
+pub(crate) fn even_batch<'a>(data: &'a Dataset, rows: &'a [usize], chains: usize) -> Batch<'a> {
     let even = |count: usize| vec![1.0 / count as f32; count];
     Batch { data, rows, row_weights: even(rows.len()), chain_weights: even(chains) }
 }
 
 /// The change of each parameter in one update.
-fn change(learner: &mut dyn Learner, batch: &Batch<'_>, step: Step, key: Key) -> Vec<f64> {
+pub(crate) fn change(learner: &mut dyn Learner, batch: &Batch<'_>, step: Step, key: Key) -> Vec<f64> {
     let before = learner.product().parameters().to_vec();
     learner.learn(batch, step, key);
     learner.product().parameters().iter().zip(before).map(|(after, before)| f64::from(after - before)).collect()
@@ -89,7 +93,7 @@ fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
 }
 
 /// Each of `repeats` is an independent estimate of `expected`. They must also be sharp enough to show a fault.
-fn assert_unbiased(repeats: &[Vec<f64>], expected: &[f64], largest_error: f64) {
+pub(crate) fn assert_unbiased(repeats: &[Vec<f64>], expected: &[f64], largest_error: f64) {
     for (index, expected) in expected.iter().enumerate() {
         let Estimate { value, error } = Estimate::mean(&repeats.iter().map(|repeat| repeat[index]).collect::<Vec<_>>());
         assert!(error < largest_error, "at {index}: the standard error is {error}");

@@ -12,7 +12,7 @@ use crate::{
 };
 
 #[derive(Clone)]
-pub(super) struct Oracle {
+pub(crate) struct Oracle {
     layout: Layout,
     /// Each bank's count, and its states if it is a mixture.
     banks: Vec<(usize, Option<usize>)>,
@@ -24,7 +24,7 @@ fn softplus(x: f64) -> f64 {
 }
 
 impl Oracle {
-    pub(super) fn of(product: &Product) -> Self {
+    pub(crate) fn of(product: &Product) -> Self {
         Self {
             layout: (**product.layout()).clone(),
             banks: product.specs().iter().map(|spec| (spec.count(), spec.states())).collect(),
@@ -32,7 +32,7 @@ impl Oracle {
         }
     }
 
-    pub(super) fn log_f(&self, row: &[f32]) -> f64 {
+    pub(crate) fn log_f(&self, row: &[f32]) -> f64 {
         let (slots, reals) = (self.layout.slots(), self.layout.real_slots());
         let v: Vec<f64> = row.iter().map(|&value| value.into()).collect();
         let dot = |weights: &[f64]| weights.iter().zip(&v).map(|(w, v)| w * v).sum::<f64>();
@@ -94,17 +94,17 @@ impl Oracle {
     }
 
     /// The whole distribution, or that of the NaN slots of `given`.
-    pub(super) fn grid(&self, given: Option<&[f32]>) -> Grid {
+    pub(crate) fn grid(&self, given: Option<&[f32]>) -> Grid {
         Grid::new(&self.layout, given, |rows| lines(rows).map(|row| self.log_f(row)).collect()).unwrap()
     }
 
     /// Rows may have missing cells.
-    pub(super) fn mean_log_likelihood(&self, rows: &Array2<f32>) -> f64 {
+    pub(crate) fn mean_log_likelihood(&self, rows: &Array2<f32>) -> f64 {
         lines(rows).map(|row| self.grid(Some(row)).log_sum).sum::<f64>() / rows.nrows() as f64 - self.grid(None).log_sum
     }
 
     /// The gradient of [`Self::mean_log_likelihood`], by central differences.
-    pub(super) fn gradient(&self, rows: &Array2<f32>) -> Vec<f64> {
+    pub(crate) fn gradient(&self, rows: &Array2<f32>) -> Vec<f64> {
         let nudged = |index: usize, nudge: f64| {
             let mut nudged = self.clone();
             nudged.parameters[index] += nudge;

@@ -5,7 +5,9 @@ use crate::{LogZMethod, LogZOptions, exact::Enumeration, partition::LogZ};
 
 fn find(product: &Product, reference: &Independent, rows: &Array2<f32>, options: &LogZOptions, seed: u64) -> LogZ {
     let data = Dataset::from_slots(product.layout(), rows);
-    LogZ::find(product, reference, &data, &all_rows(&data), options, &mut engines::context().seed(seed)).unwrap().1
+    LogZ::find(target(product, reference), &data, &all_rows(&data), options, &mut engines::context().seed(seed))
+        .unwrap()
+        .1
 }
 
 fn annealed() -> LogZOptions {

@@ -74,7 +74,7 @@ fn annealing_agrees_with_quadrature_in_two_dimensions() {
         let data = Dataset::from_slots(product.layout(), &rows);
         let [annealed, summed] = [LogZMethod::Ais, LogZMethod::Quadrature].map(|method| {
             let options = LogZOptions::new().method(method).temperatures(300).chains(200);
-            LogZ::find(&product, &reference, &data, &all_rows(&data), &options, &mut Context::new()).unwrap().1
+            LogZ::find(target(&product, &reference), &data, &all_rows(&data), &options, &mut Context::new()).unwrap().1
         });
         let (gap, error) = (annealed.estimate.value - summed.estimate.value, annealed.estimate.error);
         assert!(annealed.doubt().is_none() && error < 0.02 && gap.abs() < ALARM * error, "{specs:?}: {gap} ± {error}");

@@ -11,19 +11,20 @@ use crate::{
     plan::{Needs, Plan},
     product::Product,
     sampler::Sampler,
-    settings::{Method, Optimizer, Schedule, Settings, Steps},
+    settings::{Effort, Method, Optimizer, Schedule, Settings, Steps},
 };
 
-const MOST_UPDATES: f64 = 20_000.0;
+const MOST_UPDATES: f64 = 120_000.0;
 const FEWEST_UPDATES: f64 = 500.0;
-const MOST_EPOCHS: f64 = 1000.0;
+const MOST_EPOCHS: f64 = 1500.0;
+const MOST_EPOCHS_OF_A_CLASS: f64 = 200.0;
 const EM_ITERATIONS: [f64; 2] = [30.0, 300.0];
 const BOOSTING_CHAINS: usize = 4000;
 const EXACT_BATCH: usize = 1000;
 /// Completing a row by a clamped chain costs about this many evaluations.
 const CLAMPED_WORK: f64 = 100.0;
-/// What a run of our choosing may cost: about a minute of one core.
-const TRAINING_WORK: f64 = 2e11;
+/// What a run of our choosing may cost at normal effort: under a minute of one core.
+pub(super) const TRAINING_WORK: f64 = 1.2e11;
 
 pub(super) fn experts(options: &TrainOptions, data: &Dataset) -> Vec<ExpertSpec> {
     const MOST_WEIGHTS: usize = 2_000_000;
@@ -39,7 +40,7 @@ pub(super) fn experts(options: &TrainOptions, data: &Dataset) -> Vec<ExpertSpec>
             _ => ExpertSpec::hmm(((symbols / (80 * slots) as f64) as usize).clamp(2, most), 4),
         }];
     }
-    let most = if options.method == Some(Method::Exact) { 12 } else { 512.min(MOST_WEIGHTS / slots).max(16) };
+    let most = if options.method == Some(Method::Exact) { 12 } else { 256.min(MOST_WEIGHTS / slots).max(16) };
     // A product that fits its own class too closely still tells it from the others, and the head allows for that.
     let affordable = if data.labels().is_some() { (data.len() / 2).min(256) } else { data.len() / 16 };
     vec![ExpertSpec::bernoulli((4 * slots).min(affordable).clamp(2, most))]
@@ -50,13 +51,15 @@ pub(super) fn largest_batch(options: &TrainOptions, data: &Dataset) -> usize {
     options.batch.unwrap_or(EXACT_BATCH).min(data.len())
 }
 
+/// The settings, and the work of their run. `length` scales a run of our choosing: 1 is that of normal effort.
 pub(super) fn settings(
     options: &TrainOptions,
     experts: Vec<ExpertSpec>,
     product: &Product,
     shares: &Shares,
+    length: f64,
     seed: u64,
-) -> Result<Settings> {
+) -> Result<(Settings, f64)> {
     let data = &shares.parts[shares.typical()].0;
     let method = options.method.unwrap_or_else(|| method(options, product, data));
     let plan = Plan::new(
@@ -70,7 +73,7 @@ pub(super) fn settings(
         },
     )?;
     let batch = options.batch.unwrap_or(data.len().min(match method {
-        Method::Cd | Method::Pcd => 100,
+        Method::Cd | Method::Pcd | Method::Pt | Method::Ptt | Method::UnbiasedCd => 100,
         Method::Exact | Method::Boost => EXACT_BATCH,
         Method::Em => usize::MAX,
     }));
@@ -86,7 +89,7 @@ pub(super) fn settings(
         sampler: plan.sampler(),
         steps: options.steps.unwrap_or(Steps::fixed(match method {
             Method::Boost => 10,
-            Method::Pcd if plan.sampler() == Sampler::Gibbs && !data.layout().is_lines() => 5,
+            Method::Pcd | Method::Ptt if plan.sampler() == Sampler::Gibbs && !data.layout().is_lines() => 5,
             Method::Pcd if plan.sampler() == Sampler::Metropolis => 5,
             _ => 1,
         })),
@@ -110,13 +113,28 @@ pub(super) fn settings(
     };
     settings.check()?;
     refuse_unused(options, &settings)?;
-    if !has_weights && settings.l1 + settings.l2 + settings.sparsity > 0.0 {
+    if !has_weights
+        && !options.experts.iter().all(|spec| spec.count() == 0)
+        && settings.l1 + settings.l2 + settings.sparsity > 0.0
+    {
         return Err(Error::options(
             "--l1, --l2 and --sparsity act on bernoulli, drelu and mixture experts, and there are none; leave them out",
         ));
     }
-    settings.epochs = options.epochs.unwrap_or_else(|| epochs(&settings, &plan, product, data, shares.parts.len()));
-    Ok(settings)
+    let work = update_work(&settings, &plan, product, data);
+    settings.epochs =
+        options.epochs.unwrap_or_else(|| epochs(&settings, work, product, data, length, shares.parts.len()));
+    let work = work * settings.updates(data.len()) as f64;
+    Ok((settings, work))
+}
+
+/// How much longer than normal the runs are.
+pub(super) fn length(options: &TrainOptions) -> f64 {
+    match options.effort {
+        Some(Effort::Quick) => 1.0 / 6.0,
+        None | Some(Effort::Normal) => 1.0,
+        Some(Effort::Thorough) => 5.0,
+    }
 }
 
 fn sets_chains(options: &TrainOptions) -> bool {
@@ -189,24 +207,50 @@ fn l2(data: &Dataset) -> f64 {
     one_digit((data.layout().columns().len() as f64 / 16.0).min(10.0) / data.len() as f64)
 }
 
-fn epochs(settings: &Settings, plan: &Plan, product: &Product, data: &Dataset, classes: usize) -> usize {
-    let batch = settings.batch.min(data.len());
-    let model_term = match settings.method {
-        Method::Exact if starts_fitted(product) => return 0,
-        Method::Boost => return 0,
-        Method::Exact | Method::Em => exact_work(product, data, batch).unwrap_or(0.0),
-        Method::Cd | Method::Pcd => (settings.chains * (1 + settings.steps.at(1, 2))) as f64 * plan.step_work(product),
+fn update_work(settings: &Settings, plan: &Plan, product: &Product, data: &Dataset) -> f64 {
+    let (batch, steps) = (settings.batch.min(data.len()), settings.steps.at(1, 2) as f64);
+    let steps = match settings.method {
+        Method::Exact | Method::Em => {
+            return plan.gradient_work(product, batch) + exact_work(product, data, batch).unwrap_or(0.0);
+        }
+        Method::Cd | Method::Pcd | Method::Boost => steps,
+        // With the usual number of rungs, the swaps and the freezing, or the steps until a pair meets.
+        Method::Pt => 10.0 * (steps + 1.0),
+        Method::Ptt => steps + 12.0,
+        Method::UnbiasedCd => 2.0 * steps + 50.0,
     };
-    let updates = TRAINING_WORK / (classes as f64).sqrt() / (model_term + batch as f64 * product.row_work());
-    if settings.method == Method::Em {
-        return updates.clamp(EM_ITERATIONS[0], EM_ITERATIONS[1]) as usize;
+    let gaps = (batch * data.gappy_rows().len()) as f64 / data.len() as f64;
+    plan.gradient_work(product, batch + settings.chains)
+        + (settings.chains as f64 * steps + 10.0 * gaps) * plan.step_work(product)
+}
+
+fn epochs(
+    settings: &Settings,
+    update_work: f64,
+    product: &Product,
+    data: &Dataset,
+    length: f64,
+    classes: usize,
+) -> usize {
+    let updates = length * TRAINING_WORK / (classes as f64).sqrt() / update_work;
+    match settings.method {
+        Method::Exact if starts_fitted(product) => 0,
+        _ if product.banks().count() == 0 => 0,
+        Method::Boost => 0,
+        Method::Em => updates.clamp(EM_ITERATIONS[0], EM_ITERATIONS[1]) as usize,
+        _ => {
+            let updates = updates.min(length * MOST_UPDATES).max(FEWEST_UPDATES * length.sqrt());
+            let most = if classes > 1 { MOST_EPOCHS_OF_A_CLASS } else { MOST_EPOCHS };
+            (updates / data.len().div_ceil(settings.batch) as f64).min(length * most).ceil() as usize
+        }
     }
-    (updates.clamp(FEWEST_UPDATES, MOST_UPDATES) / data.len().div_ceil(settings.batch) as f64)
-        .ceil()
-        .min(if classes > 1 { MOST_EPOCHS / 5.0 } else { MOST_EPOCHS }) as usize
 }
 
 /// Rounded so that the printed options are short.
+pub(super) fn two_digits(value: f64) -> f64 {
+    format!("{value:.1e}").parse().unwrap_or(value)
+}
+
 fn one_digit(value: f64) -> f64 {
     format!("{value:.0e}").parse().unwrap_or(value)
 }
@@ -224,8 +268,10 @@ fn refuse_unused(options: &TrainOptions, settings: &Settings) -> Result<()> {
         Method::Boost if options.epochs.is_some() => {
             Err(Error::options("--method boost ends by itself, at most at the count in --experts; leave out --epochs"))
         }
-        Method::Cd if options.chains.is_some_and(|chains| chains != settings.batch) => {
-            Err(Error::options("--method cd starts one chain at each row of the batch; leave out --chains, or use pcd"))
+        method if method.starts_at_rows() && options.chains.is_some_and(|chains| chains != settings.batch) => {
+            Err(Error::options(format_args!(
+                "--method {method} starts one chain at each row of the batch; leave out --chains, or use pcd"
+            )))
         }
         _ => Ok(()),
     }

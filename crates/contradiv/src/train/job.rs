@@ -46,8 +46,13 @@ impl<'a> Job<'a> {
         context: &mut Context<'_>,
     ) -> Result<Self> {
         let begin = |Start { product, reference, examples }: &Start| {
-            let member =
-                Member { product: product.clone(), reference: Some(reference.clone()), share: 1.0, updates: 0 };
+            let member = Member {
+                product: product.clone(),
+                reference: Some(reference.clone()),
+                trail: Vec::new(),
+                share: 1.0,
+                updates: 0,
+            };
             (member, LearnerState::new(product, settings.optimizer.moments(), examples))
         };
         Self::resume(ground, starts.iter().map(begin).collect(), Vec::new(), settings, context)
@@ -75,7 +80,7 @@ impl<'a> Job<'a> {
                 Method::Boost => Box::new(Boost::new(ground, data, &member, state, settings.clone())?),
                 _ => {
                     let plan = Plan::new(&member.product, needs)?.on(ground.device, context)?;
-                    Box::new(Run::new(data.clone(), &member, state, settings.clone(), plan))
+                    Box::new(Run::new(data.clone(), &member, state, settings.clone(), plan)?)
                 }
             };
             courses.push((course, member.reference_for(data).into_owned()));
@@ -102,6 +107,10 @@ impl<'a> Job<'a> {
         course.update().map(|()| course.has_overflowed())
     }
 
+    pub(super) fn doubt(&self) -> Option<String> {
+        self.courses.iter().find_map(|(course, _)| course.doubt())
+    }
+
     fn members(&self) -> Vec<Member> {
         self.courses
             .iter()
@@ -109,6 +118,7 @@ impl<'a> Job<'a> {
             .map(|((course, reference), (_, share))| Member {
                 product: course.product(),
                 reference: Some(reference.clone()),
+                trail: course.trail().to_vec(),
                 share: share.min(1.0),
                 updates: course.done(),
             })
@@ -141,6 +151,7 @@ impl<'a> Job<'a> {
     pub(super) fn unfinished(&self, fingerprint: u64) -> Result<Unfinished> {
         Ok(Unfinished {
             learners: self.courses.iter().map(|(course, _)| course.state()).collect::<Result<_>>()?,
+            trials: None,
             data: fingerprint,
         })
     }

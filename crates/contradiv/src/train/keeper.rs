@@ -6,7 +6,11 @@ use std::{
 };
 
 use super::job::Job;
-use crate::{error::Result, model::Model, store};
+use crate::{
+    error::Result,
+    model::{Model, Unfinished},
+    store,
+};
 
 pub(super) struct Keeper<'a> {
     path: Option<&'a Path>,
@@ -42,6 +46,11 @@ impl<'a> Keeper<'a> {
         let outcome = job.model()?.map_or(Ok(()), |model| self.keep(job, &model));
         self.last_attempt = Instant::now();
         outcome
+    }
+
+    pub(super) fn keep_search(&mut self, best: &Model, unfinished: &Unfinished) -> Result<()> {
+        self.last_attempt = Instant::now();
+        self.path.map_or(Ok(()), |path| store::save(path, best, Some(unfinished)))
     }
 
     pub(super) fn keep(&mut self, job: &Job<'_>, model: &Model) -> Result<()> {

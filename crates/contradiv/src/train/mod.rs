@@ -6,8 +6,10 @@ mod health;
 mod job;
 mod keeper;
 mod options;
+mod phase;
 mod remarks;
 mod run;
+mod search;
 mod shares;
 
 use std::{borrow::Cow, path::Path, time::Instant};
@@ -19,23 +21,29 @@ use self::{
     job::{Ground, Job},
     keeper::Keeper,
     run::Start,
+    search::{Arena, Halt, search},
     shares::Shares,
 };
 use crate::{
     awake::Awake,
-    data::{Dataset, Nature, Schema, Soft, Table, Wants, without_weightless},
+    data::{Dataset, Nature, Schema, Soft, SplitRule, Table, Wants, without_weightless},
     error::{Error, ErrorKind, Result, counted},
+    expert::{ExpertSpec, Registry},
     host::{Context, Device},
     memory,
-    model::Model,
+    model::{Model, Unfinished},
     numeric::MOST_SHARDS,
     partition::LogZOptions,
     product::Architecture,
     sampler::GROUP_ROWS,
-    settings::Settings,
+    settings::{Method, Settings},
     store,
     task::Evaluation,
 };
+
+const FEWEST_ROWS_TO_SEARCH: usize = 12;
+/// How often a run starts again at a lower rate, if the rate was not the user's.
+const MOST_RETREATS: usize = 3;
 
 /// What training gives.
 #[derive(Clone, Debug)]
@@ -79,11 +87,18 @@ pub fn train(table: &Table, options: &TrainOptions, context: &mut Context<'_>) -
             }
             (false, None) => {}
         }
-        start(table, options, started, context)
+        start(table, options, None, started, context)
     })
 }
 
-fn start(table: &Table, options: &TrainOptions, started: Instant, context: &mut Context<'_>) -> Result<Trained> {
+/// `earlier` is what a checkpoint of the search knew.
+fn start(
+    table: &Table,
+    options: &TrainOptions,
+    earlier: Option<Unfinished>,
+    started: Instant,
+    context: &mut Context<'_>,
+) -> Result<Trained> {
     let columns = options.columns.clone().unwrap_or_default();
     let weights = columns.weights.as_ref().map(|name| table.find(name, "--weights")).transpose()?;
     // Returns are taken between neighbouring rows, so those must all stay until then.
@@ -101,11 +116,39 @@ fn start(table: &Table, options: &TrainOptions, started: Instant, context: &mut 
     }
     let mut schema = Schema::infer(&table, &columns)?;
     let mut data = Dataset::weighted(&table, &schema, Soft::Keep, seed)?;
+    let (mut options, mut length) = (Cow::Borrowed(options), choose::length(options));
+    let (is_rate_ours, mut best_trial) = (options.rate.is_none(), None);
+    let is_searched = is_worth_a_search(&options, &data, &registry);
+    if is_searched {
+        describe(&schema, &data, context);
+        let (fingerprint, rows) = (data.fingerprint(), hold_out(&table, &schema, &data, &options, context)?);
+        let fingerprint = fingerprint ^ rows[1].fingerprint().rotate_left(1);
+        let earlier = earlier
+            .filter(|earlier| earlier.data == fingerprint)
+            .and_then(|earlier| earlier.trials)
+            .unwrap_or_default();
+        if !earlier.is_empty() {
+            context.note(format!("resuming the search after {}", counted(earlier.len(), "trial")));
+        }
+        let keeper = Keeper::new(options.checkpoint.as_deref(), options.checkpoint_every, None);
+        let mut arena = Arena::new(&schema, rows, &options, keeper, started, earlier, fingerprint);
+        let outcome = search(&mut arena, &options, context);
+        best_trial = arena.into_best();
+        (options, length) = match outcome {
+            Ok((chosen, length)) => (Cow::Owned(chosen), length),
+            Err(Halt::Failed(error)) => return Err(error),
+            Err(Halt::Stopped(model, stop)) => return Ok(Trained { model: *model, stop, valid: None }),
+        };
+    }
+    let (options, said) = (&*options, if is_searched { schema.remarks().len() } else { 0 });
     let wants = Architecture::wants(data.layout(), &options.experts, &registry)?;
     if wants != Wants::default() {
         data = schema.fit_geometry(data, wants).map_err(|cause| table.error(cause))?;
     }
-    describe(&schema, &data, context);
+    match is_searched {
+        true => schema.remarks().into_iter().skip(said).for_each(|remark| context.note(remark)),
+        false => describe(&schema, &data, context),
+    }
     let shares = Shares::new(data, &schema, &table, seed)?;
     let (typical, valid) = (shares.typical(), read_valid(options, &schema, context)?);
     let experts = choose::experts(options, &shares.parts[typical].0);
@@ -113,21 +156,82 @@ fn start(table: &Table, options: &TrainOptions, started: Instant, context: &mut 
     require_memory(&architecture, options, &shares)?;
     let starts: Vec<Start> =
         shares.parts.iter().map(|(data, _)| Start::new(data, architecture.clone(), seed)).collect();
-    let settings = choose::settings(options, experts, &starts[typical].product, &shares, seed)?;
+    let (mut settings, _) = choose::settings(options, experts, &starts[typical].product, &shares, length, seed)?;
     remarks::remark(&starts[typical], &schema, &settings, context);
 
     let ground =
         Ground { schema: &schema, shares: &shares, valid: valid.as_ref(), registry: &registry, device: options.device };
+    // With rows of its own to score, the search has trained on all the others, and may have made this very run.
+    if let Some(model) = best_trial.filter(|model| valid.is_some() && model.history[0].settings == settings) {
+        announce(&schema, &settings, options, context);
+        return conclude(model, Stop::Finished, valid.as_ref(), options, context);
+    }
     let mut keeper = Keeper::new(options.checkpoint.as_deref(), options.checkpoint_every, None);
-    match drive(Job::start(&ground, &starts, settings.clone(), context)?, &mut keeper, options, started, context)? {
-        Ok(trained) => Ok(trained),
-        Err(ruin) => {
+    let mut retreats = if is_rate_ours && settings.method != Method::Em { MOST_RETREATS } else { 0 };
+    loop {
+        let ruin = match drive(
+            Job::start(&ground, &starts, settings.clone(), context)?,
+            &mut keeper,
+            options,
+            started,
+            context,
+        )? {
+            Ok(trained) => return Ok(trained),
+            Err(ruin) => ruin,
+        };
+        if retreats == 0 {
             if keeper.kept().is_none() {
                 keeper.keep_if_sound(&Job::start(&ground, &starts, settings.clone(), context)?)?;
             }
-            Err(diverged(&ruin, &settings, &keeper))
+            return Err(diverged(&ruin, &settings, &keeper));
         }
+        // From the beginning, so that the printed options still repeat the run.
+        context.warn(format!("the model diverged: {ruin}; starting again at a quarter of the rate"));
+        (settings.rate, retreats) = (choose::two_digits(settings.rate / 4.0), retreats - 1);
     }
+}
+
+/// Classes have their own defaults, boosting holds rows out itself, and one likelihood of lines costs as much as a run.
+fn is_worth_a_search(options: &TrainOptions, data: &Dataset, registry: &Registry) -> bool {
+    let is_settled = |spec: &ExpertSpec| {
+        spec.count() == 0 || registry.build(spec, data.layout()).is_ok_and(|bank| bank.internals().starts_fitted())
+    };
+    let has_nothing_open = matches!(&options.experts[..], [spec] if is_settled(spec));
+    options.epochs.is_none()
+        && options.method != Some(Method::Boost)
+        && !has_nothing_open
+        && data.labels().is_none()
+        && !data.layout().is_lines()
+        && data.len() >= FEWEST_ROWS_TO_SEARCH
+}
+
+/// The rows that a search trains on, and those that it scores.
+fn hold_out(
+    table: &Table,
+    schema: &Schema,
+    data: &Dataset,
+    options: &TrainOptions,
+    context: &mut Context<'_>,
+) -> Result<[Dataset; 2]> {
+    if let Some(valid) = read_valid(options, schema, context)? {
+        context.note(format!("choosing settings on the {} of --valid", counted(valid.len(), "row")));
+        return Ok([data.clone(), valid]);
+    }
+    let (table, share) = (schema.weighted_rows(table)?, (300.0 / data.len() as f64).clamp(0.125, 1.0 / 3.0));
+    let mut divide = |rule: SplitRule| {
+        context.hushed(|context| rule.divide(&table, schema, share, context)).map(|rows| (rule, rows))
+    };
+    let ([rows, held_out], rule) = match divide(SplitRule::suiting(&table, schema))
+        .ok()
+        .filter(|(_, [rows, held_out])| (2..rows.len()).contains(&held_out.len()))
+    {
+        Some((rule, rows)) => (rows, rule),
+        None => divide(SplitRule::Random).map(|(rule, rows)| (rows, rule))?,
+    };
+    context.note(format!("choosing settings on {}, held out by the rule {rule}", counted(held_out.len(), "row")));
+    let drawn =
+        if data.is_soft() { Dataset::new(&table, schema, Soft::Draw, context.chosen_seed())? } else { data.clone() };
+    Ok([data.select(&rows, schema), drawn.select(&held_out, schema)])
 }
 
 fn resume(
@@ -142,6 +246,9 @@ fn resume(
     let (Some(unfinished), Some(stage)) = (unfinished, history.last()) else {
         return Err(Error::input(path.display(), "it is a finished model, not a checkpoint; move it out of the way"));
     };
+    if unfinished.trials.is_some() {
+        return start(table, options, Some(unfinished), started, context);
+    }
     let (settings, done) = (choose::resumed(options, &stage.settings, context.given_seed())?, stage.updates);
     let data = Dataset::weighted(table, &schema, Soft::Keep, settings.seed)?;
     if data.fingerprint() != unfinished.data {
@@ -208,8 +315,7 @@ fn drive(
     started: Instant,
     context: &mut Context<'_>,
 ) -> Result<std::result::Result<Trained, String>> {
-    let device = if options.device == Some(Device::Gpu) { " --device gpu" } else { "" };
-    context.note(format!("options: {}{}{device}", job.ground.schema.reading.typed(), job.settings.options().join(" ")));
+    announce(job.ground.schema, &job.settings, options, context);
     let mut awake = Awake::default();
     let stop = loop {
         let wants_stop = unless_interrupted(context.progress("training", job.done(), job.planned()))?.is_none();
@@ -235,6 +341,7 @@ fn drive(
         Ok(model) => model,
         Err(ruin) => return Ok(Err(format!("by update {}, {ruin}", job.done()))),
     };
+    job.doubt().iter().for_each(|doubt| context.warn(doubt));
     match stop {
         Stop::Finished => {}
         Stop::Interrupted => keeper.keep(&job, &model)?,
@@ -243,9 +350,24 @@ fn drive(
     }
     let valid = job.ground.valid.filter(|_| stop != Stop::Interrupted);
     drop(job);
+    conclude(model, stop, valid, options, context).map(Ok)
+}
+
+fn announce(schema: &Schema, settings: &Settings, options: &TrainOptions, context: &mut Context<'_>) {
+    let device = if options.device == Some(Device::Gpu) { " --device gpu" } else { "" };
+    context.note(format!("options: {}{}{device}", schema.reading.typed(), settings.options().join(" ")));
+}
+
+fn conclude(
+    model: Model,
+    stop: Stop,
+    valid: Option<&Dataset>,
+    options: &TrainOptions,
+    context: &mut Context<'_>,
+) -> Result<Trained> {
     let valid = valid
         .map(|data| unless_interrupted(model.evaluate_rows(data, &LogZOptions::new().device(options.device), context)));
-    Ok(Ok(Trained { stop, valid: valid.transpose()?.flatten(), model }))
+    Ok(Trained { stop, valid: valid.transpose()?.flatten(), model })
 }
 
 fn unless_interrupted<T>(outcome: Result<T>) -> Result<Option<T>> {

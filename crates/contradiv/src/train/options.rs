@@ -9,11 +9,11 @@ use crate::{
     host::Device,
     options::options,
     sampler::Sampler,
-    settings::{Method, Optimizer, Schedule, Steps},
+    settings::{Effort, Method, Optimizer, Schedule, Steps},
 };
 
 options! {
-    /// How to train. Whatever is set is obeyed exactly; the rest is chosen from the data's size, and reported.
+    /// How to train. Whatever is set is obeyed exactly; the rest is chosen on held-out rows, and reported.
     pub struct TrainOptions {
         /// Where the model's side of the gradient comes from.
         method: Method,
@@ -41,9 +41,11 @@ options! {
         l2: f64,
         /// Subtracts this times `(sum |w|)^2 / (2 slots)` for each unit. It presses hardest on the largest units.
         sparsity: f64,
+        /// How much work goes into the settings that are left open. With `epochs` nothing is searched for.
+        effort: Effort,
         /// How the table's columns are understood.
         columns: ColumnOptions,
-        /// Held-out rows, on which the trained model is evaluated.
+        /// Held-out rows, which choose the open settings, and on which the trained model is evaluated.
         valid: Table,
         /// Where to keep a checkpoint: now and then, and when the run stops early.
         checkpoint: PathBuf,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
+use super::phase::{self, Phase, Turn};
 use crate::{
     backend::{Batch, Learner, LearnerState},
     data::Dataset,
@@ -62,6 +63,16 @@ pub(super) trait Course: Send {
     fn product(&self) -> Product;
 
     fn state(&self) -> Result<LearnerState>;
+
+    /// See [`Member::trail`].
+    fn trail(&self) -> &[Product] {
+        &[]
+    }
+
+    /// Why the updates so far should be doubted, if they should.
+    fn doubt(&self) -> Option<String> {
+        None
+    }
 }
 
 /// Gradient steps on all the parameters together.
@@ -70,6 +81,7 @@ pub(super) struct Run {
     settings: Settings,
     plan: Plan,
     learner: Box<dyn Learner>,
+    phase: Box<dyn Phase>,
     done: usize,
     /// The rows in the order of the present epoch, or none before its first update.
     order: Vec<usize>,
@@ -78,13 +90,32 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub(super) fn new(data: Dataset, member: &Member, state: LearnerState, settings: Settings, plan: Plan) -> Self {
-        let needs_chains = settings.method == Method::Pcd && state.chains.nrows() != settings.chains;
-        let mut learner = plan.learner(&member.product, &member.reference_for(&data), settings.centering, state);
+    pub(super) fn new(
+        data: Dataset,
+        member: &Member,
+        mut state: LearnerState,
+        settings: Settings,
+        plan: Plan,
+    ) -> Result<Self> {
+        let is_persistent = settings.method.has_chains() && !settings.method.starts_at_rows();
+        let (needs_chains, tempering) =
+            (is_persistent && state.chains.nrows() != settings.chains, std::mem::take(&mut state.tempering));
+        let reference = member.reference_for(&data).into_owned();
+        let mut learner = plan.learner(&member.product, &reference, settings.centering, state);
         if needs_chains {
             learner.backend().draw_chains(settings.chains, Purpose::Chains.key(settings.seed));
         }
-        Self { data, plan, settings, learner, done: member.updates, order: Vec::new(), weights: Default::default() }
+        let phase = phase::new(&settings, &plan, member, &reference, &mut *learner, &tempering)?;
+        Ok(Self {
+            data,
+            plan,
+            settings,
+            learner,
+            phase,
+            done: member.updates,
+            order: Vec::new(),
+            weights: Default::default(),
+        })
     }
 
     /// The parameters are not looked at after every update, since that reads them all, and waits for a GPU.
@@ -106,7 +137,7 @@ impl Course for Run {
         if self.is_check_due() {
             self.plan.require_hope(|| self.learner.product())?;
         }
-        let (planned, Self { data, settings, learner, done, order, weights, .. }) = (self.planned(), self);
+        let (planned, Self { data, settings, learner, phase, done, order, weights, .. }) = (self.planned(), self);
         let batches = data.len().div_ceil(settings.batch);
         let (epoch, index) = (*done / batches, *done % batches);
         if index == 0 || order.is_empty() {
@@ -114,17 +145,15 @@ impl Course for Run {
             Random::new(Purpose::Shuffle.key(settings.seed).at(epoch as u64)).permute(order);
         }
         let rows = order.chunks(settings.batch).nth(index).expect("the index is below the number of batches");
-        let batch = weigh(data, rows, settings, std::mem::take(weights));
+        let mut batch = weigh(data, rows, settings, std::mem::take(weights));
 
         let key = Purpose::Update.key(settings.seed).at(*done as u64);
-        let (data_key, chain_key) = (key.at(0), key.at(1));
-        if settings.method == Method::Cd {
-            learner.backend().set_chains(data, rows, data_key);
-        }
-        if settings.method.has_chains() {
-            learner.backend().sweep(settings.steps.at(*done, planned), chain_key);
-        }
-        learner.learn(&batch, settings.step_at(*done, planned), data_key);
+        let turn =
+            Turn { update: *done, steps: settings.steps.at(*done, planned), data_key: key.at(0), key: key.at(1) };
+        phase.run(learner, &mut batch, turn);
+        let mut step = settings.step_at(*done, planned);
+        step.rate *= phase.brake();
+        learner.learn(&batch, step, turn.data_key);
         *weights = [batch.row_weights, batch.chain_weights];
         *done += 1;
         Ok(())
@@ -139,8 +168,16 @@ impl Course for Run {
     }
 
     fn state(&self) -> Result<LearnerState> {
-        let state = self.learner.state();
+        let state = LearnerState { tempering: self.phase.state(), ..self.learner.state() };
         self.plan.check().map(|()| state)
+    }
+
+    fn trail(&self) -> &[Product] {
+        self.phase.trail()
+    }
+
+    fn doubt(&self) -> Option<String> {
+        self.phase.doubt()
     }
 }
 
@@ -152,8 +189,10 @@ fn weigh<'a>(data: &'a Dataset, rows: &'a [usize], settings: &Settings, spare: [
     row_weights.extend(rows.iter().map(|&row| data.weight(row) / rows.len() as f32));
     chain_weights.clear();
     match settings.method {
-        Method::Cd => chain_weights.extend(&row_weights),
-        Method::Pcd => chain_weights.resize(settings.chains, row_weights.iter().sum::<f32>() / settings.chains as f32),
+        Method::Cd | Method::UnbiasedCd => chain_weights.extend(&row_weights),
+        Method::Pcd | Method::Pt | Method::Ptt => {
+            chain_weights.resize(settings.chains, row_weights.iter().sum::<f32>() / settings.chains as f32)
+        }
         Method::Exact | Method::Em | Method::Boost => {}
     }
     Batch { data, rows, row_weights, chain_weights }

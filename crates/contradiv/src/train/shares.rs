@@ -25,8 +25,12 @@ pub(super) struct Classes {
 }
 
 impl Shares {
+    pub(super) fn whole(all: Dataset) -> Self {
+        Self { parts: vec![(all.clone(), 1.0)], all, classes: None }
+    }
+
     pub(super) fn new(all: Dataset, schema: &Schema, table: &Table, seed: u64) -> Result<Self> {
-        let Some(found) = all.labels() else { return Ok(Self { parts: vec![(all.clone(), 1.0)], all, classes: None }) };
+        let Some(found) = all.labels() else { return Ok(Self::whole(all)) };
         let labels = found.classes(table, all.len())?;
         let (indices, order) =
             (found.indices(&labels, all.len()), Random::new(Purpose::Classes.key(seed)).permutation(all.len()));

@@ -174,6 +174,7 @@ impl Learner for GeneralLearner {
             hidden: stacked(drawn.first().map_or(0, |states| states.ncols()), &drawn),
             stride: (samplers.free == Sampler::Hmc).then_some(stride),
             scale: None,
+            tempering: Default::default(),
         }
     }
 }

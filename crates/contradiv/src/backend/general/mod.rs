@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use self::group::{Group, group_count, group_range};
 pub(crate) use self::learner::{GeneralLearner, ModelTerm};
-use super::{Backend, Rise, Scorer};
+use super::{Backend, Rise, Scorer, States};
 use crate::{
     data::Dataset,
     field::Independent,
@@ -168,6 +168,10 @@ impl Backend for General {
     fn weigh(&mut self, from: f32, to: f32) -> Vec<f64> {
         let [from, to] = [from, to].map(|beta| Rung::new(&self.mover.product, &self.mover.reference, beta));
         self.groups.par_iter().flat_map_iter(|group| group.gains(&from, &to)).collect()
+    }
+
+    fn set_states(&mut self, states: &States) {
+        self.set_slots(&states.to_rows());
     }
 
     fn chains(&self) -> Array2<f32> {

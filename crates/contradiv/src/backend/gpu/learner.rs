@@ -80,6 +80,7 @@ impl Learner for GpuLearner {
             },
             stride: None,
             scale: Some(f32::MAX),
+            tempering: Default::default(),
         }
     }
 }

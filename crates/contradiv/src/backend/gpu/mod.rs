@@ -9,7 +9,7 @@ use contradiv_gpu::{Column, Gpu, Layer, Rbm, words};
 use ndarray::Array2;
 
 pub(crate) use self::accelerator::Accelerator;
-use super::{Backend, Rise};
+use super::{Backend, Rise, States};
 use crate::{
     data::{Dataset, Support},
     dense::{lines, lines_mut},
@@ -45,6 +45,13 @@ fn unpack(bits: &[u32], units: usize) -> Array2<f32> {
     rows
 }
 
+fn halve(words: &[u64], halves: &mut [u32]) {
+    halves
+        .iter_mut()
+        .zip(words.iter().flat_map(|&word| [word as u32, (word >> WORD) as u32]))
+        .for_each(|(own, half)| *own = half);
+}
+
 impl OnGpu {
     fn new(gpu: &Gpu, product: &Product, reference: &Independent) -> Self {
         let shape = product.packed_shape().expect("the plan sends only RBMs to a GPU");
@@ -65,8 +72,7 @@ impl OnGpu {
         let mut line = vec![0; self.shape[0].div_ceil(2 * WORD)];
         self.rbm.get_mut().set_data(data.len(), |row, bits| {
             data.write_bits(row, &mut line);
-            let halves = line.iter().flat_map(|&word| [word as u32, (word >> WORD) as u32]);
-            bits.iter_mut().zip(halves).for_each(|(bits, half)| *bits = half);
+            halve(&line, bits);
         });
         self.resident = Some(data.clone());
     }
@@ -102,6 +108,28 @@ impl Backend for OnGpu {
     fn weigh(&mut self, from: f32, to: f32) -> Vec<f64> {
         self.hidden_is_drawn = false;
         self.rbm.get_mut().weigh([from, to])
+    }
+
+    fn states(&self) -> States {
+        let (halves, width) = (self.rbm.borrow_mut().states(Layer::Visible), words(self.shape[0]));
+        let joined = halves.chunks(width).flat_map(|row| {
+            row.chunks(2).map(|pair| pair.iter().rfold(0, |word, &half| word << WORD | u64::from(half)))
+        });
+        States::from_bits(
+            Array2::from_shape_vec((halves.len() / width, width.div_ceil(2)), joined.collect()).expect("whole rows"),
+            self.shape[0],
+        )
+    }
+
+    fn set_states(&mut self, states: &States) {
+        let width = words(self.shape[0]);
+        let (mut halves, mut line) = (vec![0; states.len() * width], vec![0; width.div_ceil(2)]);
+        for (row, halves) in halves.chunks_mut(width).enumerate() {
+            states.write_bits(row, &mut line);
+            halve(&line, halves);
+        }
+        self.rbm.get_mut().set_states(Layer::Visible, &halves);
+        self.hidden_is_drawn = false;
     }
 
     fn steps_at_once(&self) -> usize {

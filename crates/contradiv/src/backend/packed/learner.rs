@@ -101,6 +101,7 @@ impl Learner for PackedLearner {
             chains: self.backend.chains(),
             stride: None,
             scale: rbm.scale(),
+            tempering: Default::default(),
             hidden: match hidden_is_drawn {
                 true => self.backend.unpack(rbm.shape[1], |group| &group.hidden),
                 false => Array2::zeros((0, 0)),

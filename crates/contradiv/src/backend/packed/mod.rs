@@ -21,8 +21,11 @@ use self::{
     rbm::{Group, Rbm, Workspace},
     tiled::values,
 };
-use super::{Backend, Precision, Rise, Scorer};
+use super::{Backend, Precision, Rise, Scorer, States};
 use crate::{data::Dataset, dense::lines_mut, field::Independent, product::Product, random::Key};
+
+/// A stretch of steps reads about this many weights for each chain.
+const STRETCH_WEIGHTS: usize = 1 << 24;
 
 pub(crate) struct Packed {
     rbm: Rbm,
@@ -56,6 +59,20 @@ impl Packed {
             visible: visible(rows),
         };
         (self.groups, self.hidden_is_drawn) = (group_ranges(count).map(group).collect(), false);
+    }
+
+    fn walk(&mut self, beta: f32, steps: usize, key: Key) {
+        let walk = |group: &mut Group, space: &mut Workspace| {
+            for step in 0..steps {
+                let key = key.at(step as u64);
+                if step > 0 || !self.hidden_is_drawn {
+                    self.rbm.draw_hidden(group, beta, key.at(0), space, |_| ());
+                }
+                self.rbm.draw_visible(group, beta, key.at(1), space);
+            }
+        };
+        self.groups.par_iter_mut().for_each(|group| Workspace::with(|space| walk(group, space)));
+        self.hidden_is_drawn &= steps == 0;
     }
 
     fn unpack(&self, units: usize, layer: fn(&Group) -> &Bits) -> Array2<f32> {
@@ -92,17 +109,7 @@ impl Backend for Packed {
                 &mut self.shares,
             );
         }
-        let sweep = |group: &mut Group, space: &mut Workspace| {
-            for step in 0..steps {
-                let key = key.at(step as u64);
-                if step > 0 || !self.hidden_is_drawn {
-                    self.rbm.draw_hidden(group, 1.0, key.at(0), space, |_| ());
-                }
-                self.rbm.draw_visible(group, 1.0, key.at(1), space);
-            }
-        };
-        self.groups.par_iter_mut().for_each(|group| Workspace::with(|space| sweep(group, space)));
-        self.hidden_is_drawn &= steps == 0;
+        self.walk(1.0, steps, key);
     }
 
     /// Chains follow the rounded model. On reaching or leaving the top rung, the weights take one more step to or from the
@@ -146,6 +153,36 @@ impl Backend for Packed {
             gains
         });
         gains.collect()
+    }
+
+    fn dwell(&mut self, beta: f32, steps: usize, key: Key) {
+        if beta == 1.0 {
+            return self.sweep(steps, key);
+        }
+        self.hidden_is_drawn = false;
+        self.walk(beta, steps, key);
+    }
+
+    fn steps_at_once(&self) -> usize {
+        (STRETCH_WEIGHTS / (self.rbm.shape[0] * self.rbm.shape[1])).clamp(10, 50)
+    }
+
+    fn states(&self) -> States {
+        let (width, rows) = (self.rbm.anchor.len(), || {
+            self.groups.iter().flat_map(|group| (0..group.visible.rows()).map(move |row| (group, row)))
+        });
+        let words = rows().flat_map(|(group, row)| (0..width).map(move |word| group.visible.word(word, row))).collect();
+        States::from_bits(
+            Array2::from_shape_vec((rows().count(), width), words).expect("whole rows"),
+            self.rbm.shape[0],
+        )
+    }
+
+    fn set_states(&mut self, states: &States) {
+        let slots = self.rbm.shape[0];
+        self.replace_chains(states.len(), |rows| {
+            Bits::from_rows(rows.len(), slots, |row, words| states.write_bits(rows.start + row, words))
+        });
     }
 
     fn chains(&self) -> Array2<f32> {

@@ -1,0 +1,124 @@
+//! Samples from chains that start at the independent model, and run until they can be trusted.
+//!
+//! There are two ways to be trusted. Chains may forget where annealing left them. Or, where modes are too far apart for that,
+//! the annealing weights may be even enough to correct the modes' shares by resampling.
+
+use ndarray::{Array2, s};
+
+use super::mixing;
+use crate::{
+    backend::{Backend, STEPS_A_RUNG},
+    data::Decoder,
+    error::Result,
+    host::Context,
+    model::Member,
+    partition::{Direction, Ladder, effective_chains, walk},
+    plan::Plan,
+    random::{Key, Random, resample},
+};
+
+/// Each try has four times the steps of the one before.
+const FIRST_STEPS: usize = 500;
+const MOST_STEPS: usize = 32_000;
+/// A sweep of a line draws each symbol with the hidden states summed out, which does the work of many steps.
+const FIRST_SWEEPS_OF_LINES: usize = 100;
+/// No longer try is made if all the samples would then cost more than about a minute of two cores.
+const MOST_WORK: f64 = 4e11;
+/// Mixing cannot be judged from fewer chains, so this many run even for a single sample.
+const FEWEST_CHAINS: usize = 128;
+/// The share of the chains that their weights must be worth, for resampling.
+const EVEN_ENOUGH: f64 = 0.4;
+
+struct Batch {
+    halfway: Array2<f32>,
+    rows: Array2<f32>,
+    is_resampled: bool,
+}
+
+pub(super) fn run(
+    member: &Member,
+    plan: &Plan,
+    count: usize,
+    given_steps: Option<usize>,
+    key: Key,
+    decoder: &mut Decoder<'_>,
+    context: &mut Context<'_>,
+) -> Result<()> {
+    let (product, layout, at_once) = (&member.product, member.product.layout(), member.product.rows_at_once());
+    let reference = member.reference.as_ref().unwrap_or(product.base());
+    let (mut backend, _) = plan.along(&member.trail, product, reference, at_once);
+    let steps_a_rung = if member.trail.is_empty() { 1 } else { STEPS_A_RUNG };
+    let mut batch = |first: usize, steps: usize, context: &mut Context<'_>| {
+        let (wanted, key) = (at_once.min(count - first), key.at(first as u64).at(steps as u64));
+        let mut report = |step: usize| {
+            context.progress(
+                "sampling",
+                first.saturating_mul(steps).saturating_add(wanted * step),
+                count.saturating_mul(steps),
+            )
+        };
+        let (chains, rungs) = (wanted.max(FEWEST_CHAINS), steps / 2 / steps_a_rung);
+        backend.draw_chains(chains, key.at(0));
+        let log_weights = walk(&mut *backend, chains, Ladder::even(rungs).rises(Direction::Up, key.at(1)), |done| {
+            report(done * steps_a_rung)
+        })?;
+        let is_resampled =
+            rungs > 0 && !layout.is_lines() && effective_chains(&log_weights) >= EVEN_ENOUGH * chains as f64;
+        if is_resampled {
+            backend.set_states(&backend.states().select(&resample(&log_weights, &mut Random::new(key.at(3)))));
+        }
+        let (halfway, annealed) = (backend.chains(), rungs * steps_a_rung);
+        sweep_watched(&mut *backend, steps - annealed, key.at(2), |done| report(annealed + done))?;
+        Result::Ok(Batch { halfway, rows: backend.chains(), is_resampled })
+    };
+
+    let mut steps = given_steps.unwrap_or(if layout.is_lines() { FIRST_SWEEPS_OF_LINES } else { FIRST_STEPS });
+    let mut rows = loop {
+        let Batch { halfway, rows, is_resampled } = batch(0, steps, context)?;
+        let remembers = mixing::remember(&mixing::as_slots(&halfway, layout), &mixing::as_slots(&rows, layout));
+        let strays = member.reference.is_some() && !layout.is_lines() && mixing::stray(&rows, layout, reference);
+        let work = (4 * steps * count.max(FEWEST_CHAINS)) as f64 * plan.step_work(product);
+        let is_unmixed = remembers && (strays || !is_resampled);
+        if is_unmixed && given_steps.is_none() && 4 * steps <= MOST_STEPS && work <= MOST_WORK {
+            steps *= 4;
+            continue;
+        }
+        if is_unmixed {
+            context.warn(format!(
+                "the chains did not mix in {steps} steps, so the samples may hold the model's modes in the wrong \
+                 shares; try more --steps, or train with --method ptt"
+            ));
+        } else if strays {
+            context.warn(
+                "the samples' column means are far from the training data's, so either the chains did not mix \
+                 and missed a mode, or the model fits badly; try more --steps, and check the model with `eval`",
+            );
+        } else if given_steps.is_none() {
+            let how =
+                if remembers { "keep to their modes, whose shares come from their annealing weights" } else { "mix" };
+            context.note(format!("in {steps} steps the chains {how}"));
+        }
+        break rows;
+    };
+    for first in (0..count).step_by(at_once) {
+        if first > 0 {
+            rows = batch(first, steps, context)?.rows;
+        }
+        decoder.push(&rows.slice(s![..at_once.min(count - first), ..]).to_owned())?;
+    }
+    Ok(())
+}
+
+pub(super) fn sweep_watched(
+    backend: &mut dyn Backend,
+    steps: usize,
+    key: Key,
+    mut report: impl FnMut(usize) -> Result<()>,
+) -> Result<()> {
+    let at_once = backend.steps_at_once();
+    for done in (0..steps).step_by(at_once) {
+        report(done)?;
+        backend.sweep(at_once.min(steps - done), key.at(done as u64));
+    }
+    Ok(())
+}

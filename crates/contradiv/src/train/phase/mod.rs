@@ -1,0 +1,92 @@
+//! The model's side of a gradient: how each method brings the learner's chains to where they count.
+
+mod coupled;
+mod tempered;
+mod trajectory;
+
+#[cfg(test)]
+mod tests;
+
+use self::{coupled::Coupled, tempered::Tempered, trajectory::Trajectory};
+use crate::{
+    backend::{Batch, Learner, TemperingState},
+    error::{Error, Result},
+    field::Independent,
+    model::Member,
+    plan::Plan,
+    product::Product,
+    random::Key,
+    settings::{Method, Settings},
+};
+
+/// What an update knows before its gradient.
+#[derive(Clone, Copy)]
+pub(super) struct Turn {
+    pub(super) update: usize,
+    pub(super) steps: usize,
+    /// That with which the learner completes the batch's rows.
+    pub(super) data_key: Key,
+    pub(super) key: Key,
+}
+
+pub(super) trait Phase: Send {
+    /// Moves the chains. It may change their number and their weights, or put the learner back to an earlier state.
+    fn run(&mut self, learner: &mut Box<dyn Learner>, batch: &mut Batch<'_>, turn: Turn);
+
+    /// The share of the planned rate that the method can bear.
+    fn brake(&self) -> f32 {
+        1.0
+    }
+
+    fn state(&self) -> TemperingState {
+        TemperingState::default()
+    }
+
+    fn trail(&self) -> &[Product] {
+        &[]
+    }
+
+    /// Why the gradients so far should be doubted, if they should.
+    fn doubt(&self) -> Option<String> {
+        None
+    }
+}
+
+struct Plain(Method);
+
+impl Phase for Plain {
+    fn run(&mut self, learner: &mut Box<dyn Learner>, batch: &mut Batch<'_>, turn: Turn) {
+        if self.0.starts_at_rows() {
+            learner.backend().set_chains(batch.data, batch.rows, turn.data_key);
+        }
+        if self.0.has_chains() {
+            learner.backend().sweep(turn.steps, turn.key);
+        }
+    }
+}
+
+/// The learner must already have any persistent chains.
+pub(super) fn new(
+    settings: &Settings,
+    plan: &Plan,
+    member: &Member,
+    reference: &Independent,
+    learner: &mut dyn Learner,
+    saved: &TemperingState,
+) -> Result<Box<dyn Phase>> {
+    let damaged = || Error::options("the checkpoint's ladder is damaged; leave out --resume");
+    Ok(match settings.method {
+        Method::Pt => Box::new(Tempered::new(learner.backend(), saved).ok_or_else(damaged)?),
+        Method::Ptt if member.product.layout().is_lines() || member.product.layout().whitening().is_some() => {
+            return Err(Error::options("--method ptt takes neither lines nor families that whiten; use --method pt"));
+        }
+        Method::Ptt => Box::new(Trajectory::new(settings, plan, member, reference, saved).ok_or_else(damaged)?),
+        Method::UnbiasedCd if !plan.is_bitwise() => {
+            return Err(Error::options(
+                "--method unbiased-cd needs an RBM on complete rows of binary or categorical columns; use --method pcd",
+            ));
+        }
+        Method::UnbiasedCd => Box::new(Coupled::default()),
+        method => Box::new(Plain(method)),
+    })
+}
