@@ -145,8 +145,8 @@ pub(super) fn run(mut gallery: Gallery<'_>, dice: &mut Dice, context: &mut Conte
     gallery.chart("bias.svg", "exact likelihoods during training, and the terms of CD", &panels, 2)?;
 
     let ends = |run: usize| {
-        let values = curve(run, &likelihood).into_iter().map(|(_, value)| value);
-        (values.clone().fold(f64::MIN, f64::max), values.last().unwrap_or_default())
+        let mut values = curve(run, &likelihood).into_iter().map(|(_, value)| value);
+        (values.clone().fold(f64::MIN, f64::max), values.next_back().unwrap_or_default())
     };
     let lines: Vec<_> =
         (0..runs.len()).map(|run| (runs[run].0, format!("best {:.2}, last {:.2}", ends(run).0, ends(run).1))).collect();

@@ -285,7 +285,7 @@ impl<'a> Arena<'a> {
         let gains: Vec<f64> = found.rows.iter().zip(&self.baseline).map(|(own, baseline)| own - baseline).collect();
         let gain = Estimate::weighted_mean(&gains, |row| held_out.weight(row).into());
         let score = [
-            gain.value - (gap / 2.0).max(gap - 0.5),
+            gain.value - (gap / 2.0).max(gap.max(0.0) - 0.5),
             gain.error.hypot(found.log_z.estimate.error),
             found.log_z.high - found.log_z.low,
         ];
