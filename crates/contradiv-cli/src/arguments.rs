@@ -173,7 +173,7 @@ impl Output {
     }
 }
 
-fn image_shape(text: &str) -> Result<[usize; 2]> {
+pub(crate) fn image_shape(text: &str) -> Result<[usize; 2]> {
     let shape =
         text.split_once(['x', 'X']).and_then(|(height, width)| Some([height.parse().ok()?, width.parse().ok()?]));
     shape.ok_or_else(|| bad_call("write HEIGHTxWIDTH, as in 28x28"))

@@ -45,6 +45,7 @@ mod plan;
 mod poisson;
 mod product;
 mod random;
+mod report;
 mod sampler;
 mod settings;
 mod store;
@@ -64,6 +65,7 @@ pub use crate::{
     host::{Context, Device, Observer, Progress},
     model::Model,
     partition::{Annealing, LogZMethod, LogZOptions},
+    report::{Fault, Finding, Report, ReportOptions, Verdict},
     sampler::Sampler,
     settings::{Effort, Method, Optimizer, Schedule, Steps},
     store::check_writable,

@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     backend::LearnerState,
     data::{Dataset, Schema},
@@ -23,6 +25,15 @@ pub struct Model {
     pub(crate) reference: Option<Independent>,
     pub(crate) classifier: Option<Classifier>,
     pub(crate) history: Vec<Stage>,
+    pub(crate) curve: Vec<CurvePoint>,
+}
+
+/// How well the model knew a cell from the rest of its row, at one update.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct CurvePoint {
+    pub(crate) update: usize,
+    pub(crate) train: Option<f64>,
+    pub(crate) valid: Option<f64>,
 }
 
 /// One of a model's products.
@@ -57,7 +68,7 @@ impl Model {
     /// A model of one product.
     pub(crate) fn single(schema: Schema, product: Product, reference: Option<Independent>) -> Self {
         let members = vec![Member { product, reference: reference.clone(), trail: Vec::new(), share: 1.0, updates: 0 }];
-        Self { schema, members, reference, classifier: None, history: Vec::new() }
+        Self { schema, members, reference, classifier: None, history: Vec::new(), curve: Vec::new() }
     }
 
     /// Each member, with what goes before the names of its arrays and features.

@@ -25,6 +25,7 @@ pub(crate) enum Purpose {
     Tuning = 10,
     Classes = 11,
     HeldOut = 12,
+    Report = 13,
 }
 
 impl Purpose {

@@ -8,8 +8,9 @@ use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
-/// The allocations made by each of these updates. The first lets every buffer reach its size.
-const WATCHED: [u64; 2] = [60, 100];
+/// The allocations made by each of these updates. The first lets every buffer reach its size, and both lie between two points
+/// of the learning curve.
+const WATCHED: [u64; 2] = [85, 100];
 
 #[derive(Default)]
 struct Counter([usize; 2]);

@@ -2,8 +2,8 @@
 
 mod eval;
 mod exchange;
-
 mod info;
+mod report;
 mod rows;
 mod sample;
 mod split;
@@ -24,6 +24,8 @@ pub(crate) enum Command {
     Train(Box<train::Train>),
     /// The mean log-likelihood of a data file, and whether to trust it
     Eval(eval::Eval),
+    /// One page that shows whether a model is any good, and what it learned
+    Report(report::Report),
     /// Draw new rows from a model
     Sample(sample::Sample),
     /// Each row's log-probability
@@ -34,6 +36,8 @@ pub(crate) enum Command {
     Features(rows::Rows),
     /// Each row's class, from a model that was trained with labels
     Predict(rows::Predict),
+    /// The effective coupling between each pair of columns, and an alignment's contact scores
+    Couplings(rows::Rows),
     /// A model's columns, experts and training history
     Info(info::Info),
     /// Write a model's parameters as arrays (.npz), or its filters as a picture (.png)
@@ -54,6 +58,8 @@ impl Command {
             Self::Fill(command) => command.run(Model::fill, context),
             Self::Features(command) => command.run(Model::features, context),
             Self::Predict(command) => command.run(context),
+            Self::Report(command) => command.run(context),
+            Self::Couplings(command) => command.run(Model::couplings, context),
             Self::Info(command) => command.run(),
             Self::Export(command) => command.run(),
             Self::Import(command) => command.run(context),

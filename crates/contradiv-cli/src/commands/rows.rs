@@ -1,4 +1,4 @@
-//! The commands that give a row of output for each row of data: `score`, `fill`, `features` and `predict`.
+//! The commands that turn rows of data into a table: `score`, `fill`, `features`, `predict` and `couplings`.
 
 use std::path::PathBuf;
 

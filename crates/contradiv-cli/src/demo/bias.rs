@@ -6,12 +6,12 @@ use contradiv::{
     Context, Method, Model, Observer, Optimizer, Progress, Result, Schedule, Steps, Table, TrainOptions,
     ndarray::{Array1, Array2, Axis},
 };
+use contradiv_charts::{BLUE, GREEN, GREY, ORANGE, Panel, Point};
 use rand::RngExt;
 use serde_json::json;
 
 use super::{
     Dice,
-    chart::{BLUE, GREEN, GREY, ORANGE, Panel, Point},
     gallery::{Gallery, array},
 };
 use crate::outcome::{Outcome, aligned};

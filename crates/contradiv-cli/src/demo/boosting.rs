@@ -1,11 +1,11 @@
 //! A product grown one expert at a time, beside products of the same sizes trained all at once.
 
 use contradiv::{Context, LogZOptions, Method, Model, Result, TrainOptions};
+use contradiv_charts::{BLUE, GREY, ORANGE, Panel};
 use serde_json::json;
 
 use super::{
     Dice,
-    chart::{BLUE, GREY, ORANGE, Panel},
     gallery::Gallery,
     handwriting::{CREDIT, Handwriting},
 };
@@ -37,7 +37,7 @@ pub(super) fn run(mut gallery: Gallery<'_>, _dice: &mut Dice, context: &mut Cont
         .line("trained together", ORANGE, from_none(&together))
         .line("boosted", BLUE, from_none(&boosted))
         .line("independent", GREY, [(0.0, independent), (most.0, independent)]);
-    gallery.model(&model)?;
+    gallery.model_and_report(&model, &test, context)?;
     gallery.chart("boosting.svg", "the likelihood as experts are added", &[panel], 1)?;
     gallery.table("boosted-filters.png", "the experts in the order that they were added", &model.filters()?)?;
 

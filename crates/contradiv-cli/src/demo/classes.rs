@@ -4,11 +4,11 @@ use contradiv::{
     Context, Result, SampleOptions, TrainOptions,
     ndarray::{Array2, ArrayView1},
 };
+use contradiv_charts::{BLUE, ORANGE, Panel};
 use serde_json::json;
 
 use super::{
     Dice,
-    chart::{BLUE, ORANGE, Panel},
     gallery::Gallery,
     handwriting::{CREDIT, Handwriting, SHOWN, pictures},
 };

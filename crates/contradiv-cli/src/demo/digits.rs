@@ -15,7 +15,7 @@ pub(super) fn run(mut gallery: Gallery<'_>, _dice: &mut Dice, context: &mut Cont
     let model = contradiv::train(&train, &TrainOptions::new(), context)?.model;
     let fit = model.evaluate(&test, &LogZOptions::new(), context)?;
 
-    gallery.model(&model)?;
+    gallery.model_and_report(&model, &test, context)?;
     gallery.table("held-out.csv", "the held-out rows", &test)?;
     gallery.table("data.png", "some training rows", &first(&train, SHOWN))?;
     gallery.table("samples.png", "new digits from the model", &model.sample(SHOWN, &SampleOptions::new(), context)?)?;

@@ -47,7 +47,7 @@ pub(super) fn run(mut gallery: Gallery<'_>, dice: &mut Dice, context: &mut Conte
     let on = model.features(&images, context)?.to_array()?.sum() / IMAGES as f64;
 
     let shown = images.select_rows(&(0..SHOWN).collect::<Vec<_>>());
-    gallery.model(&model)?;
+    gallery.model_and_report(&model, &images, context)?;
     gallery.table("edges-data.png", "some training images", &shown)?;
     gallery.table("edges-means.png", "each expert's mean", &model.filters()?)?;
     let precisions = pictures(array(&model, "experts.0.log_precisions"));

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use contradiv::{
-    Error, ErrorKind, Model, Result, Table,
+    Context, Error, ErrorKind, Model, ReportOptions, Result, Table,
     io::{self, WriteOptions},
     ndarray::{Array2, ArrayD},
 };
+use contradiv_charts::Panel;
 use serde_json::{Value, json};
 
-use super::chart::{self, Panel};
 use crate::outcome::{Outcome, aligned};
 
 pub(super) struct Gallery<'a> {
@@ -33,6 +33,13 @@ impl<'a> Gallery<'a> {
         model.save(self.add(&format!("{}.safetensors", self.demo), "the model"))
     }
 
+    /// The model, and its report on some rows.
+    pub(super) fn model_and_report(&mut self, model: &Model, rows: &Table, context: &mut Context<'_>) -> Result<()> {
+        self.model(model)?;
+        let report = model.report(rows, &ReportOptions::new(), context)?;
+        report.save_html(self.add(&format!("{}.html", self.demo), "its report"))
+    }
+
     /// Rows, or a mosaic of them, by the name's extension.
     pub(super) fn table(&mut self, name: &str, about: &str, table: &Table) -> Result<()> {
         io::write(self.add(name, about), table, &WriteOptions::new())
@@ -40,7 +47,7 @@ impl<'a> Gallery<'a> {
 
     pub(super) fn chart(&mut self, name: &str, about: &str, panels: &[Panel], across: usize) -> Result<()> {
         let path = self.add(name, about);
-        let written = chart::svg(panels, across).and_then(|svg| Ok(std::fs::write(&path, svg)?));
+        let written = std::fs::write(&path, contradiv_charts::panels(panels, across));
         written.map_err(|cause| Error::new(ErrorKind::Failed, format_args!("cannot write {}: {cause}", path.display())))
     }
 

@@ -5,13 +5,13 @@ use std::{f64::consts::TAU, time::Instant};
 use contradiv::{
     Context, ErrorKind, LogZOptions, Method, Model, Result, SampleOptions, Table, TrainOptions, ndarray::Array2,
 };
+use contradiv_charts::{BLUE, GREY, ORANGE, Panel, Point};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde_json::json;
 
 use super::{
     Dice,
-    chart::{BLUE, GREY, ORANGE, Panel, Point},
     gallery::{Gallery, array},
 };
 use crate::outcome::{Outcome, aligned};

@@ -6,13 +6,13 @@ use contradiv::{
     Context, Method, Result, Table, TrainOptions,
     ndarray::{Array2, Axis},
 };
+use contradiv_charts::{BLUE, GREY, Panel};
 use rand::RngExt;
 use rand_distr::{Exp1, StandardNormal};
 use serde_json::json;
 
 use super::{
     Dice,
-    chart::{BLUE, GREY, Panel},
     gallery::{Gallery, array},
 };
 use crate::outcome::{Outcome, aligned};
@@ -58,7 +58,7 @@ pub(super) fn run(mut gallery: Gallery<'_>, dice: &mut Dice, context: &mut Conte
         panels.push(against_the_source(name.into(), &sources, &model.features(&table, context)?.to_array()?));
         matrices.push(matrix);
         if method == Method::Exact {
-            gallery.model(&model)?;
+            gallery.model_and_report(&model, &table, context)?;
         }
     }
     gallery.chart("ica.svg", "one true source, across, against its best match", &panels, panels.len())?;

@@ -3,13 +3,13 @@
 use std::{f64::consts::TAU, ops::Range};
 
 use contradiv::{Context, Result, Table, TrainOptions, ndarray::Array2};
+use contradiv_charts::{BLUE, GREEN, GREY, ORANGE, Panel, Point};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde_json::json;
 
 use super::{
     Dice,
-    chart::{BLUE, GREEN, GREY, ORANGE, Panel, Point},
     gallery::{Gallery, array},
 };
 use crate::outcome::{Outcome, aligned};

@@ -2,7 +2,6 @@
 
 mod bias;
 mod boosting;
-mod chart;
 mod classes;
 mod digits;
 mod edges;

@@ -4,13 +4,10 @@ use contradiv::{
     Context, LogZOptions, Model, Result, SampleOptions, Sampler, Table, TrainOptions,
     ndarray::{Array2, arr1, arr2},
 };
+use contradiv_charts::{BLUE, GREEN, GREY, ORANGE, Panel};
 use serde_json::json;
 
-use super::{
-    Dice,
-    chart::{BLUE, GREEN, GREY, ORANGE, Panel},
-    gallery::Gallery,
-};
+use super::{Dice, gallery::Gallery};
 use crate::outcome::{Outcome, aligned};
 
 const BITS: usize = 4;

@@ -46,7 +46,7 @@ pub(super) fn run(mut gallery: Gallery<'_>, dice: &mut Dice, context: &mut Conte
     let stages =
         stack(Axis(1), &[&whole, &grey, &redrawn, &filled].map(|rows| rows.slice(s![..SHOWN, ..]))).expect("one shape");
     let stages = stages.to_shape((4 * SHOWN, SIDE * SIDE)).expect("the same length");
-    gallery.model(&model)?;
+    gallery.model_and_report(&model, &test, context)?;
     gallery.table(
         "synthesis.png",
         "in fours: a digit, its damage, the hidden units' drawing, the repair",

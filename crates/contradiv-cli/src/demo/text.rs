@@ -4,14 +4,11 @@ use contradiv::{
     Context, LogZOptions, Model, Result, SampleOptions, Table, TrainOptions,
     io::{self, Format, ReadOptions},
 };
+use contradiv_charts::{BLUE, ORANGE, Panel};
 use rand::seq::IndexedRandom;
 use serde_json::json;
 
-use super::{
-    Dice,
-    chart::{BLUE, ORANGE, Panel},
-    gallery::Gallery,
-};
+use super::{Dice, gallery::Gallery};
 use crate::outcome::{Outcome, aligned};
 
 const WORDS: [&[&str]; 6] = [

@@ -176,7 +176,7 @@ impl Dataset {
     }
 
     /// A cell as the user gave it, or NaN. The column counts among all of the schema's.
-    pub(super) fn code(&self, row: usize, column: usize) -> f64 {
+    pub(crate) fn code(&self, row: usize, column: usize) -> f64 {
         self.whole.as_ref().map_or(&self.codes, |whole| &whole.codes).get(row, column)
     }
 

@@ -52,7 +52,7 @@ pub(crate) fn row_to_line(row: &[f32]) -> Line {
 }
 
 impl Table {
-    pub(super) fn line(&self, row: usize) -> &str {
+    pub(crate) fn line(&self, row: usize) -> &str {
         self.words.get(&0).and_then(|words| words.get(row)).unwrap_or_default()
     }
 
@@ -111,7 +111,7 @@ impl Schema {
         is_text && self.nature == Nature::Lines && !lengths.is_empty() && lengths.iter().all(is_sound)
     }
 
-    pub(super) fn symbols(&self) -> &[String] {
+    pub(crate) fn symbols(&self) -> &[String] {
         self.columns[0].coding.labels().unwrap_or_default()
     }
 

@@ -21,7 +21,7 @@ use crate::{
     field::Independent,
     head::Head,
     memory,
-    model::{Classifier, Member, Model, Trials, Unfinished, member_prefix},
+    model::{Classifier, CurvePoint, Member, Model, Trials, Unfinished, member_prefix},
     product::{Architecture, Product},
     sampler::Stride,
     settings::{Method, Stage},
@@ -35,6 +35,8 @@ struct Description<'a> {
     schema: Cow<'a, Schema>,
     products: Vec<Summary>,
     history: Cow<'a, [Stage]>,
+    #[serde(default)]
+    curve: Cow<'a, [CurvePoint]>,
     /// Only a checkpoint has one. It is text because many JSON readers round large integers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     data_fingerprint: Option<String>,
@@ -100,7 +102,7 @@ fn learner_tensors(learner: &LearnerState) -> impl Iterator<Item = Tensor<'_>> {
 }
 
 pub(crate) fn save(path: &Path, model: &Model, unfinished: Option<&Unfinished>) -> Result<()> {
-    let Model { schema, members, reference, classifier, history } = model;
+    let Model { schema, members, reference, classifier, history, curve } = model;
     let mut tensors = Vec::new();
     for (index, (prefix, Member { product, reference, trail, .. })) in model.named_members().enumerate() {
         let blocks = product.blocks().iter();
@@ -135,6 +137,7 @@ pub(crate) fn save(path: &Path, model: &Model, unfinished: Option<&Unfinished>) 
         schema: Cow::Borrowed(schema),
         products: members.iter().enumerate().map(summary).collect(),
         history: history.into(),
+        curve: curve.into(),
         trials: unfinished.and_then(|unfinished| unfinished.trials.clone()),
         data_fingerprint: unfinished.map(|unfinished| format!("{:016x}", unfinished.data)),
     };
@@ -181,7 +184,7 @@ fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Option<Unfinishe
             "it is in model format {version}, and this version reads {FORMAT_VERSION}; upgrade contradiv"
         ));
     }
-    let Description { schema, products, history, data_fingerprint, trials, .. } =
+    let Description { schema, products, history, curve, data_fingerprint, trials, .. } =
         serde_json::from_str(json).map_err(damaged)?;
     schema.fault().map_or(Ok(()), |fault| Err(damaged(fault)))?;
     history.iter().try_for_each(|stage| stage.settings.check()).map_err(damaged)?;
@@ -220,7 +223,8 @@ fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Option<Unfinishe
     let head = (!labels.is_empty()).then(|| tensors.matrix("head.weights", head_shape)).transpose().map_err(damaged)?;
     let classifier = head.map(|weights| Classifier { labels, head: Head { weights } });
     let reference = read_reference(&tensors, &layout).map_err(damaged)?;
-    let model = Model { schema, members, reference, classifier, history: history.into_owned() };
+    let model =
+        Model { schema, members, reference, classifier, history: history.into_owned(), curve: curve.into_owned() };
 
     let unfinished = data_fingerprint.map(|fingerprint| {
         let stage = model.history.last().filter(|_| model.reference.is_some()).ok_or("it has no history")?;

@@ -66,7 +66,16 @@ impl Model {
         options: &LogZOptions,
         context: &mut Context<'_>,
     ) -> Result<Evaluation> {
-        let Likelihoods { rows, estimated, log_z, doubt, total } = self.likelihoods(data, options, context)?;
+        self.summarize(data, self.likelihoods(data, options, context)?, context)
+    }
+
+    pub(crate) fn summarize(
+        &self,
+        data: &Dataset,
+        found: Likelihoods,
+        context: &mut Context<'_>,
+    ) -> Result<Evaluation> {
+        let Likelihoods { rows, estimated, log_z, doubt, total } = found;
         let mean = |values: &[f64]| Estimate::weighted_mean(values, |row| data.weight(row).into());
         let score = mean(&rows);
         if !score.value.is_finite() {

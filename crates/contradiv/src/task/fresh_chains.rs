@@ -5,7 +5,7 @@
 
 use ndarray::{Array2, s};
 
-use super::mixing;
+use super::{SampleOptions, mixing};
 use crate::{
     backend::{Backend, STEPS_A_RUNG},
     data::Decoder,
@@ -35,15 +35,17 @@ struct Batch {
     is_resampled: bool,
 }
 
+/// Returns whether the chains were seen not to mix.
 pub(super) fn run(
     member: &Member,
     plan: &Plan,
     count: usize,
-    given_steps: Option<usize>,
+    options: &SampleOptions,
     key: Key,
     decoder: &mut Decoder<'_>,
     context: &mut Context<'_>,
-) -> Result<()> {
+) -> Result<bool> {
+    let (given_steps, most_work) = (options.steps, MOST_WORK * options.patience.unwrap_or(1.0));
     let (product, layout, at_once) = (&member.product, member.product.layout(), member.product.rows_at_once());
     let reference = member.reference.as_ref().unwrap_or(product.base());
     let (mut backend, _) = plan.along(&member.trail, product, reference, at_once);
@@ -73,13 +75,13 @@ pub(super) fn run(
     };
 
     let mut steps = given_steps.unwrap_or(if layout.is_lines() { FIRST_SWEEPS_OF_LINES } else { FIRST_STEPS });
-    let mut rows = loop {
+    let (mut rows, is_unmixed) = loop {
         let Batch { halfway, rows, is_resampled } = batch(0, steps, context)?;
         let remembers = mixing::remember(&mixing::as_slots(&halfway, layout), &mixing::as_slots(&rows, layout));
         let strays = member.reference.is_some() && !layout.is_lines() && mixing::stray(&rows, layout, reference);
         let work = (4 * steps * count.max(FEWEST_CHAINS)) as f64 * plan.step_work(product);
         let is_unmixed = remembers && (strays || !is_resampled);
-        if is_unmixed && given_steps.is_none() && 4 * steps <= MOST_STEPS && work <= MOST_WORK {
+        if is_unmixed && given_steps.is_none() && 4 * steps <= MOST_STEPS && work <= most_work {
             steps *= 4;
             continue;
         }
@@ -98,7 +100,7 @@ pub(super) fn run(
                 if remembers { "keep to their modes, whose shares come from their annealing weights" } else { "mix" };
             context.note(format!("in {steps} steps the chains {how}"));
         }
-        break rows;
+        break (rows, is_unmixed);
     };
     for first in (0..count).step_by(at_once) {
         if first > 0 {
@@ -106,10 +108,10 @@ pub(super) fn run(
         }
         decoder.push(&rows.slice(s![..at_once.min(count - first), ..]).to_owned())?;
     }
-    Ok(())
+    Ok(is_unmixed)
 }
 
-pub(super) fn sweep_watched(
+pub(crate) fn sweep_watched(
     backend: &mut dyn Backend,
     steps: usize,
     key: Key,

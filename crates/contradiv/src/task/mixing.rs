@@ -14,7 +14,7 @@ use crate::{
 const LEAST_EVIDENCE: f64 = 5.0;
 
 /// The chains with a slot for each value. Of lines, the first positions stand for all.
-pub(super) fn as_slots<'a>(chains: &'a Array2<f32>, layout: &Layout) -> Cow<'a, Array2<f32>> {
+pub(crate) fn as_slots<'a>(chains: &'a Array2<f32>, layout: &Layout) -> Cow<'a, Array2<f32>> {
     const POSITIONS: usize = 16;
     if !layout.is_lines() {
         return Cow::Borrowed(chains);

@@ -91,7 +91,7 @@ impl Model {
 
     /// For each member, those of the rows that belong to it. A row with no label gets its likeliest class, or with a key
     /// a drawn one.
-    pub(super) fn route(
+    pub(crate) fn route(
         &self,
         data: &Dataset,
         rows: &[usize],

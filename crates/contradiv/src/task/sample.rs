@@ -29,6 +29,8 @@ options! {
         precision: Precision,
         /// Where they run: on the CPU by default.
         device: Device,
+    } and {
+        patience: Option<f64>,
     }
 }
 
@@ -39,28 +41,37 @@ impl Model {
     /// which spends half of its steps annealing from the independent model. The observer is warned if the chains
     /// cannot be shown to hold the model's modes in the right shares.
     pub fn sample(&self, count: usize, options: &SampleOptions, context: &mut Context<'_>) -> Result<Table> {
+        context.run(|context| Ok(self.draw(count, options, context)?.0))
+    }
+
+    /// The samples, and whether their chains were seen not to mix.
+    pub(crate) fn draw(
+        &self,
+        count: usize,
+        options: &SampleOptions,
+        context: &mut Context<'_>,
+    ) -> Result<(Table, bool)> {
         let most = MOST_CELLS / self.schema.columns.len();
         if !(1..=most).contains(&count) {
             return Err(Error::options(format_args!("the number of samples must be from 1 to {most}")));
         }
-        context.run(|context| {
-            let (seed, mut decoder) = (context.chosen_seed(), Decoder::new(&self.schema, "the samples"));
-            let Some(classifier) = &self.classifier else {
+        let (seed, mut decoder) = (context.chosen_seed(), Decoder::new(&self.schema, "the samples"));
+        let Some(classifier) = &self.classifier else {
+            let is_unmixed =
                 self.members[0].sample(count, options, Purpose::Sample.key(seed), &mut decoder, context)?;
-                return Ok(decoder.finish());
-            };
-            let mut random = Random::new(Purpose::Classes.key(seed));
-            let shares: Vec<f32> = self.members.iter().map(|member| member.share as f32).collect();
-            let mut classes: Vec<usize> = (0..count).map(|_| random.choose(&shares)).collect();
-            classes.sort_unstable();
-            for own in classes.chunk_by(usize::eq) {
-                let key = Purpose::Sample.key(seed).at(own[0] as u64);
-                self.members[own[0]].sample(own.len(), options, key, &mut decoder, context)?;
-            }
-            let labels = Words::spelling(classes.iter().map(|&class| Cell::Text(&classifier.labels[class])));
-            let samples = Table { labels: vec![(self.schema.label_name().into(), labels)], ..decoder.finish() };
-            Ok(samples.select_rows(&random.permutation(count)))
-        })
+            return Ok((decoder.finish(), is_unmixed));
+        };
+        let (mut random, mut is_unmixed) = (Random::new(Purpose::Classes.key(seed)), false);
+        let shares: Vec<f32> = self.members.iter().map(|member| member.share as f32).collect();
+        let mut classes: Vec<usize> = (0..count).map(|_| random.choose(&shares)).collect();
+        classes.sort_unstable();
+        for own in classes.chunk_by(usize::eq) {
+            let key = Purpose::Sample.key(seed).at(own[0] as u64);
+            is_unmixed |= self.members[own[0]].sample(own.len(), options, key, &mut decoder, context)?;
+        }
+        let labels = Words::spelling(classes.iter().map(|&class| Cell::Text(&classifier.labels[class])));
+        let samples = Table { labels: vec![(self.schema.label_name().into(), labels)], ..decoder.finish() };
+        Ok((samples.select_rows(&random.permutation(count)), is_unmixed))
     }
 
     /// Each row after a few steps of a chain that starts at it: the reconstructions of contrastive divergence.
@@ -98,6 +109,7 @@ impl Model {
 }
 
 impl Member {
+    /// Returns whether chains were seen not to mix.
     fn sample(
         &self,
         count: usize,
@@ -105,19 +117,19 @@ impl Member {
         key: Key,
         decoder: &mut Decoder<'_>,
         context: &mut Context<'_>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let needs = Needs { sampler: options.sampler, precision: options.precision, ..Needs::default() };
         let plan = Plan::new(&self.product, needs)?.on(options.device, context)?;
         if plan.sampler() == Sampler::Agreement {
-            return exact_samples::by_agreement(&self.product, count, key, decoder, context);
+            return exact_samples::by_agreement(&self.product, count, key, decoder, context).map(|()| false);
         }
         let may_be_exact = options.steps.is_none() && options.sampler.is_none();
         if !(may_be_exact && exact_samples::by_sums(&self.product, count, key, decoder, context)?) {
-            return fresh_chains::run(self, &plan, count, options.steps, key, decoder, context);
+            return fresh_chains::run(self, &plan, count, options, key, decoder, context);
         }
         if plan.is_accelerated() {
             context.note("the samples are exact and need no chains, so the GPU is not used");
         }
-        Ok(())
+        Ok(false)
     }
 }

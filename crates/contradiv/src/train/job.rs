@@ -2,7 +2,7 @@
 
 use super::{
     boost::Boost,
-    health,
+    curve, health,
     run::{Course, Run, Start},
     shares::{Classes, Shares},
 };
@@ -14,7 +14,7 @@ use crate::{
     field::Independent,
     head::Head,
     host::{Context, Device},
-    model::{Classifier, Member, Model, Unfinished},
+    model::{Classifier, CurvePoint, Member, Model, Unfinished},
     plan::{Needs, Plan},
     product::fit_independent,
     settings::{Method, Settings, Stage},
@@ -34,6 +34,7 @@ pub(super) struct Job<'a> {
     pub(super) ground: &'a Ground<'a>,
     pub(super) settings: Settings,
     earlier_stages: Vec<Stage>,
+    curve: Vec<CurvePoint>,
     courses: Vec<(Box<dyn Course>, Independent)>,
 }
 
@@ -55,13 +56,14 @@ impl<'a> Job<'a> {
             };
             (member, LearnerState::new(product, settings.optimizer.moments(), examples))
         };
-        Self::resume(ground, starts.iter().map(begin).collect(), Vec::new(), settings, context)
+        Self::resume(ground, starts.iter().map(begin).collect(), Vec::new(), Vec::new(), settings, context)
     }
 
     pub(super) fn resume(
         ground: &'a Ground<'a>,
         members: Vec<(Member, LearnerState)>,
         mut earlier_stages: Vec<Stage>,
+        curve: Vec<CurvePoint>,
         settings: Settings,
         context: &mut Context<'_>,
     ) -> Result<Self> {
@@ -85,7 +87,7 @@ impl<'a> Job<'a> {
             };
             courses.push((course, member.reference_for(data).into_owned()));
         }
-        Ok(Self { ground, settings, earlier_stages, courses })
+        Ok(Self { ground, settings, earlier_stages, curve, courses })
     }
 
     pub(super) fn done(&self) -> usize {
@@ -101,10 +103,32 @@ impl<'a> Job<'a> {
     pub(super) fn update(&mut self) -> Result<bool> {
         // A product keeps its turn for some updates, while its weights are in the cache.
         const TURN: usize = 16;
+        self.extend_curve();
         let progress = |course: &dyn Course| (course.done() / TURN) as f64 / course.planned() as f64;
         let open = self.courses.iter_mut().map(|(course, _)| course).filter(|course| course.done() < course.planned());
         let Some(course) = open.min_by(|a, b| progress(&***a).total_cmp(&progress(&***b))) else { return Ok(false) };
-        course.update().map(|()| course.has_overflowed())
+        let has_overflowed = course.update().map(|()| course.has_overflowed())?;
+        if !has_overflowed && self.done() == self.planned() {
+            self.extend_curve();
+        }
+        Ok(has_overflowed)
+    }
+
+    fn extend_curve(&mut self) {
+        let (update, planned, Ground { shares, valid, .. }) = (self.done(), self.planned(), self.ground);
+        let points_by = |done: usize| curve::points_by(done, planned);
+        if self.curve.last().is_some_and(|last| points_by(last.update) >= points_by(update)) {
+            return;
+        }
+        let mut point = CurvePoint { update, train: Some(0.0), valid: None };
+        for ((course, reference), (data, share)) in self.courses.iter().zip(&shares.parts) {
+            let (product, trained) =
+                (course.product(), course.planned().saturating_mul(self.settings.batch.min(data.len())));
+            let gain = |rows: &Dataset| curve::gain(&product, reference, rows, trained).filter(|gain| gain.is_finite());
+            point.train = point.train.zip(gain(data)).map(|(total, own)| total + share * own);
+            point.valid = valid.filter(|_| shares.classes.is_none()).and_then(gain);
+        }
+        self.curve.push(point);
     }
 
     pub(super) fn doubt(&self) -> Option<String> {
@@ -145,6 +169,7 @@ impl<'a> Job<'a> {
             classifier: classifier.transpose()?,
             members,
             history: [&self.earlier_stages[..], &[stage]].concat(),
+            curve: self.curve.clone(),
         }))
     }
 

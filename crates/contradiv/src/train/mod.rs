@@ -2,6 +2,7 @@
 
 mod boost;
 mod choose;
+mod curve;
 mod health;
 mod job;
 mod keeper;
@@ -242,7 +243,7 @@ fn resume(
     context: &mut Context<'_>,
 ) -> Result<Trained> {
     let registry = options.registry.clone().unwrap_or_default();
-    let (Model { schema, members, history, .. }, unfinished) = store::load(path, &registry)?;
+    let (Model { schema, members, history, curve, .. }, unfinished) = store::load(path, &registry)?;
     let (Some(unfinished), Some(stage)) = (unfinished, history.last()) else {
         return Err(Error::input(path.display(), "it is a finished model, not a checkpoint; move it out of the way"));
     };
@@ -268,6 +269,7 @@ fn resume(
         &ground,
         members.into_iter().zip(unfinished.learners).collect(),
         history,
+        curve,
         settings.clone(),
         context,
     )?;

@@ -3,6 +3,7 @@
 mod boosting;
 mod classes;
 mod columns;
+mod couplings;
 mod experts;
 mod files;
 mod formats;
@@ -14,6 +15,7 @@ mod lines;
 mod models;
 mod queries;
 mod real;
+mod reports;
 mod search;
 mod splits;
 mod tempering;

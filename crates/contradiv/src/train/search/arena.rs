@@ -233,9 +233,9 @@ impl<'a> Arena<'a> {
         work: f64,
         context: &mut Context<'_>,
     ) -> std::result::Result<Option<Model>, Halt> {
-        let Venue { schema, shares, .. } = self.venues[&wants].as_ref().expect("the run was prepared there");
+        let Venue { schema, shares, held_out } = self.venues[&wants].as_ref().expect("the run was prepared there");
         let device = self.given.device.filter(|_| start.product.banks().count() > 0);
-        let ground = Ground { schema, shares, valid: None, registry: &self.registry, device };
+        let ground = Ground { schema, shares, valid: Some(held_out), registry: &self.registry, device };
         let mut job = match Job::start(&ground, &[start], settings, context) {
             Err(error) if error.kind() == ErrorKind::Options => return Ok(None),
             job => job?,
