@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use contradiv::{
-    Context, Method, Model, Observer, Optimizer, Progress, Result, Schedule, Steps, Table, TrainOptions,
+    Context, ErrorKind, Method, Model, Observer, Optimizer, Progress, Result, Schedule, Steps, Table, TrainOptions,
     ndarray::{Array1, Array2, Axis},
 };
 use contradiv_charts::{BLUE, GREEN, GREY, ORANGE, Panel, Point};
@@ -86,7 +86,7 @@ pub(super) fn run(mut gallery: Gallery<'_>, dice: &mut Dice, context: &mut Conte
     let mut data = Array1::zeros(1 << PIXELS);
     patterns().into_iter().for_each(|row| data[row] += 1.0 / rows.height() as f64);
     let shared = TrainOptions::new().experts(format!("bernoulli:{HIDDEN}").parse()?).epochs(UPDATES as usize);
-    let shared = shared.optimizer(Optimizer::Sgd).rate(0.2).schedule(Schedule::Constant);
+    let shared = shared.optimizer(Optimizer::Sgd).rate(0.1).schedule(Schedule::Constant);
     let chains = |method: Method, steps: Steps| shared.clone().method(method).steps(steps);
     let runs = [
         ("CD-1", ORANGE, chains(Method::Cd, Steps::fixed(1))),
@@ -107,12 +107,21 @@ pub(super) fn run(mut gallery: Gallery<'_>, dice: &mut Dice, context: &mut Conte
                 &mut Context::new().seed(seed).threads(1).observer(&mut StopAt(stop as u64)),
             )
         };
-        histories.push(stops.iter().map(|stop| Ok(cut_short(stop)?.model)).collect::<Result<Vec<_>>>()?);
+        // Persistent chains can ruin the model for a while, which leaves a gap in their curve.
+        let model = |stop| match cut_short(stop) {
+            Err(error) if error.kind() == ErrorKind::Diverged => Ok(None),
+            trained => trained.map(|trained| Some(trained.model)),
+        };
+        histories.push(stops.iter().map(model).collect::<Result<Vec<_>>>()?);
         // The caller's observer hears of the progress, and can stop the demo.
-        histories[0][0].features(&rows, context)?;
+        histories[0][0].as_ref().map(|model| model.features(&rows, context)).transpose()?;
     }
     let curve = |run: usize, measure: &dyn Fn(&Model) -> f64| -> Vec<Point> {
-        stops.iter().zip(&histories[run]).map(|(stop, model)| (stop.log10(), measure(model))).collect()
+        stops
+            .iter()
+            .zip(&histories[run])
+            .map(|(stop, model)| (stop.log10(), model.as_ref().map_or(f64::NEG_INFINITY, measure)))
+            .collect()
     };
     let likelihood = |model: &Model| data.dot(&joint(model, None).sum_axis(Axis(1)).ln());
     let panel = |title: &str, label, y| {
@@ -141,7 +150,7 @@ pub(super) fn run(mut gallery: Gallery<'_>, dice: &mut Dice, context: &mut Conte
                 term(1),
             ),
         ];
-    gallery.model(&histories[runs.len() - 1][stops.len() - 1])?;
+    histories[runs.len() - 1][stops.len() - 1].iter().try_for_each(|model| gallery.model(model))?;
     gallery.chart("bias.svg", "exact likelihoods during training, and the terms of CD", &panels, 2)?;
 
     let ends = |run: usize| {

@@ -1,6 +1,6 @@
-//! An RBM on small handwritten digits, with every setting left to the defaults.
+//! An RBM on small handwritten digits, with every setting chosen by a quick search.
 
-use contradiv::{Context, LogZOptions, Result, SampleOptions, TrainOptions};
+use contradiv::{Context, Effort, LogZOptions, Result, SampleOptions, TrainOptions};
 use serde_json::json;
 
 use super::{
@@ -12,7 +12,7 @@ use crate::outcome::{Outcome, describe_evaluation};
 
 pub(super) fn run(mut gallery: Gallery<'_>, _dice: &mut Dice, context: &mut Context<'_>) -> Result<Outcome> {
     let Handwriting { train, test, .. } = Handwriting::load(context)?;
-    let model = contradiv::train(&train, &TrainOptions::new(), context)?.model;
+    let model = contradiv::train(&train, &TrainOptions::new().effort(Effort::Quick), context)?.model;
     let fit = model.evaluate(&test, &LogZOptions::new(), context)?;
 
     gallery.model_and_report(&model, &test, context)?;

@@ -75,7 +75,9 @@ pub(super) fn run(mut gallery: Gallery<'_>, dice: &mut Dice, context: &mut Conte
     ];
     let (mut lines, mut results, mut experts, mut samples) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (name, spec, method, means) in runs {
-        let (options, started) = (TrainOptions::new().experts(spec.parse()?).method(method), Instant::now());
+        let epochs = if method == Method::Em { 300 } else { 1000 };
+        let (options, started) =
+            (TrainOptions::new().experts(spec.parse()?).method(method).epochs(epochs), Instant::now());
         let model = match contradiv::train(&Table::from_array(rows.view()), &options, context) {
             Err(error) if error.kind() == ErrorKind::Diverged => {
                 lines.push((name, "fell far below independent columns".into()));

@@ -48,7 +48,7 @@ pub(super) fn run(mut gallery: Gallery<'_>, dice: &mut Dice, context: &mut Conte
     let (mut results, mut panels) = (Vec::new(), vec![against_the_source("as mixed".into(), &sources, &mixed)]);
     let mut matrices = vec![mixing.clone()];
     for (name, method) in [("exact gradient", Method::Exact), ("CD-1 with HMC", Method::Cd)] {
-        let options = TrainOptions::new().experts(format!("logistic:{SOURCES}").parse()?).method(method);
+        let options = TrainOptions::new().experts(format!("logistic:{SOURCES}").parse()?).method(method).epochs(400);
         let started = Instant::now();
         let model = contradiv::train(&table, &options, context)?.model;
         let (seconds, matrix) = (started.elapsed().as_secs_f64(), array(&model, "experts.0.filters").dot(&mixing));

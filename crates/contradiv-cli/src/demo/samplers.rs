@@ -70,7 +70,8 @@ pub(super) fn run(mut gallery: Gallery<'_>, _dice: &mut Dice, context: &mut Cont
         distances.push((title, distance));
     }
     let rows = product.sample(SAMPLES, &SampleOptions::new(), context)?;
-    let mixture = contradiv::train(&rows, &TrainOptions::new().experts("mixture:1x2".parse()?), context)?.model;
+    let mixture =
+        contradiv::train(&rows, &TrainOptions::new().experts("mixture:1x2".parse()?).epochs(300), context)?.model;
     let title = "a mixture: pick a part, draw";
     let (panel, distance) =
         compare(title, &probabilities(&mixture, context)?, &mixture.sample(SAMPLES, &SampleOptions::new(), context)?)?;

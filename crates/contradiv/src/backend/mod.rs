@@ -166,7 +166,7 @@ impl LearnerState {
             moments: Array2::zeros((moments, product.parameters().len())),
             unit_means: product.unit_activities(&sums).collect(),
             stride: None,
-            scale: Some(f32::MAX),
+            scale: Some(packed::FINEST_SCALE),
             tempering: TemperingState::default(),
             chains: Array2::zeros((0, product.layout().slots())),
             hidden: Array2::zeros((0, 0)),

@@ -8,10 +8,12 @@ use crate::{
 
 const SAMPLES: usize = 60_000;
 
-/// The first unit's positive weights add up to `reach`, of which its bias takes back all but a little.
+/// The first unit's positive weights add up to `reach`, of which its bias takes back all but a little. No other
+/// unit adds to the reach of the first slot.
 fn reaching(reach: f32) -> (Product, Independent) {
     let (mut product, reference) = rbm(7, 70, 0.3);
     product.change(|_, all| {
+        all[7..7 + 7 * 70].iter_mut().step_by(7).for_each(|weight| *weight = 0.0);
         all[7..14].copy_from_slice(&[reach - 1.7, 0.9, -0.6, 0.8, -0.3, -0.7, -0.1]);
         all[7 + 7 * 70] = 1.7 - reach;
     });
@@ -104,7 +106,8 @@ fn forty_thousand_columns_do_not_overflow() {
 
 #[test]
 fn an_update_that_passes_the_guard_lowers_the_scale_for_good() {
-    let (product, reference) = rbm(20, 3, 0.1);
+    let (mut product, reference) = rbm(20, 3, 0.0);
+    product.change(|_, all| all.fill(0.0));
     let data = Dataset::from_slots(product.layout(), &Array2::ones((1, 20)));
     let mut learner = Engine::Fixed.plain_learner(&product, &reference);
     let mut scales = vec![learner.state().scale];
@@ -117,7 +120,8 @@ fn an_update_that_passes_the_guard_lowers_the_scale_for_good() {
         learner.learn(&even_batch(&data, &[0], 1), Step { rate, ..UNIT_STEP }, Key::new(0));
         scales.push(learner.state().scale);
     }
-    assert!(scales[0] > scales[1] && scales[1].is_some() && scales[2].is_none(), "{scales:?}");
+    // The first update adds 2.5 to each of a unit's 20 weights.
+    assert_eq!(scales, [Some(2048.0), Some(512.0), None]);
     let state = LearnerState { scale: scales[1], ..fresh_state(&product, &reference, 0) };
     let resumed = PackedLearner::new(Packed::new(&product, &reference, Precision::Auto), Shaping::default(), state);
     assert_eq!(resumed.state().scale, scales[1]);

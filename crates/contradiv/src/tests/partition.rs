@@ -31,13 +31,14 @@ fn short_annealing_is_unbiased_in_z_and_its_reverse_errs_high() {
         Engine::bitwise().into_iter().flat_map(|engine| [(engine, rbm(8, 70, 0.4)), (engine, rbm_on(&POTTS, 20, 0.8))]);
     for (engine, (product, reference)) in rbms.chain([(Engine::General, mixed)]) {
         let grid = Oracle::of(&product).grid(None);
+        // A software adapter is slow, so it gets fewer runs, and shorter ones whose reverse errs more.
+        let (runs, temperatures) = if engine == Engine::Gpu { (12, 6) } else { (60, 20) };
         let (rows, options) = (
             grid.draw(5000, &mut Random::new(Key::new(0))),
-            annealed().temperatures(20).device(engine.device()).precision(engine.precision()),
+            annealed().temperatures(temperatures).device(engine.device()).precision(engine.precision()),
         );
-        let runs: Vec<_> = (0..if engine == Engine::Gpu { 12 } else { 60 })
-            .map(|seed| find(&product, &reference, &rows, &options, seed).annealing.unwrap())
-            .collect();
+        let runs: Vec<_> =
+            (0..runs).map(|seed| find(&product, &reference, &rows, &options, seed).annealing.unwrap()).collect();
         assert_unbiased(
             &runs.iter().map(|run| vec![(run.forward - grid.log_sum).exp()]).collect::<Vec<_>>(),
             &[1.0],

@@ -20,6 +20,7 @@ const MOST_EPOCHS: f64 = 1500.0;
 const MOST_EPOCHS_OF_A_CLASS: f64 = 200.0;
 const EM_ITERATIONS: [f64; 2] = [30.0, 300.0];
 const BOOSTING_CHAINS: usize = 4000;
+const CHAINS_BATCH: usize = 100;
 const EXACT_BATCH: usize = 1000;
 /// Completing a row by a clamped chain costs about this many evaluations.
 const CLAMPED_WORK: f64 = 100.0;
@@ -48,7 +49,9 @@ pub(super) fn experts(options: &TrainOptions, data: &Dataset) -> Vec<ExpertSpec>
 
 /// The most rows that an update holds in memory at once.
 pub(super) fn largest_batch(options: &TrainOptions, data: &Dataset) -> usize {
-    options.batch.unwrap_or(EXACT_BATCH).min(data.len())
+    let is_summed = !data.layout().real_slots().is_empty();
+    let is_summed = options.method.map_or(is_summed, |method| !method.has_chains() || method == Method::Boost);
+    options.batch.unwrap_or(if is_summed { EXACT_BATCH } else { CHAINS_BATCH }).min(data.len())
 }
 
 /// The settings, and the work of their run. `length` scales a run of our choosing: 1 is that of normal effort.
@@ -73,7 +76,7 @@ pub(super) fn settings(
         },
     )?;
     let batch = options.batch.unwrap_or(data.len().min(match method {
-        Method::Cd | Method::Pcd | Method::Pt | Method::Ptt | Method::UnbiasedCd => 100,
+        Method::Cd | Method::Pcd | Method::Pt | Method::Ptt | Method::UnbiasedCd => CHAINS_BATCH,
         Method::Exact | Method::Boost => EXACT_BATCH,
         Method::Em => usize::MAX,
     }));

@@ -20,6 +20,8 @@ pub(super) struct GpuLearner {
     architecture: Arc<Architecture>,
     centering: f32,
     sparsity: f32,
+    /// Kept for the CPU, should the run go back there.
+    scale: Option<f32>,
 }
 
 impl GpuLearner {
@@ -37,6 +39,7 @@ impl GpuLearner {
             architecture: product.architecture().clone(),
             centering: slot_means.map_or(0.0, |_| CENTERING_SLIDE),
             sparsity: shaping.sparsity,
+            scale: state.scale,
         }
     }
 }
@@ -79,7 +82,7 @@ impl Learner for GpuLearner {
                 false => Array2::zeros((0, 0)),
             },
             stride: None,
-            scale: Some(f32::MAX),
+            scale: self.scale,
             tempering: Default::default(),
         }
     }

@@ -5,7 +5,7 @@ use contradiv_kernels::{Block, Kernels, Reach, SIDE, ShortBlock, ShortTile};
 use super::tiled::{Strip, ZERO_BLOCK};
 
 /// Weights are first rounded to one part in this many. The scale is then halved whenever a sum could overflow.
-pub(super) const FINEST_SCALE: f32 = 2048.0;
+pub(in crate::backend) const FINEST_SCALE: f32 = 2048.0;
 const COARSEST_SCALE: f32 = 128.0;
 /// The divergence, in nats, that rounding may put between the model that chains follow and the real one.
 const MOST_DIVERGENCE: f32 = 0.05;

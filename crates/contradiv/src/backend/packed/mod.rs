@@ -16,6 +16,7 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 pub(crate) use self::learner::PackedLearner;
+pub(super) use self::mirror::FINEST_SCALE;
 use self::{
     bits::{Bits, group_ranges},
     rbm::{Group, Rbm, Workspace},

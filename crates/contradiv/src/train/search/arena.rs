@@ -125,6 +125,10 @@ impl<'a> Arena<'a> {
         &self.plain().shares.all
     }
 
+    pub(super) fn held_out_rows(&self) -> usize {
+        self.plain().held_out.len()
+    }
+
     /// The geometry is fitted without the held-out rows, since some families start from it.
     fn venue(&mut self, wants: Wants) -> Option<&Venue> {
         if !self.venues.contains_key(&wants) {

@@ -26,8 +26,9 @@ const LONGEST: f64 = 1.45;
 const CONTENDER: f64 = 0.9;
 /// Against another family, a model whose likelihood is in doubt loses this share of its gain, since its samples are too.
 const DOUBT: f64 = 0.1;
-/// Many settings are tried, so the best must beat the independent model by this many standard errors.
-const CONVINCING: f64 = 2.5;
+/// Many settings are tried, so the best must beat the independent model by this many standard errors, and by this many
+/// nats on all the held-out rows together.
+const CONVINCING: [f64; 2] = [2.5, 4.0];
 const MOST_MOVES: usize = 4;
 /// The steps of chains that start at rows, in short runs and in longer ones.
 const ANCHORED_STEPS: [u32; 2] = [10, 25];
@@ -119,7 +120,8 @@ pub(super) fn search(
         }
     }
     let Some(mut best) = best else { return Ok((given.clone(), length)) };
-    if given.experts.is_empty() && search.arena.is_comparable() && best.gain.value <= CONVINCING * best.gain.error {
+    let least = (CONVINCING[0] * best.gain.error).max(CONVINCING[1] / search.arena.held_out_rows() as f64);
+    if given.experts.is_empty() && search.arena.is_comparable() && best.gain.value <= least {
         context.note("no model was clearly better than independent columns on the held-out rows");
         return Ok((TrainOptions { experts: vec![ExpertSpec::bernoulli(0)], ..given.clone() }, length));
     }
