@@ -4,7 +4,7 @@ use maud::html;
 
 use crate::{BLUE, GREEN, GREY, ORANGE, at, canvas, clipped, hex};
 
-const SITE: f64 = 11.0;
+const SITE: f64 = 10.0;
 const LEFT: f64 = 30.0;
 const HALF: f64 = 48.0;
 const AXIS: f64 = 24.0 + HALF;
@@ -50,7 +50,7 @@ pub fn logo(title: &str, sites: &[Vec<(&str, f64)>]) -> String {
             }
             g font-size=(FONT_SIZE) font-weight="bold" {
                 @for (letter, x, foot, height) in letters {
-                    text transform=(format!("matrix(.95 0 0 {:.2} {x} {})", height / 10.0, at(foot))) fill=(color(letter)) {
+                    text transform=(format!("matrix(.9 0 0 {:.2} {x} {})", height / 10.0, at(foot))) fill=(color(letter)) {
                         (clipped(letter, 2))
                     }
                 }

@@ -144,7 +144,8 @@ impl Panel {
         }
         if self.series.iter().any(|series| !series.label.is_empty()) {
             let mut legend = chart.configure_series_labels();
-            legend.position(self.corner.clone()).legend_area_size(22).label_font(("sans-serif", 14)).draw()?;
+            legend.position(self.corner.clone()).background_style(WHITE.mix(0.75)).margin(4);
+            legend.legend_area_size(22).label_font(("sans-serif", 14)).draw()?;
         }
         Ok(())
     }

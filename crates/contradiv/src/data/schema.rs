@@ -192,6 +192,11 @@ impl Schema {
         }
     }
 
+    /// Its name, or else as in "column 3".
+    pub(crate) fn column_title(&self, column: usize) -> String {
+        format!("{}{}", if self.named { "" } else { "column " }, self.columns[column].name)
+    }
+
     pub(super) fn file_width(&self) -> usize {
         self.columns.len() + self.set_aside.len()
     }

@@ -165,9 +165,9 @@ impl Filters<'_> {
             }
             let bar = |slot: usize| {
                 let (column, label) = self.places[slot];
-                let (prefix, name) = (if schema.named { "" } else { "column " }, &schema.columns[column].name);
+
                 (
-                    format!("{prefix}{name}") + &label.map_or(String::new(), |label| format!(" = {label}")),
+                    schema.column_title(column) + &label.map_or(String::new(), |label| format!(" = {label}")),
                     short(self.weights[[unit, slot]]),
                 )
             };

@@ -73,11 +73,12 @@ impl Moments {
             }
             found
         };
-        // Each set is centred on itself, but scaled by the data's spreads.
-        let spreads = variances.select(Axis(0), &slots).sqrt();
         let standardized = |rows: &Rows| -> Array2<f32> {
             let centered = rows.slots.select(Axis(1), &slots) - rows.means().select(Axis(0), &slots);
-            (centered / &spreads).t().as_standard_layout().into_owned()
+            (centered / rows.variances().select(Axis(0), &slots).mapv(|variance| variance.max(1e-6).sqrt()))
+                .t()
+                .as_standard_layout()
+                .into_owned()
         };
         let [pairs, triples] = [2, 3].map(&mut tuples).map(|tuples| {
             Agreement::new(trio, |rows| {

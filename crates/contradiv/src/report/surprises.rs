@@ -9,7 +9,7 @@ use crate::{
 };
 
 const SHOWN: usize = 12;
-const BINS: usize = 40;
+const MOST_BINS: usize = 40;
 const LONGEST_TEXT: usize = 160;
 
 #[derive(Clone, Debug, Serialize)]
@@ -51,12 +51,12 @@ impl Surprises {
         order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
         // A few outliers would squeeze all the other rows into one bin.
         let (low, high) = (scores[order[order.len() / 200]], scores[order[order.len() - 1]]);
-        let step = (high - low).max(1e-3) / BINS as f64;
-        let mut counts = [0usize; BINS];
+        let bins = scores.len().isqrt().min(MOST_BINS);
+        let (step, mut counts) = ((high - low).max(1e-3) / bins as f64, vec![0usize; bins]);
         scores
             .iter()
             .filter(|&&score| score >= low)
-            .for_each(|score| counts[(((score - low) / step) as usize).min(BINS - 1)] += 1);
+            .for_each(|score| counts[(((score - low) / step) as usize).min(bins - 1)] += 1);
         let histogram = counts
             .iter()
             .zip(0..)
@@ -89,7 +89,7 @@ impl Surprises {
                         .number()
                         .filter(|number| number.fract() != 0.0)
                         .map_or(cell.to_string(), |number| short(number).to_string());
-                    format!("{} = {shown}", schema.columns[column].name)
+                    format!("{} = {shown}", schema.column_title(column))
                 };
                 cells.iter().take(6).map(cell).collect::<Vec<_>>().join(", ")
             }

@@ -94,9 +94,9 @@ fn every_kind_of_row_gets_its_own_figures() {
         ),
         (Table::from_array(mostly_gaps.view()), experts(&["bernoulli:3"]), &["Pair correlations"]),
         (
-            read("a.fasta", ">a\nMKV-L\n>b\nMRVEL\n".repeat(30)).unwrap(),
+            read("a.fasta", ">a\nMLWK-\n>b\nMLWRE\n".repeat(30)).unwrap(),
             experts(&["drelu:2"]),
-            &["as tall as its weight", "MKV-L"],
+            &["as tall as its weight", "; MLW"],
         ),
         (text, experts(&["hmm:2x3"]), &["<polygon", "nats a symbol"]),
         (csv("a,b\n0,1\n1,0\n"), experts(&["bernoulli:1"]), &["too few complete rows"]),

@@ -62,7 +62,7 @@ pub(super) fn learning(report: &Report) -> Markup {
             @if !curves[0].2.is_empty() { (plot("learning-curve", panel, "")) }
             table {
                 @for stage in &report.model.history {
-                    tr { th { "Options" } td { code { (stage.options) } } }
+                    tr { th { "Options" } td { code { @for option in format!(" {}", stage.options).split(" --").skip(1) { span { "--" (option) } " " } } } }
                     tr { th { "Run" } td { (stage.updates) " of " (stage.planned_updates) " updates, on " (stage.rows) " rows" } }
                 }
                 @for remark in &report.model.remarks { tr { th { "Data" } td { (remark) } } }

@@ -160,11 +160,10 @@ mod tests {
                     (1..9).map(|site| on[2 * site + 1] - on[2 * site] - off[2 * site + 1] + off[2 * site]),
                 )
             });
-            let error = &exact - &linear;
-            assert!(
-                exact.dot(&exact) > 0.01 && error.dot(&error) < 0.1 * exact.dot(&exact),
-                "{spec}: {exact} {linear}"
-            );
+            let [own, both, other] = [exact.dot(&exact), exact.dot(&linear), linear.dot(&linear)];
+            // A unit that switches sharply has less slope at either end than between, so the size is looser than the pattern.
+            let (cosine, size) = (both / (own * other).sqrt(), (other / own).sqrt());
+            assert!(own > 0.01 && cosine > 0.95 && (0.4..1.3).contains(&size), "{spec}: {exact} {linear}");
         }
     }
 }
