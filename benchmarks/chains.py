@@ -25,7 +25,7 @@ JOBS = (
     ("retina", Job(200, 100, 1), 10),
     ("debd/bnetflix", Job(200, 100, 1), 100),
 )
-TEMPERATURES = 2000
+TEMPERATURES = 5000
 
 
 def compare_training(args: argparse.Namespace, folder: Path, cores: list[int]) -> None:

@@ -50,7 +50,8 @@ def test_the_page_draws_with_no_errors_and_no_requests(opened, report):
 def test_names_and_cells_are_shown_as_text(opened):
     page, *_ = opened
     assert all(name in page.locator("header").inner_text() for name in NAMES)
-    assert set(NAMES) <= set(page.locator("figure[data-name=expert-1] text").all_text_contents())
+    labels = page.locator("figure[data-name=expert-1] text").all_text_contents()
+    assert {*NAMES[:2], "a & b = <i>"} <= set(labels)
     assert (page.locator("script").count(), page.locator("b, i").count()) == (1, 0)
 
 

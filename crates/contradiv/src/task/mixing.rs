@@ -8,6 +8,7 @@ use crate::{
     data::{Layout, Support},
     dense::lines,
     field::Independent,
+    numeric::Estimate,
 };
 
 /// A slot that is on in only a few chains can look extreme by luck, so alone it needs this much summed variance.
@@ -37,7 +38,13 @@ pub(super) fn remember(earlier: &Array2<f32>, later: &Array2<f32>) -> bool {
     let spreads = sums.iter().map(|[sum, square, product]| (square - sum * sum / count, product - sum * sum / count));
     let (variance, covariance) = spreads.clone().fold((0.0, 0.0), |total, own| (total.0 + own.0, total.1 + own.1));
     let mut common = spreads.filter(|&(variance, _)| variance >= LEAST_EVIDENCE);
-    covariance > (0.1 + 3.0 / count.sqrt()) * variance
+    // Many slots together show a correlation far more exactly than one does, so its error comes from the chains themselves.
+    let overlap = |(earlier, later): (&[f32], &[f32])| {
+        let terms = sums.iter().zip(earlier).zip(later);
+        terms.map(|(([sum, ..], &a), &b)| (f64::from(a) - sum / count) * (f64::from(b) - sum / count)).sum()
+    };
+    let overlaps: Vec<f64> = lines(earlier).zip(lines(later)).map(overlap).collect();
+    covariance > 0.06 * variance + 3.5 * count * Estimate::mean(&overlaps).error
         || common.any(|(variance, covariance)| covariance > (0.2 + 5.0 / count.sqrt()) * variance)
 }
 
