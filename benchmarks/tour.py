@@ -11,12 +11,12 @@ from compare import BINARY, ask
 
 # The training rows, the test rows if they come apart, and the options.
 SETS = {
-    "1000g-805snp": ("*.gz", None, ""),
+    "1000g-805snp": ("*.gz", None, "--effort quick"),
     "debd": ("plants/*train*", "plants/*test*", "--effort quick"),
-    "mnist": ("train-images*", "t10k-images*", "--binarize sample"),
+    "mnist": ("train-images*", "t10k-images*", "--binarize sample --effort quick"),
     "mnist-binarized": ("train.npz", "test.npz", "--effort quick"),
     "natural-images": ("../natural-images", None, "--patches 8 --remove-mean --effort quick"),
-    "newsgroups": ("train*", "test*", ""),
+    "newsgroups": ("train*", "test*", "--effort quick"),
     "penguins": ("*.csv", None, ""),
     "protein-msa": ("Kunitz*", None, "--reweight 0.8"),
     "retina": ("train.npz", "test.npz", ""),

@@ -37,9 +37,11 @@ pub(super) struct Cluster {
 }
 
 impl Components {
-    pub(super) fn new(rows: &Rows, samples: &Rows, random: &mut Random) -> Self {
-        let (means, width) = (rows.means(), rows.slots.ncols());
-        let (centered, weights) = (&rows.slots - &means, rows.weights.view().insert_axis(Axis(1)));
+    /// Rows spread further along axes that were fitted to them, so one half gives the axes and the other is compared.
+    pub(super) fn new(all: &Rows, samples: &Rows, random: &mut Random) -> Self {
+        let (fitted, rows) = (all.part(0..all.len() / 2), all.part(all.len() / 2..all.len()));
+        let (means, width) = (fitted.means(), all.slots.ncols());
+        let (centered, weights) = (&fitted.slots - &means, fitted.weights.view().insert_axis(Axis(1)));
         let total = rows.variances().sum().max(1e-9);
         // Subspace iteration never forms the covariance. The small shift keeps the axes apart where its rank is low.
         let mut axes = Array2::from_shape_simple_fn((COMPONENTS.min(width), width), || random.normal() as f32);
@@ -48,8 +50,7 @@ impl Components {
             axes = &*product(places.t(), centered.view()) / total + 1e-3 * axes;
             (0..2).for_each(|_| orthonormalize(flat_mut(&mut axes), width));
         }
-        let [of_rows, of_samples] =
-            [centered, &samples.slots - &means].map(|own| product(own.view(), axes.t()).clone());
+        let [of_rows, of_samples] = [&rows, samples].map(|own| product((&own.slots - &means).view(), axes.t()).clone());
 
         let centers = k_means(&of_rows, &rows.weights, random);
         let shares = |places: &Array2<f32>, weights: &Array1<f32>| {
@@ -77,8 +78,11 @@ impl Components {
         let shown = |places: &Array2<f32>| {
             places.rows().into_iter().take(SHOWN).map(|place| place.iter().copied().map(short).collect()).collect()
         };
-        let explained =
-            (of_rows.pow2() * weights).sum_axis(Axis(0)).into_iter().map(|own| short(own / total)).collect();
+        let explained = (of_rows.pow2() * rows.weights.view().insert_axis(Axis(1)))
+            .sum_axis(Axis(0))
+            .into_iter()
+            .map(|own| short(own / total))
+            .collect();
         Self { explained, rows: shown(&of_rows), samples: shown(&of_samples), clusters }
     }
 }

@@ -12,10 +12,10 @@ const LEAST_LEARNED: f64 = 0.1;
 /// Copies lie at less than this share of the rows' own squared distance.
 const COPIED: f64 = 0.5;
 /// A mode has at least this share of the rows, and is lost if the samples give it under this part of that.
-const MODE: f64 = 0.05;
-const LOST: f64 = 0.25;
-/// A cluster's share may be off by this much.
-const MISPLACED: f64 = 0.1;
+const MODE: f64 = 0.08;
+const LOST: f64 = 0.1;
+/// A cluster's share may be off by this much, and may fall to this part of itself.
+const MISPLACED: [f64; 2] = [0.1, 0.25];
 /// Moments may be this many times the noise floor from the data's, or this far whatever the floor.
 const LOOSE: [f64; 2] = [3.0, 0.1];
 const STANDARD_ERRORS: f64 = 4.0;
@@ -170,11 +170,12 @@ fn compare(Comparison { neighbors, components, moments, .. }: &Comparison, mut a
             ),
         );
     }
-    let cure = "Train with --method ptt, on rows like these.";
+    let cure = "Try more experts, --effort thorough, or for an RBM --method ptt.";
     if rows >= MODE {
         add(Fault::LostMode, format!("It has lost a mode: one region holds {}. {cure}", shares(rows, samples)));
-    } else if let Some(worst) =
-        clusters().filter(|&cluster| off(cluster) > MISPLACED).max_by(|a, b| off(a).total_cmp(&off(b)))
+    } else if let Some(worst) = clusters()
+        .filter(|&cluster| off(cluster) > MISPLACED[0] || cluster.samples < MISPLACED[1] * cluster.rows)
+        .max_by(|a, b| off(a).total_cmp(&off(b)))
     {
         add(
             Fault::WrongShares,

@@ -75,13 +75,19 @@ pub(super) fn run(
     };
 
     let mut steps = given_steps.unwrap_or(if layout.is_lines() { FIRST_SWEEPS_OF_LINES } else { FIRST_STEPS });
+    let mut last_distance = f64::INFINITY;
     let (mut rows, is_unmixed) = loop {
         let Batch { halfway, rows, is_resampled } = batch(0, steps, context)?;
         let remembers = mixing::remember(&mixing::as_slots(&halfway, layout), &mixing::as_slots(&rows, layout));
-        let strays = member.reference.is_some() && !layout.is_lines() && mixing::stray(&rows, layout, reference);
+        let has_means = member.reference.is_some() && !layout.is_lines();
+        let mixing::Straying { distance, is_far: strays } =
+            if has_means { mixing::stray(&rows, layout, reference) } else { Default::default() };
+        // Chains can forget their past within one region long before they have spread to all.
+        let is_nearing = distance.is_some_and(|distance| distance < 0.75 * last_distance);
+        last_distance = distance.unwrap_or(f64::INFINITY);
         let work = (4 * steps * count.max(FEWEST_CHAINS)) as f64 * plan.step_work(product);
         let is_unmixed = remembers && (strays || !is_resampled);
-        if is_unmixed && given_steps.is_none() && 4 * steps <= MOST_STEPS && work <= most_work {
+        if (is_unmixed || is_nearing) && given_steps.is_none() && 4 * steps <= MOST_STEPS && work <= most_work {
             steps *= 4;
             continue;
         }

@@ -48,9 +48,17 @@ pub(super) fn remember(earlier: &Array2<f32>, later: &Array2<f32>) -> bool {
         || common.any(|(variance, covariance)| covariance > (0.2 + 5.0 / count.sqrt()) * variance)
 }
 
-/// Whether the chains' means are far from the training data's: all slots together, or any one strongly. Training
-/// matches those means, so this shows a mode that every chain missed, which [`remember`] cannot.
-pub(super) fn stray(rows: &Array2<f32>, layout: &Layout, reference: &Independent) -> bool {
+/// How far the chains' means lie from the training data's. Training matches those means, so this shows a mode that every
+/// chain missed, which [`remember`] cannot.
+#[derive(Default)]
+pub(super) struct Straying {
+    /// In standard deviations over all slots, if that is beyond chance.
+    pub(super) distance: Option<f64>,
+    /// Whether it is enough to warn of: in all slots together, or in any one.
+    pub(super) is_far: bool,
+}
+
+pub(super) fn stray(rows: &Array2<f32>, layout: &Layout, reference: &Independent) -> Straying {
     let (count, means) = (rows.nrows() as f64, reference.over(layout).means());
     let sums = rows.sum_axis(Axis(0));
     let spread = |(support, slots): &(Support, std::ops::Range<usize>)| {
@@ -67,6 +75,10 @@ pub(super) fn stray(rows: &Array2<f32>, layout: &Layout, reference: &Independent
     let slots = layout.columns().iter().flat_map(spread);
     let (variance, offset) = slots.clone().fold((0.0, 0.0), |total, own| (total.0 + own.0, total.1 + own.1));
     let mut common = slots.filter(|&(variance, _)| variance * count >= LEAST_EVIDENCE);
-    offset > (0.1 + 3.0 / count.sqrt()).powi(2) * variance
-        || common.any(|(variance, offset)| offset > (0.3 + 5.0 / count.sqrt()).powi(2) * variance)
+    let distance = (offset / variance).sqrt();
+    Straying {
+        distance: (distance > 0.04 + 2.0 / count.sqrt()).then_some(distance),
+        is_far: distance > 0.1 + 3.0 / count.sqrt()
+            || common.any(|(variance, offset)| offset > (0.3 + 5.0 / count.sqrt()).powi(2) * variance),
+    }
 }
