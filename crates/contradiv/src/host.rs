@@ -86,6 +86,7 @@ impl<'a> Context<'a> {
     }
 
     /// Opens the GPU for the running task, and says which it is.
+    #[cfg_attr(not(feature = "gpu"), allow(unreachable_code, reason = "no GPU can then be opened"))]
     pub(crate) fn accelerator(&mut self) -> Result<Accelerator> {
         if let Some(open) = &self.accelerator {
             return Ok(open.clone());

@@ -141,7 +141,7 @@ pub(super) fn run(mut gallery: Gallery<'_>, dice: &mut Dice, context: &mut Conte
     let panels =
         [
             likelihoods("Chains from the data", [0, 1, 2, 6]),
-            likelihoods("Chains that mend the bias", [3, 4, 5, 6]),
+            likelihoods("Chains that aim at the model", [3, 4, 5, 6]),
             (panel("CD-1 lowers only the gap", "nats", 0.0..4.5).line("KL(data, model)", ORANGE, divergence_of(0)))
                 .line("KL(one step, model)", BLUE, divergence_of(1)),
             (panel("The term that CD-1 drops", "length", 0.0..0.3).line("its gradient", ORANGE, term(0))).line(
@@ -163,7 +163,8 @@ pub(super) fn run(mut gallery: Gallery<'_>, dice: &mut Dice, context: &mut Conte
         (0..runs.len()).map(|run| json!({"method": runs[run].0, "best": ends(run).0, "last": ends(run).1})).collect();
     let best = -divergence(&data, &Array1::ones(data.len())).abs();
     let text = format!(
-        "Exact log-likelihood a row on bars and stripes, where no model can pass {best:.2}:\n\n{}",
+        "Exact log-likelihood a row on bars and stripes, where no model can pass {best:.2}:\n\n{}\n\n\
+         Once chains mix slowly, persistent ones lag behind the model, and unbiased CD's gradient becomes very noisy.",
         aligned(&lines)
     );
     Ok(gallery.finish(text, json!({"runs": runs})))
