@@ -27,7 +27,7 @@ def amari_distance(matrix: Matrix) -> float:
 def our_filters(binary: Path, rows: Matrix, options: str) -> Matrix:
     with tempfile.TemporaryDirectory() as folder:
         np.save(Path(folder, "rows.npy"), rows)
-        for command in (f"train rows.npy -o model {options}", "export model -o model.npz"):
+        for command in (f"train rows.npy -o model --epochs 400 {options}", "export model -o model.npz"):
             subprocess.run([binary, *command.split(), "--quiet"], cwd=folder, stdout=subprocess.DEVNULL, check=True)
         return np.asarray(np.load(Path(folder, "model.npz"))["experts.0.filters"])
 
