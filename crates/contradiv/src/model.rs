@@ -60,8 +60,12 @@ pub(crate) struct Classifier {
 impl Member {
     /// Where annealing starts. An import that came without its data borrows the base rates of the rows at hand.
     pub(crate) fn reference_for(&self, data: &Dataset) -> Cow<'_, Independent> {
-        self.reference.as_ref().map_or_else(|| Cow::Owned(fit_independent(data)), Cow::Borrowed)
+        own_or_fitted(self.reference.as_ref(), data)
     }
+}
+
+fn own_or_fitted<'a>(reference: Option<&'a Independent>, data: &Dataset) -> Cow<'a, Independent> {
+    reference.map_or_else(|| Cow::Owned(fit_independent(data)), Cow::Borrowed)
 }
 
 impl Model {
@@ -69,6 +73,11 @@ impl Model {
     pub(crate) fn single(schema: Schema, product: Product, reference: Option<Independent>) -> Self {
         let members = vec![Member { product, reference: reference.clone(), trail: Vec::new(), share: 1.0, updates: 0 }];
         Self { schema, members, reference, classifier: None, history: Vec::new(), curve: Vec::new() }
+    }
+
+    /// As [`Member::reference_for`], over all the classes.
+    pub(crate) fn reference_for(&self, data: &Dataset) -> Cow<'_, Independent> {
+        own_or_fitted(self.reference.as_ref(), data)
     }
 
     /// Each member, with what goes before the names of its arrays and features.

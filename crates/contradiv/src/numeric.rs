@@ -58,6 +58,11 @@ impl Estimate {
         Self::weighted_mean(values, |_| 1.0)
     }
 
+    /// That of the values themselves, and not of their mean.
+    pub(crate) fn variance(values: &[f64]) -> f64 {
+        Self::mean(values).error.powi(2) * values.len() as f64
+    }
+
     pub(crate) fn weighted_mean(values: &[f64], weight: impl Fn(usize) -> f64) -> Self {
         let weighted = || values.iter().enumerate().map(|(index, value)| (weight(index), value));
         let total: f64 = weighted().map(|(weight, _)| weight).sum();

@@ -19,6 +19,12 @@ impl Cell<'_> {
         if value.is_nan() { Self::Missing } else { Self::Number(value) }
     }
 
+    /// A label as it is written out: as a number, if it is plainly one.
+    pub(crate) fn from_label(label: &str) -> Cell<'_> {
+        let text = Cell::Text(label);
+        text.plain_number().map_or(text, Cell::Number)
+    }
+
     /// The number that the cell holds, or spells just as it would be written: `7`, but not `007` or `7.0`.
     pub(crate) fn plain_number(self) -> Option<f64> {
         match self {

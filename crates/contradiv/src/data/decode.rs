@@ -61,10 +61,7 @@ impl Schema {
         let state = || support.read_state(&row[slots.clone()]);
         match (coding, coding.labels(), self.grey) {
             (Coding::Grey, _, Some(grey)) => Cell::Number(if state() == 0 { grey.low } else { grey.high }),
-            (_, Some(labels), _) => {
-                let label = Cell::Text(&labels[state()]);
-                label.plain_number().map_or(label, Cell::Number)
-            }
+            (_, Some(labels), _) => Cell::from_label(&labels[state()]),
             _ => Cell::Number(state() as f64),
         }
     }

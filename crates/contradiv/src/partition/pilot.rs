@@ -46,7 +46,7 @@ pub(super) fn fit_ladder(
         let gains = (0..SEGMENTS).map(walk_segment).collect::<Result<Vec<_>>>()?;
         let log_weights: Vec<f64> = (0..CHAINS).map(|chain| gains.iter().map(|gains| gains[chain]).sum()).collect();
         // The variance falls as one over the rungs.
-        let variance = Estimate::mean(&log_weights).error.powi(2) * CHAINS as f64;
+        let variance = Estimate::variance(&log_weights);
         let wanted = (ladder.rungs as f64 * variance / TARGET_VARIANCE) as usize;
         rungs = given_rungs.unwrap_or(wanted.clamp(fewest, affordable) / fewest * fewest);
         ladder = ladder.refitted(&gains);

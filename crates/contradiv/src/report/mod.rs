@@ -168,12 +168,7 @@ impl Model {
         let (all, drawn) = (Rows::of(&whole, 0..whole.len()).weighted(weights), Rows::of(samples, 0..samples.len()));
         let Some(trio) = Trio::new(&all, &drawn) else { return Ok(None) };
         let mut random = Random::new(Purpose::Report.key(context.chosen_seed()).at(1));
-        let independent = Rows::independent(
-            &self.reference.clone().unwrap_or_else(|| crate::product::fit_independent(data)),
-            data,
-            drawn.len(),
-            &mut random,
-        );
+        let independent = Rows::independent(&self.reference_for(data), data, drawn.len(), &mut random);
         let sets = [&all, &drawn, &independent];
         Ok(Some(Comparison {
             rows_each: trio.first.len(),

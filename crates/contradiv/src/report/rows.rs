@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 
-use crate::{data::Dataset, dense::lines_mut, field::Independent, random::Random};
+use crate::{data::Dataset, dense::lines_mut, field::Independent, random::Random, task::POSITIONS};
 
-/// Of a line, the first symbols stand for all.
-const POSITIONS: usize = 16;
 const FEWEST_IN_A_HALF: usize = 10;
 
 /// The slots of a row of [`Rows`].

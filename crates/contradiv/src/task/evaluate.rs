@@ -10,7 +10,6 @@ use crate::{
     model::Model,
     numeric::Estimate,
     partition::{Annealing, LogZMethod, LogZOptions},
-    product::fit_independent,
 };
 
 /// A model's mean log-likelihood on some rows, in nats a row and in the data's own units.
@@ -83,7 +82,7 @@ impl Model {
             return Err(Error::new(ErrorKind::Diverged, message));
         }
         doubt.iter().for_each(|doubt| context.warn(doubt));
-        let reference = self.reference.clone().unwrap_or_else(|| fit_independent(data));
+        let reference = self.reference_for(data);
         let independent = reference.over(&data.layout().without_geometry()).total_log_likelihood(&data.slot_sums());
         let independent = (independent - data.total_log_factorial()) / data.len() as f64;
         let of_lines = (data.layout().is_lines() && self.classifier.is_none())

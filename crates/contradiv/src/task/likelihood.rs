@@ -74,8 +74,11 @@ impl Model {
         let terms: Vec<_> = self.members.iter().map(|member| member.share).zip(&normalizers).collect();
         let (log_z, total) = (LogZ::combined(&terms), total_probability(data, &rows));
         let excess = total.filter(|total| total.ln() > 1e-3 + log_z.high - log_z.estimate.value).map(|total| {
-format!("log Z is not reliable: the distinct rows' probabilities add up to {total:.3}, so it is too low; try more --temperatures")
-});
+            format!(
+                "log Z is not reliable: the distinct rows' probabilities add up to {total:.3}, so it is too low; \
+                 try more --temperatures"
+            )
+        });
         let doubt = normalizers.iter().find_map(LogZ::doubt).or(excess);
         Ok(Likelihoods { rows, estimated, log_z, doubt, total })
     }

@@ -14,9 +14,11 @@ use crate::{
 /// A slot that is on in only a few chains can look extreme by luck, so alone it needs this much summed variance.
 const LEAST_EVIDENCE: f64 = 5.0;
 
-/// The chains with a slot for each value. Of lines, the first positions stand for all.
+/// Of a line, this many first positions stand for all.
+pub(crate) const POSITIONS: usize = 16;
+
+/// The chains with a slot for each value.
 pub(crate) fn as_slots<'a>(chains: &'a Array2<f32>, layout: &Layout) -> Cow<'a, Array2<f32>> {
-    const POSITIONS: usize = 16;
     if !layout.is_lines() {
         return Cow::Borrowed(chains);
     }

@@ -28,7 +28,10 @@ pub use self::{
     score::Scores,
 };
 pub(crate) use self::{
-    fresh_chains::sweep_watched, likelihood::nats_given_both_sides, mixing::as_slots, predict::head_inputs,
+    fresh_chains::sweep_watched,
+    likelihood::nats_given_both_sides,
+    mixing::{POSITIONS, as_slots},
+    predict::head_inputs,
 };
 use crate::{
     data::{Dataset, Soft, Table},

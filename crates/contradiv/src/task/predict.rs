@@ -51,8 +51,7 @@ impl Model {
             let probabilities = classifier.head.probabilities(head_inputs(&self.members, &data, context)?.view());
             let (mut builder, mut predicted) = (Builder::new("the predictions", 1 + self.members.len()), Vec::new());
             for shares in probabilities.rows().into_iter().map(|shares| shares.to_vec()) {
-                let label = Cell::Text(&classifier.labels[likeliest(&shares)]);
-                builder.set(0, label.plain_number().map_or(label, Cell::Number));
+                builder.set(0, Cell::from_label(&classifier.labels[likeliest(&shares)]));
                 (1..)
                     .zip(&shares)
                     .for_each(|(column, &share)| builder.set(column, Cell::Number((share * 1e9).round() / 1e9)));

@@ -72,8 +72,7 @@ impl Model {
             let names = &["first", "second", "coupling", "contact_score"][..3 + usize::from(is_alignment)];
             let mut builder = Builder::new("the couplings", names.len());
             for pair in pairs {
-                let name = |site: usize| Cell::Text(&self.schema.columns[columns[site]].name);
-                let named = pair.map(|site| name(site).plain_number().map_or(name(site), Cell::Number));
+                let named = pair.map(|site| Cell::from_label(&self.schema.columns[columns[site]].name));
                 let numbers =
                     [couplings[pair], contact(pair)].map(|value| Cell::Number((value * 1e6).round() / 1e6 + 0.0));
                 (0..names.len())

@@ -99,7 +99,7 @@ impl Trajectory {
             self.frozen.set_states(states);
             let changes: Vec<f64> =
                 backend.weigh(0.0, 1.0).iter().zip(self.frozen.weigh(0.0, 1.0)).map(|(now, then)| now - then).collect();
-            Estimate::mean(&changes).error.powi(2) * changes.len() as f64
+            Estimate::variance(&changes)
         });
         let drift = variances.fold(0.0, f64::max);
         backend.set_states(&own);
