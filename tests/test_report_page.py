@@ -1,15 +1,13 @@
-"""A report in a real browser. It needs `chromium` on the PATH, and the command that `cargo test` builds."""
+"""A report in a real browser. It needs `chromium` on the PATH."""
 
 import random
 import shutil
-import subprocess
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from conftest import Command
 from playwright.sync_api import sync_playwright
 
-BINARY = Path(__file__).parents[1] / "target" / "debug" / "contradiv"
 NAMES = ["<script>", "</text></svg><b>", "a & b", "size"]
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 
@@ -20,7 +18,7 @@ def report(tmp_path_factory):
     lines = [f"{row % 2},{row % 2},{dice.choice(['<i>', 'plain'])},{dice.gauss(row % 2, 1)}" for row in range(300)]
     (folder / "rows.csv").write_text("\n".join([",".join(NAMES), *lines]))
     for line in ("train rows.csv -o model --experts bernoulli:3 --epochs 50", "report model rows.csv -o page.html"):
-        subprocess.run([BINARY, *line.split()], cwd=folder, check=True)
+        Command(folder).json(line)
     return folder / "page.html"
 
 

@@ -31,6 +31,13 @@ pub(crate) struct Shared {
 }
 
 #[derive(Args)]
+pub(crate) struct Mpi {
+    /// Share the work among the ranks that mpiexec or srun started; needs the Python package, with its mpi extra
+    #[arg(long)]
+    pub(crate) mpi: bool,
+}
+
+#[derive(Args)]
 #[command(next_help_heading = "Reading data")]
 pub(crate) struct Reading {
     /// csv, tsv, npy, npz, idx, parquet, mtx, libsvm, fasta, a3m, stockholm, lines or png [default: from the name]
@@ -85,7 +92,7 @@ pub(crate) fn with_labels(table: Table, labels: Option<&PathBuf>, context: &mut 
     if labels.height() == table.height() + 1 {
         labels = labels.select_rows(&(1..labels.height()).collect::<Vec<_>>());
     }
-    table.with_classes(&labels)
+    table.with_labels(&labels)
 }
 
 fn read(path: &Path, options: &ReadOptions, context: &mut Context<'_>) -> Result<Table> {
@@ -101,6 +108,9 @@ pub(crate) struct Columns {
     /// Make grey values binary: threshold, sample or soft
     #[arg(long, value_name = "HOW")]
     binarize: Option<Binarize>,
+    /// The values that --binarize takes for off and on, as in 0..255 [default: the training range]
+    #[arg(long, value_name = "LOW..HIGH", value_parser = range, allow_hyphen_values = true)]
+    grey_range: Option<[f64; 2]>,
     /// Override a column's kind: binary, categorical, count or real
     #[arg(long, value_name = "NAME=KIND", value_parser = column_kind)]
     columns: Vec<(String, ColumnKind)>,
@@ -127,12 +137,17 @@ pub(crate) struct Columns {
 impl Columns {
     pub(crate) fn options(&self) -> ColumnOptions {
         let options = ColumnOptions::new().binarize(self.binarize).returns(self.returns).reweight(self.reweight);
-        let options = options.remove_mean(self.remove_mean.then_some(true));
+        let options = options.grey_range(self.grey_range).remove_mean(self.remove_mean.then_some(true));
         let options = self.columns.iter().fold(options, |options, (name, kind)| options.kind(name, *kind));
         let options = self.drop.iter().fold(options, ColumnOptions::drop);
         let options = self.label.iter().fold(options, ColumnOptions::label);
         self.weights.iter().fold(options, ColumnOptions::weights)
     }
+}
+
+fn range(text: &str) -> Result<[f64; 2]> {
+    let range = text.split_once("..").and_then(|(low, high)| Some([low.parse().ok()?, high.parse().ok()?]));
+    range.ok_or_else(|| bad_call("write LOW..HIGH, as in 0..255"))
 }
 
 fn column_kind(text: &str) -> Result<(String, ColumnKind)> {
@@ -196,7 +211,7 @@ pub(crate) fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &
         Some(input) => {
             Err(bad_call(format_args!("the output would overwrite the input {}; choose another name", input.display())))
         }
-        None => contradiv::check_writable(output),
+        None => contradiv::internal::check_writable(output),
     }
 }
 

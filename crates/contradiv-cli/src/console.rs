@@ -3,28 +3,50 @@
 use std::{
     io::{IsTerminal, Write},
     ops::ControlFlow,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
 use contradiv::{Observer, Progress};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::Host;
-
 /// A log file gets a line this often in place of a bar.
 const LOG_EVERY: Duration = Duration::from_secs(30);
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Voice {
+    Full,
+    /// Warnings only.
+    Quiet,
+    /// Another rank says it all.
+    Silent,
+}
+
+/// A closed standard error is no reason to stop the work.
+pub(crate) fn say(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
 pub(crate) struct Console {
-    host: Host,
-    quiet: bool,
+    interrupted: Arc<AtomicBool>,
+    voice: Voice,
     is_terminal: bool,
     bar: Option<(&'static str, ProgressBar)>,
     last_logged: Instant,
 }
 
 impl Console {
-    pub(crate) fn new(host: Host, quiet: bool) -> Self {
-        Self { host, quiet, is_terminal: std::io::stderr().is_terminal(), bar: None, last_logged: Instant::now() }
+    pub(crate) fn new(interrupted: Arc<AtomicBool>, voice: Voice) -> Self {
+        Self {
+            interrupted,
+            voice,
+            is_terminal: std::io::stderr().is_terminal(),
+            bar: None,
+            last_logged: Instant::now(),
+        }
     }
 
     pub(crate) fn clear_progress(&mut self) {
@@ -33,10 +55,9 @@ impl Console {
         }
     }
 
-    /// A closed standard error is no reason to stop the work.
-    pub(crate) fn say(&mut self, line: &str) {
+    fn say(&mut self, line: &str) {
         self.clear_progress();
-        let _ = writeln!(std::io::stderr(), "{line}");
+        say(line);
     }
 
     fn draw(&mut self, progress: &Progress) {
@@ -60,22 +81,24 @@ impl Console {
 
 impl Observer for Console {
     fn progress(&mut self, progress: &Progress) -> ControlFlow<()> {
-        if !self.quiet && self.is_terminal {
+        if self.voice == Voice::Full && self.is_terminal {
             self.draw(progress);
-        } else if !self.quiet && progress.total > 0 && self.last_logged.elapsed() >= LOG_EVERY {
+        } else if self.voice == Voice::Full && progress.total > 0 && self.last_logged.elapsed() >= LOG_EVERY {
             self.say(&format!("{}: {:.0}%", progress.stage, 100.0 * progress.done as f64 / progress.total as f64));
             self.last_logged = Instant::now();
         }
-        if self.host.is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.interrupted.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     fn note(&mut self, message: &str) {
-        if !self.quiet {
+        if self.voice == Voice::Full {
             self.say(message);
         }
     }
 
     fn warn(&mut self, message: &str) {
-        self.say(&format!("warning: {message}"));
+        if self.voice != Voice::Silent {
+            self.say(&format!("warning: {message}"));
+        }
     }
 }

@@ -1,43 +1,27 @@
-//! The `contradiv` command as a function, for any program that wants to offer it.
+//! The `contradiv` command as a function, which the Python package calls too. Its Rust API follows no version promise.
 
 mod arguments;
 mod commands;
 mod console;
 mod demo;
+mod host;
 mod outcome;
 
-use std::{
-    ffi::OsString,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::ffi::OsString;
 
 use clap::Parser;
-use contradiv::{Context, ErrorKind};
+use contradiv::{Context, ErrorKind, Ranks, Result};
 
-use crate::{arguments::Shared, commands::Command, console::Console};
+pub use crate::host::{Cluster, Host};
+use crate::{
+    arguments::{Shared, bad_call},
+    commands::Command,
+    console::{Console, Voice},
+};
 
-/// The exit status of a command that was interrupted.
-pub const INTERRUPTED: u8 = 130;
 const FAILED: u8 = 1;
 const BAD_CALL: u8 = 2;
-
-/// The link by which the program that runs a command can stop it. Clones share one link.
-#[derive(Clone, Debug, Default)]
-pub struct Host(Arc<AtomicBool>);
-
-impl Host {
-    /// Asks the command to stop as soon as it can keep its work. Returns whether that had been asked already.
-    pub fn interrupt(&self) -> bool {
-        self.0.swap(true, Ordering::Relaxed)
-    }
-
-    fn is_interrupted(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-}
+const INTERRUPTED: u8 = 130;
 
 /// Probability models of high-dimensional data, as products of experts.
 #[derive(Parser)]
@@ -61,18 +45,43 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>, hos
             return if usage.use_stderr() { BAD_CALL } else { 0 };
         }
     };
-    let mut console = Console::new(host.clone(), shared.quiet);
-    let outcome = command.run(
-        shared.seed.unwrap_or(0),
-        &mut Context::new().seed(shared.seed).threads(shared.threads).observer(&mut console),
-    );
-    console.clear_progress();
-    let Err(error) = outcome.and_then(|outcome| outcome.print(shared.json)) else { return 0 };
-    let (status, label) = match error.kind() {
-        ErrorKind::Interrupted => (INTERRUPTED, ""),
-        ErrorKind::Input | ErrorKind::Options => (BAD_CALL, "error: "),
-        _ => (FAILED, "error: "),
+    let (cluster, joined) =
+        match host.cluster.as_deref().filter(|_| command.wants_ranks()).map(|cluster| (cluster, cluster.join())) {
+            Some((cluster, Ok((ranks, threads)))) => (Some(cluster), Ok((ranks, Some(threads)))),
+            Some((_, Err(error))) => (None, Err(error)),
+            None if command.wants_ranks() => (
+                None,
+                Err(bad_call(
+                    "this build has no MPI; use the command from the Python wheel: pip install 'contradiv[mpi]'",
+                )),
+            ),
+            None => (None, Ok((Ranks::default(), None))),
+        };
+    let (status, message) = match joined.and_then(|(ranks, threads)| execute(command, &shared, ranks, threads, host)) {
+        Ok(()) => (0, String::new()),
+        Err(error) => match error.kind() {
+            ErrorKind::Interrupted => (INTERRUPTED, error.to_string()),
+            ErrorKind::Input | ErrorKind::Options => (BAD_CALL, format!("error: {error}")),
+            _ => (FAILED, format!("error: {error}")),
+        },
     };
-    console.say(&format!("{label}{error}"));
+    match cluster {
+        Some(cluster) => cluster.leave(status, &message),
+        None if status != 0 => console::say(&message),
+        None => {}
+    }
     status
+}
+
+fn execute(command: Command, shared: &Shared, ranks: Ranks, threads: Option<usize>, host: &Host) -> Result<()> {
+    let voice = match (ranks.is_first(), shared.quiet) {
+        (false, _) => Voice::Silent,
+        (true, true) => Voice::Quiet,
+        (true, false) => Voice::Full,
+    };
+    let mut console = Console::new(host.interrupted.clone(), voice);
+    let context = Context::new().seed(shared.seed).threads(shared.threads.or(threads)).ranks(ranks.clone());
+    let outcome = command.run(shared.seed.unwrap_or(0), &ranks, &mut context.observer(&mut console));
+    console.clear_progress();
+    if ranks.is_first() { outcome?.print(shared.json) } else { outcome.map(drop) }
 }

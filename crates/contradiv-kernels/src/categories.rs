@@ -5,11 +5,11 @@ use fearless_simd::{dispatch, f32x16, prelude::*};
 use crate::{Kernels, Key, Tile, logistic::exp_of_minus};
 
 impl Kernels {
-    /// Draws a category for each of `rows` rows, from `key.at(first + row)`. `logits[c].0[row]` is that row's logit of
+    /// Draws a category for each row, from `key.at(ids[row])`. `logits[c].0[row]` is that row's logit of
     /// category `c`, and is overwritten. Bit `row` of `words[c]` is set if that category was drawn.
-    pub fn draw_categories(self, logits: &mut [Tile], rows: usize, key: Key, first: u64, words: &mut [u64]) {
-        let mut shares = Tile::ZERO;
-        for (share, row) in shares.0[..rows].iter_mut().zip(first..) {
+    pub fn draw_categories(self, logits: &mut [Tile], key: Key, ids: &[u64], words: &mut [u64]) {
+        let (mut shares, rows) = (Tile::ZERO, ids.len());
+        for (share, &row) in shares.0.iter_mut().zip(ids) {
             *share = ((key.at(row).bits() >> 41) as f32 + 0.5) / (1 << 23) as f32;
         }
         words.fill(0);
@@ -54,7 +54,7 @@ mod tests {
             for draw in 0..DRAWS {
                 let tile = |category| Tile(std::array::from_fn(|row| share(row, category).ln() + 30.0 * row as f32));
                 let mut words = [u64::MAX; 3];
-                kernels.draw_categories(&mut [0, 1, 2].map(tile), 37, Key::new(draw), 5, &mut words);
+                kernels.draw_categories(&mut [0, 1, 2].map(tile), Key::new(draw), &Vec::from_iter(5..42), &mut words);
                 assert_eq!(words.iter().sum::<u64>(), (1 << 37) - 1);
                 for (row, counts) in counts.iter_mut().enumerate() {
                     counts.iter_mut().zip(words).for_each(|(count, word)| *count += (word >> row & 1) as f32);

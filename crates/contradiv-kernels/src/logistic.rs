@@ -24,14 +24,14 @@ impl Kernels {
         dispatch!(self.0, simd => add_softplus_rise(simd, logits, from, to, totals));
     }
 
-    /// Turns each unit of row `i` on with probability `sigmoid(offset + beta * logits[i])`, from `key.at(first + i)`.
-    pub fn draw(self, logits: &[Tile], beta: f32, offset: &Tile, key: Key, first: u64, words: &mut [u64]) {
-        dispatch!(self.0, simd => draw(simd, logits, beta, offset, key, first, words));
+    /// Turns each unit of row `i` on with probability `sigmoid(offset + beta * logits[i])`, from `key.at(ids[i])`.
+    pub fn draw(self, logits: &[Tile], beta: f32, offset: &Tile, key: Key, ids: &[u64], words: &mut [u64]) {
+        dispatch!(self.0, simd => draw(simd, logits, beta, offset, key, ids, words));
     }
 
-    /// Turns each unit of row `i` on with probability `probabilities[i]`, from `key.at(first + i)`.
-    pub fn draw_with_probabilities(self, probabilities: &[Tile], key: Key, first: u64, words: &mut [u64]) {
-        dispatch!(self.0, simd => draw_with_probabilities(simd, probabilities, key, first, words));
+    /// Turns each unit of row `i` on with probability `probabilities[i]`, from `key.at(ids[i])`.
+    pub fn draw_with_probabilities(self, probabilities: &[Tile], key: Key, ids: &[u64], words: &mut [u64]) {
+        dispatch!(self.0, simd => draw_with_probabilities(simd, probabilities, key, ids, words));
     }
 }
 
@@ -103,8 +103,8 @@ fn add_softplus_rise<S: Simd>(simd: S, logits: &[Tile], from: f32, to: f32, tota
 }
 
 #[inline(always)]
-fn draw<S: Simd>(simd: S, logits: &[Tile], beta: f32, offset: &Tile, key: Key, first: u64, words: &mut [u64]) {
-    for ((row, tile), word) in (first..).zip(logits).zip(words) {
+fn draw<S: Simd>(simd: S, logits: &[Tile], beta: f32, offset: &Tile, key: Key, ids: &[u64], words: &mut [u64]) {
+    for ((&row, tile), word) in ids.iter().zip(logits).zip(words) {
         let (key, logits, offset) = (key.at(row), tile.load(simd), offset.load(simd));
         let mut bits = 0;
         for quarter in 0..4 {
@@ -118,8 +118,8 @@ fn draw<S: Simd>(simd: S, logits: &[Tile], beta: f32, offset: &Tile, key: Key, f
 }
 
 #[inline(always)]
-fn draw_with_probabilities<S: Simd>(simd: S, probabilities: &[Tile], key: Key, first: u64, words: &mut [u64]) {
-    for ((row, tile), word) in (first..).zip(probabilities).zip(words) {
+fn draw_with_probabilities<S: Simd>(simd: S, probabilities: &[Tile], key: Key, ids: &[u64], words: &mut [u64]) {
+    for ((&row, tile), word) in ids.iter().zip(probabilities).zip(words) {
         let key = key.at(row);
         let mut bits = 0;
         for (quarter, probability) in tile.load(simd).into_iter().enumerate() {
@@ -188,8 +188,20 @@ mod tests {
         Kernels::detect().sigmoid(&mut probabilities.0);
         for kernels in Kernels::all() {
             let (mut from_logits, mut from_probabilities) = (vec![0; ROWS], vec![0; ROWS]);
-            kernels.draw(&vec![logits; ROWS], 0.5, &offset, Key::new(2), 0, &mut from_logits);
-            kernels.draw_with_probabilities(&vec![probabilities; ROWS], Key::new(3), 0, &mut from_probabilities);
+            kernels.draw(
+                &vec![logits; ROWS],
+                0.5,
+                &offset,
+                Key::new(2),
+                &Vec::from_iter(0..ROWS as u64),
+                &mut from_logits,
+            );
+            kernels.draw_with_probabilities(
+                &vec![probabilities; ROWS],
+                Key::new(3),
+                &Vec::from_iter(0..ROWS as u64),
+                &mut from_probabilities,
+            );
             for words in [from_logits, from_probabilities] {
                 for (unit, p) in expected.into_iter().enumerate() {
                     let share = words.iter().filter(|&word| word >> unit & 1 == 1).count() as f64 / ROWS as f64;
@@ -203,7 +215,7 @@ mod tests {
     fn saturated_logits_draw_with_certainty() {
         let logits = Tile(std::array::from_fn(|unit| if unit < 32 { 1e30 } else { -1e30 }));
         let mut words = [0; 100];
-        Kernels::detect().draw(&[logits; 100], 1.0, &Tile::ZERO, Key::new(0), 0, &mut words);
+        Kernels::detect().draw(&[logits; 100], 1.0, &Tile::ZERO, Key::new(0), &Vec::from_iter(0..100), &mut words);
         assert_eq!(words, [u64::from(u32::MAX); 100]);
     }
 }

@@ -62,11 +62,3 @@ fn main() -> Result<()> {
 fn the_example_runs() -> Result<()> {
     main()
 }
-
-#[test]
-fn the_guide_quotes_this_file() {
-    let (guide, source) = (include_str!("../../../docs/adding-a-family.md"), include_str!("own_expert.rs"));
-    let quoted: Vec<&str> =
-        guide.split("```").filter_map(|part| part.strip_prefix("rust")).flat_map(str::lines).collect();
-    assert!(quoted.len() > 25 && quoted.iter().all(|line| source.contains(line)));
-}

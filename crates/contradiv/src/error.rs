@@ -47,6 +47,10 @@ impl Error {
         Self::new(ErrorKind::Input, format_args!("{source}: {message}"))
     }
 
+    pub(crate) fn interrupted() -> Self {
+        Self::new(ErrorKind::Interrupted, "interrupted")
+    }
+
     pub(crate) fn options(message: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Options, message)
     }

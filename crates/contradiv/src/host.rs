@@ -5,7 +5,9 @@ use std::ops::ControlFlow;
 use crate::{
     backend::Accelerator,
     error::{Error, ErrorKind, Result},
+    model::Model,
     options::choices,
+    ranks::{Motion, Ranks},
 };
 
 choices! {
@@ -23,6 +25,11 @@ choices! {
 pub trait Observer: Send {
     /// Called often during long work. Return `Break` to stop: training then keeps what it has learned.
     fn progress(&mut self, _progress: &Progress) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    /// Called after each pass of training over the rows, once the settings are chosen. Return `Break` to stop.
+    fn epoch(&mut self, _epoch: &Epoch<'_>) -> ControlFlow<()> {
         ControlFlow::Continue(())
     }
 
@@ -45,6 +52,22 @@ pub struct Progress {
     pub total: u64,
 }
 
+/// The end of one pass of training over the rows.
+pub struct Epoch<'a> {
+    /// The passes made so far.
+    pub done: usize,
+    /// The passes planned.
+    pub total: usize,
+    pub(crate) model: &'a dyn Fn() -> Result<Model>,
+}
+
+impl Epoch<'_> {
+    /// A copy of the model as it is now.
+    pub fn model(&self) -> Result<Model> {
+        (self.model)()
+    }
+}
+
 /// The seed, thread count and observer of a task. The default is seed 0, all cores and silence.
 #[derive(Default)]
 #[must_use]
@@ -53,6 +76,7 @@ pub struct Context<'a> {
     threads: Option<usize>,
     observer: Option<&'a mut dyn Observer>,
     is_hushed: bool,
+    pub(crate) ranks: Ranks,
     /// The GPU, once the running task has asked for it.
     pub(crate) accelerator: Option<Accelerator>,
 }
@@ -78,11 +102,16 @@ impl<'a> Context<'a> {
         Self { observer: Some(observer), ..self }
     }
 
+    /// The processes that share the task.
+    pub fn ranks(self, ranks: Ranks) -> Self {
+        Self { ranks, ..self }
+    }
+
     /// Runs a task on a pool of its own. A global pool would not survive a fork.
     pub(crate) fn run<T: Send>(&mut self, task: impl FnOnce(&mut Self) -> Result<T> + Send) -> Result<T> {
         let outcome = self.pool()?.install(|| task(self));
-        // A fault of the GPU is the true cause of whatever came after it.
-        self.accelerator.take().as_ref().map_or(Ok(()), Accelerator::check).and(outcome)
+        // A fault of the GPU or the network is the true cause of whatever came after it.
+        self.accelerator.take().as_ref().map_or(Ok(()), Accelerator::check).and(self.ranks.check()).and(outcome)
     }
 
     /// Opens the GPU for the running task, and says which it is.
@@ -90,6 +119,11 @@ impl<'a> Context<'a> {
     pub(crate) fn accelerator(&mut self) -> Result<Accelerator> {
         if let Some(open) = &self.accelerator {
             return Ok(open.clone());
+        }
+        if !self.ranks.is_alone() {
+            return Err(Error::options(
+                "several ranks cannot share a GPU's work; leave out --mpi, or use --device cpu",
+            ));
         }
         let opened = Accelerator::open()?;
         match (opened.name(), opened.is_software()) {
@@ -121,14 +155,18 @@ impl<'a> Context<'a> {
     }
 
     /// Reports progress, and fails with [`ErrorKind::Interrupted`] if the observer asks for a stop. It also
-    /// fails once the GPU has.
+    /// fails once the GPU or the network has.
     pub(crate) fn progress(&mut self, stage: &'static str, done: usize, total: usize) -> Result<()> {
         self.accelerator.iter().try_for_each(Accelerator::check)?;
+        self.ranks.check()?;
         let progress = Progress { stage, done: done as u64, total: total as u64 };
-        match self.observer.as_mut().map(|observer| observer.progress(&progress)) {
-            Some(ControlFlow::Break(())) => Err(Error::new(ErrorKind::Interrupted, "interrupted")),
-            _ => Ok(()),
-        }
+        let is_wanted = self.observer.as_mut().is_some_and(|observer| observer.progress(&progress).is_break());
+        if self.ranks.agree(Motion::Interrupt, is_wanted) { Err(Error::interrupted()) } else { Ok(()) }
+    }
+
+    /// Returns whether the observer, on any rank, asks for a stop.
+    pub(crate) fn end_epoch(&mut self, epoch: &Epoch<'_>) -> bool {
+        self.ranks.any(self.observer.as_mut().is_some_and(|observer| observer.epoch(epoch).is_break()))
     }
 
     /// Runs work whose notes and warnings concern nothing that the user will see. Its progress can still stop it.

@@ -34,6 +34,8 @@ pub mod expert;
 mod field;
 mod head;
 mod host;
+#[doc(hidden)]
+pub mod internal;
 #[cfg(feature = "io")]
 pub mod io;
 mod memory;
@@ -45,6 +47,7 @@ mod plan;
 mod poisson;
 mod product;
 mod random;
+mod ranks;
 mod report;
 mod sampler;
 mod settings;
@@ -59,16 +62,19 @@ pub use ndarray;
 pub use crate::{
     backend::Precision,
     conformance::check_expert,
-    data::{Binarize, Cell, ColumnKind, ColumnOptions, Returns, Split, SplitOptions, SplitRule, Table, split},
+    data::{Binarize, Cell, ColumnKind, ColumnOptions, Returns, SplitRule, Table},
     error::{Error, ErrorKind, Result},
     expert::ExpertSpec,
-    host::{Context, Device, Observer, Progress},
+    host::{Context, Device, Epoch, Observer, Progress},
     model::Model,
     partition::{Annealing, LogZMethod, LogZOptions},
+    ranks::Ranks,
     report::{Fault, Finding, Report, ReportOptions, Verdict},
     sampler::Sampler,
     settings::{Effort, Method, Optimizer, Schedule, Steps},
-    store::check_writable,
-    task::{ColumnSummary, Description, Evaluation, Predictions, SampleOptions, Scores, StageSummary},
-    train::{Stop, TrainOptions, Trained, train},
+    task::{
+        ColumnSummary, Description, Evaluation, Predictions, SampleOptions, Scores, Split, SplitOptions, StageSummary,
+        split,
+    },
+    train::{Stop, TrainOptions, Trained, Trainer, train},
 };

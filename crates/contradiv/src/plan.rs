@@ -14,6 +14,7 @@ use crate::{
     host::{Context, Device},
     product::Product,
     sampler::{Agreement, LEAPS, RATE_FOR_STEPS, Sampler},
+    settings::Settings,
 };
 
 #[derive(Clone, Debug)]
@@ -39,6 +40,14 @@ pub(crate) struct Needs<'a> {
     pub(crate) model_term: ModelTerm,
     /// The penalty on each unit's squared L1 norm, which the packed backend does not apply.
     pub(crate) sparsity: f64,
+}
+
+impl Settings {
+    /// What training on these rows asks of a plan.
+    pub(crate) fn needs<'a>(&self, data: &'a Dataset) -> Needs<'a> {
+        let (sampler, precision) = (Some(self.sampler), Some(self.precision));
+        Needs { sampler, precision, data: Some(data), model_term: self.method.model_term(), sparsity: self.sparsity }
+    }
 }
 
 /// A Gibbs step on coupled columns factors a matrix for each row. That is dearer than HMC, unless most are clamped.

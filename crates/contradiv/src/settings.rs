@@ -121,6 +121,15 @@ impl Steps {
         Self { first, last }
     }
 
+    pub(crate) fn is_fixed(self) -> bool {
+        self.first == self.last
+    }
+
+    /// Fixed at the number that a run ends with.
+    pub(crate) fn last(self) -> Self {
+        Self::fixed(self.last)
+    }
+
     pub(crate) fn is_valid(self) -> bool {
         1 <= self.first && self.first <= self.last
     }
@@ -150,7 +159,7 @@ impl FromStr for Steps {
 impl fmt::Display for Steps {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}", self.first)?;
-        if self.last == self.first { Ok(()) } else { write!(formatter, "..{}", self.last) }
+        if self.is_fixed() { Ok(()) } else { write!(formatter, "..{}", self.last) }
     }
 }
 

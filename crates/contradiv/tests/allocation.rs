@@ -31,7 +31,7 @@ fn updates_of_real_valued_families_allocate_nothing() {
         for method in [Method::Cd, Method::Pcd] {
             let (options, mut counter) = (TrainOptions::new().experts(spec.parse().unwrap()), Counter::default());
             let context = &mut Context::new().threads(1).observer(&mut counter);
-            contradiv::train(&Table::from_array(rows.view()), &options.method(method).epochs(40), context).unwrap();
+            contradiv::train(Table::from_array(rows.view()), &options.method(method).epochs(40), context).unwrap();
             assert!(counter.0[0] > 0 && counter.0[0] == counter.0[1], "{spec} by {method}: {:?}", counter.0);
         }
     }

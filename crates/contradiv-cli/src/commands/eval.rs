@@ -6,7 +6,7 @@ use clap::Args;
 use contradiv::{Context, Device, LogZMethod, LogZOptions, Model, Precision, Result};
 
 use crate::{
-    arguments::Reading,
+    arguments::{Mpi, Reading},
     outcome::{Outcome, describe_evaluation},
 };
 
@@ -16,6 +16,8 @@ pub(crate) struct Eval {
     model: PathBuf,
     /// The rows to score
     data: PathBuf,
+    #[command(flatten)]
+    pub(super) ranks: Mpi,
     #[command(flatten)]
     normalizing: Normalizing,
     #[command(flatten)]

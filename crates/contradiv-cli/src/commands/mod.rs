@@ -1,5 +1,6 @@
 //! The commands. Each turns its arguments into one call of the library, and the result into an [`Outcome`].
 
+mod completions;
 mod eval;
 mod exchange;
 mod info;
@@ -10,7 +11,7 @@ mod split;
 mod train;
 
 use clap::Subcommand;
-use contradiv::{Context, Model, Result};
+use contradiv::{Context, Model, Ranks, Result};
 
 use crate::{demo::Demo, outcome::Outcome};
 
@@ -44,13 +45,23 @@ pub(crate) enum Command {
     Export(exchange::Export),
     /// Make a model from the arrays of a scikit-learn RBM
     Import(exchange::Import),
+    /// Print a script that lets a shell complete commands and options
+    Completions(completions::Completions),
 }
 
 impl Command {
-    pub(crate) fn run(self, seed: u64, context: &mut Context<'_>) -> Result<Outcome> {
+    pub(crate) fn wants_ranks(&self) -> bool {
+        match self {
+            Self::Train(command) => command.ranks.mpi,
+            Self::Eval(command) => command.ranks.mpi,
+            _ => false,
+        }
+    }
+
+    pub(crate) fn run(self, seed: u64, ranks: &Ranks, context: &mut Context<'_>) -> Result<Outcome> {
         match self {
             Self::Demo(command) => command.run(seed, context),
-            Self::Train(command) => command.run(context),
+            Self::Train(command) => command.run(ranks.is_first(), context),
             Self::Eval(command) => command.run(context),
             Self::Sample(command) => command.run(context),
             Self::Split(command) => command.run(context),
@@ -63,6 +74,7 @@ impl Command {
             Self::Info(command) => command.run(),
             Self::Export(command) => command.run(),
             Self::Import(command) => command.run(context),
+            Self::Completions(command) => Ok(command.run()),
         }
     }
 }

@@ -45,7 +45,7 @@ impl Report {
         let model = Model::load(&self.model)?;
         let table = self.reading.read_for(&model, &self.data, context)?;
         let options = ReportOptions::new()
-            .training_rows(self.train.map(|path| self.reading.read_for(&model, &path, context)).transpose()?)
+            .train(self.train.map(|path| self.reading.read_for(&model, &path, context)).transpose()?)
             .samples(self.samples)
             .steps(self.steps)
             .image_shape(self.image_shape)

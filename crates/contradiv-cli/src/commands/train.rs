@@ -10,7 +10,7 @@ use contradiv::{
 use serde_json::json;
 
 use crate::{
-    arguments::{Columns, Reading, check_output, with_labels},
+    arguments::{Columns, Mpi, Reading, check_output, with_labels},
     outcome::{Outcome, describe_evaluation},
 };
 
@@ -46,6 +46,8 @@ pub(crate) struct Train {
     /// auto lets an RBM's chains use fixed point where that is safe, and f32 does not [default: auto]
     #[arg(long)]
     precision: Option<Precision>,
+    #[command(flatten)]
+    pub(super) ranks: Mpi,
     #[command(flatten)]
     learning: Learning,
     #[command(flatten)]
@@ -126,10 +128,11 @@ impl Learning {
 }
 
 impl Train {
-    pub(super) fn run(self, context: &mut Context<'_>) -> Result<Outcome> {
+    /// Of several ranks, only one `writes`.
+    pub(super) fn run(self, writes: bool, context: &mut Context<'_>) -> Result<Outcome> {
         let mut checkpoint = self.output.clone();
         checkpoint.as_mut_os_string().push(".checkpoint");
-        for output in [&self.output, &checkpoint] {
+        for output in [&self.output, &checkpoint].into_iter().filter(|_| writes) {
             check_output(output, self.valid.iter().chain(&self.labels).chain([&self.data]))?;
         }
         let table = with_labels(self.reading.read(&self.data, context)?, self.labels.as_ref(), context)?;
@@ -142,7 +145,7 @@ impl Train {
             .device(self.device)
             .precision(self.precision)
             .time_limit(self.time_limit);
-        let trained = contradiv::train(&table, &options, context)?;
+        let trained = contradiv::train(table, &options, context)?;
 
         let description = trained.model.describe();
         let stage = description.history.last().expect("training adds to the history");
@@ -156,8 +159,10 @@ impl Train {
             Stop::Finished => format!("wrote {output} after {} updates", stage.updates),
             _ => format!("wrote {output} at the time limit, at {reached}; {resume}"),
         };
-        trained.model.save(&self.output)?;
-        if trained.stop == Stop::Finished {
+        if writes {
+            trained.model.save(&self.output)?;
+        }
+        if writes && trained.stop == Stop::Finished {
             // Most runs end before their first checkpoint.
             let _ = std::fs::remove_file(&checkpoint);
         }

@@ -26,14 +26,14 @@ pub(super) fn run(mut gallery: Gallery<'_>, _dice: &mut Dice, context: &mut Cont
     let (rows, labels, test_rows, truth) =
         (train.to_array()?, train_labels.to_array()?, test.to_array()?, test_labels.to_array()?);
     let options = TrainOptions::new().experts("bernoulli:16".parse()?).epochs(600).l2(0.01);
-    let model = contradiv::train(&train.with_classes(&train_labels)?, &options, context)?.model;
-    let predictions = model.predict(&test.with_classes(&test_labels)?, context)?;
+    let model = contradiv::train(&train.with_labels(&train_labels)?, &options, context)?.model;
+    let predictions = model.predict(&test.with_labels(&test_labels)?, context)?;
     let misses =
         test_rows.rows().into_iter().zip(&truth).filter(|(row, truth)| labels[[nearest(&rows, *row), 0]] != **truth);
     let (ours, neighbour) = (predictions.error_rate.unwrap_or_default(), misses.count() as f64 / truth.len() as f64);
 
     let samples = model.sample(SHOWN, &SampleOptions::new(), context)?;
-    let labelled = samples.with_labels_as_columns();
+    let labelled = samples.with_keys_as_columns();
     let mut order: Vec<usize> = (0..SHOWN).collect();
     order.sort_by_key(|&row| labelled.cell(row, 0).to_string());
     let shares = predictions.table.to_array()?;

@@ -78,7 +78,7 @@ pub(super) fn run(mut gallery: Gallery<'_>, dice: &mut Dice, context: &mut Conte
         let epochs = if method == Method::Em { 300 } else { 1000 };
         let (options, started) =
             (TrainOptions::new().experts(spec.parse()?).method(method).epochs(epochs), Instant::now());
-        let model = match contradiv::train(&Table::from_array(rows.view()), &options, context) {
+        let model = match contradiv::train(Table::from_array(rows.view()), &options, context) {
             Err(error) if error.kind() == ErrorKind::Diverged => {
                 lines.push((name, "fell far below independent columns".into()));
                 continue;

@@ -60,7 +60,7 @@ pub(super) fn run(mut gallery: Gallery<'_>, dice: &mut Dice, context: &mut Conte
 
     let rows = Array2::from_shape_simple_fn((2000, 1), || dice.sample::<f64, _>(StandardNormal));
     let options = TrainOptions::new().experts(format!("gaussian:{SHARED_BY}").parse()?);
-    let model = contradiv::train(&Table::from_array(rows.view()), &options, context)?.model;
+    let model = contradiv::train(Table::from_array(rows.view()), &options, context)?.model;
     let (mean, spread) =
         (array(&model, "real.center")[[0, 0]], array(&model, "experts.0.filters")[[0, 0]].abs().recip());
     let fitted = Panel::new(format!("{SHARED_BY} experts fitted to N(0, 1)"), SPAN, 0.0..0.55)

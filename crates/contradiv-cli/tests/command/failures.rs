@@ -94,3 +94,8 @@ fn without_an_adapter_the_gpu_is_refused_and_nothing_is_written() {
     assert!(status.code() == Some(1) && message.contains("no GPU was found") && message.contains("--device cpu"));
     assert!(!folder.has("model") && !folder.has("model.checkpoint"));
 }
+
+#[test]
+fn the_native_command_sends_mpi_to_the_wheel() {
+    Folder::new().fail("train bits.csv -o m --mpi", 2, &["wheel", "contradiv[mpi]"]);
+}

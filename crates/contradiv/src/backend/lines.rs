@@ -4,7 +4,9 @@ use contradiv_kernels::Step;
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::{Backend, Batch, Learner, LearnerState, ModelTerm, Rise, Scorer, Shaping, States, optimizer::Optimizer};
+use super::{
+    Backend, Batch, Ids, Learner, LearnerState, ModelTerm, Rise, Scorer, Shaping, States, optimizer::Optimizer,
+};
 use crate::{
     data::{Dataset, Lengths, Line, lines_to_rows, row_to_line},
     dense::lines,
@@ -24,6 +26,7 @@ pub(crate) struct Lines {
     /// Those of fresh chains.
     lengths: Lengths,
     chains: Vec<Line>,
+    ids: Ids,
 }
 
 /// `count` lengths in random order, spread as evenly as they can be over the given ones.
@@ -43,7 +46,7 @@ pub(crate) fn draw_lengths(lengths: &Lengths, count: usize, random: &mut Random)
 impl Lines {
     pub(crate) fn new(product: Product, reference: &Independent) -> Self {
         let lengths = product.layout().lengths().expect("the plan sends only lines here").clone();
-        Self { product, reference: reference.clone(), lengths, chains: Vec::new() }
+        Self { product, reference: reference.clone(), lengths, chains: Vec::new(), ids: Ids::default() }
     }
 
     /// The same, with every chain of one length. Longer rows are cut.
@@ -56,11 +59,11 @@ impl Lines {
     }
 
     /// The rows with every symbol free, and the hidden ones drawn given the others.
-    fn completed(&self, data: &Dataset, rows: &[usize], key: Key) -> Vec<Line> {
+    fn completed(&self, data: &Dataset, rows: &[usize], ids: &Ids, key: Key) -> Vec<Line> {
         let rung = rows.iter().any(|&row| data.has_gap(row)).then(|| LineRung::top(&self.product));
         let symbols = self.product.layout().slots() as u16;
         let complete = |workspace: &mut Workspace, (index, &row): (usize, &usize)| {
-            let (mut line, mut random) = (data.line(row), Random::new(key.at(index as u64)));
+            let (mut line, mut random) = (data.line(row), Random::new(key.at(ids.of(index))));
             if let Some(rung) = rung.as_ref().filter(|_| data.has_gap(row)) {
                 (0..COMPLETION_STEPS).for_each(|_| rung.sweep(&mut line, workspace, &mut random));
             }
@@ -76,6 +79,10 @@ impl Lines {
 }
 
 impl Backend for Lines {
+    fn set_ids(&mut self, ids: Ids) {
+        self.ids = ids;
+    }
+
     fn draw_chains(&mut self, count: usize, key: Key) {
         let (shares, mut random) = (self.reference.over(self.product.layout()).means(), Random::new(key));
         let lengths = draw_lengths(&self.lengths, count, &mut random).into_iter();
@@ -83,13 +90,13 @@ impl Backend for Lines {
     }
 
     fn set_chains(&mut self, data: &Dataset, rows: &[usize], key: Key) {
-        self.chains = self.completed(data, rows, key);
+        self.chains = self.completed(data, rows, &self.ids, key);
     }
 
     fn sweep(&mut self, steps: usize, key: Key) {
         let rung = LineRung::top(&self.product);
         self.chains.par_iter_mut().enumerate().for_each_init(Workspace::default, |workspace, (index, line)| {
-            let mut random = Random::new(key.at(index as u64));
+            let mut random = Random::new(key.at(self.ids.of(index)));
             (0..steps).for_each(|_| rung.sweep(line, workspace, &mut random));
         });
     }
@@ -101,7 +108,7 @@ impl Backend for Lines {
         chains.for_each_init(Workspace::default, |workspace, (index, (line, log_weight))| {
             for ([from, to], rise) in rungs.iter().zip(rises) {
                 *log_weight += to.log_f(line, workspace) - from.log_f(line, workspace);
-                to.sweep(line, workspace, &mut Random::new(rise.key.at(index as u64)));
+                to.sweep(line, workspace, &mut Random::new(rise.key.at(self.ids.of(index))));
             }
         });
     }
@@ -158,9 +165,11 @@ impl Learner for LinesLearner {
 
     fn learn(&mut self, batch: &Batch<'_>, step: Step, key: Key) {
         let (rows, Lines { product, chains, .. }) =
-            (self.backend.completed(batch.data, batch.rows, key), &mut self.backend);
+            (self.backend.completed(batch.data, batch.rows, &batch.ids, key), &mut self.backend);
         // Persistent chains are not as long as the batch's lines, so they are weighted to hold as many symbols.
-        let scale = symbols_in(&rows, &batch.row_weights) / symbols_in(chains, &batch.chain_weights);
+        let mut symbols = [symbols_in(&rows, &batch.row_weights), symbols_in(chains, &batch.chain_weights)];
+        batch.ranks.sum(&mut [&mut symbols]);
+        let scale = symbols[0] / symbols[1];
         let chain_weights: Vec<f32> = batch.chain_weights.iter().map(|weight| -scale * weight).collect();
         let terms = [(&rows[..], &batch.row_weights), (&chains[..chain_weights.len()], &chain_weights)];
         let (rung, mut sums) = (LineRung::top(product), vec![0.0; product.sums_len()]);
@@ -170,14 +179,14 @@ impl Learner for LinesLearner {
             let own = even_range(lines.len(), shards, index / 2);
             rung.add_sums(&lines[own.clone()], &weights[own], &mut Workspace::default(), sums);
         });
-        match self.model_term {
-            ModelTerm::Chains => {}
-            ModelTerm::Exact => {
-                let mut weights = vec![0.0; rows.iter().map(Vec::len).max().unwrap_or(0)];
-                rows.iter().zip(&batch.row_weights).for_each(|(line, &own)| weights[line.len() - 1] -= f64::from(own));
-                JointStates::new(product, 0).expect("the plan has checked").add_sums(&weights, &mut sums);
-            }
-            ModelTerm::Maximized => return product.maximize(&sums, rows.len()),
+        if self.model_term == ModelTerm::Exact {
+            let mut weights = vec![0.0; rows.iter().map(Vec::len).max().unwrap_or(0)];
+            rows.iter().zip(&batch.row_weights).for_each(|(line, &own)| weights[line.len() - 1] -= f64::from(own));
+            JointStates::new(product, 0).expect("the plan has checked").add_sums(&weights, &mut sums);
+        }
+        batch.ranks.sum_and_vote(&mut [&mut sums]);
+        if self.model_term == ModelTerm::Maximized {
+            return product.maximize(&sums, batch.total_rows);
         }
         let gradient = product.pull_back(&mut sums);
         self.optimizer.apply(product, step, gradient);

@@ -9,8 +9,10 @@ mod packed;
 mod states;
 mod trail;
 
+use std::sync::Arc;
+
 use contradiv_kernels::Step;
-use ndarray::Array2;
+use ndarray::{Array2, s};
 
 pub(crate) use self::{
     general::{General, GeneralLearner, ModelTerm, Samplers},
@@ -21,7 +23,7 @@ pub(crate) use self::{
     states::States,
     trail::{STEPS_A_RUNG, Trail},
 };
-use crate::{data::Dataset, options::choices, product::Product, random::Key, sampler::Stride};
+use crate::{data::Dataset, options::choices, product::Product, random::Key, ranks::Ranks, sampler::Stride};
 
 choices! {
     /// The arithmetic of an RBM's chains on the CPU. Parameters, scores and likelihoods are always those of f32 weights.
@@ -35,8 +37,11 @@ choices! {
 
 /// A product, its reference distribution and a set of chains.
 ///
-/// Every random number comes from the `key` of the call and the chain's index, never from a thread.
+/// Every random number comes from the `key` of the call and the chain's id, never from a thread.
 pub(crate) trait Backend: Send {
+    /// Gives ids to the chains, and to any that replace them.
+    fn set_ids(&mut self, ids: Ids);
+
     /// Replaces the chains by `count` draws from the reference.
     fn draw_chains(&mut self, count: usize, key: Key);
 
@@ -74,6 +79,20 @@ pub(crate) trait Backend: Send {
         }
         let rises: Vec<Rise> = (0..steps as u64).map(|step| Rise { from: beta, to: beta, key: key.at(step) }).collect();
         self.anneal(&rises, &mut vec![0.0; self.states().len()]);
+    }
+}
+
+/// What the random numbers of each chain or row are addressed by: the place that it would have in one process.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ids(Option<Arc<[usize]>>);
+
+impl Ids {
+    pub(crate) fn new(places: impl IntoIterator<Item = usize>) -> Self {
+        Self(Some(places.into_iter().collect()))
+    }
+
+    fn of(&self, index: usize) -> u64 {
+        *self.0.as_ref().and_then(|places| places.get(index)).unwrap_or(&index) as u64
     }
 }
 
@@ -118,18 +137,18 @@ pub(crate) struct Shaping {
     pub(crate) sparsity: f32,
 }
 
-/// The rows of one update, and the weights of both terms of its gradient, which have equal sums.
+/// This rank's rows of one update, and the weights of both terms of its gradient, which over all ranks have equal sums.
 pub(crate) struct Batch<'a> {
     pub(crate) data: &'a Dataset,
+    /// There is at least one, though it may have no weight.
     pub(crate) rows: &'a [usize],
+    pub(crate) ids: Ids,
     pub(crate) row_weights: Vec<f32>,
     pub(crate) chain_weights: Vec<f32>,
-}
-
-impl Batch<'_> {
-    pub(crate) fn total_weight(&self) -> f32 {
-        self.row_weights.iter().sum()
-    }
+    pub(crate) ranks: Ranks,
+    /// The number of rows on all the ranks, and their weight.
+    pub(crate) total_rows: usize,
+    pub(crate) total_weight: f32,
 }
 
 /// What a tempering method keeps beside the learner's own chains.
@@ -171,6 +190,17 @@ impl LearnerState {
             chains: Array2::zeros((0, product.layout().slots())),
             hidden: Array2::zeros((0, 0)),
         }
+    }
+
+    /// The state with only this rank's share of the chains.
+    pub(crate) fn divided(self, ranks: &Ranks) -> Self {
+        let own = |rows: Array2<f32>| rows.slice(s![ranks.share(rows.nrows()), ..]).to_owned();
+        Self { chains: own(self.chains), hidden: own(self.hidden), ..self }
+    }
+
+    /// The state with every rank's chains.
+    pub(crate) fn gathered(self, ranks: &Ranks) -> Self {
+        Self { chains: ranks.stack(self.chains), hidden: ranks.stack(self.hidden), ..self }
     }
 }
 

@@ -6,7 +6,7 @@
 
 use ndarray::Array2;
 
-use super::{Backend, Rise, States};
+use super::{Backend, Ids, Rise, States};
 use crate::{data::Dataset, product::Product, random::Key};
 
 /// Each rung needs a backend of its own, so it gets several steps.
@@ -21,11 +21,12 @@ pub(crate) struct Trail {
     /// The place for which `backend` was made, and the temperature there.
     place: [f32; 2],
     backend: Box<dyn Backend>,
+    ids: Ids,
 }
 
 impl Trail {
     pub(crate) fn new(stops: Vec<Product>, make: Maker) -> Self {
-        Self { backend: make(&stops[0], false), stops, make, place: [0.0; 2] }
+        Self { backend: make(&stops[0], false), stops, make, place: [0.0; 2], ids: Ids::default() }
     }
 
     /// Returns the temperature there.
@@ -43,6 +44,7 @@ impl Trail {
         }
         let states = self.backend.states();
         self.backend = (self.make)(&product, place == 1.0);
+        self.backend.set_ids(self.ids.clone());
         self.backend.set_states(&states);
         self.place = [place, along.min(1.0)];
         self.place[1]
@@ -56,6 +58,11 @@ impl Trail {
 }
 
 impl Backend for Trail {
+    fn set_ids(&mut self, ids: Ids) {
+        self.backend.set_ids(ids.clone());
+        self.ids = ids;
+    }
+
     fn draw_chains(&mut self, count: usize, key: Key) {
         self.backend.draw_chains(count, key);
     }

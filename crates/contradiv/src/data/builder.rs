@@ -94,3 +94,24 @@ impl Builder {
         Table { words, ..Table::from_matrix(self.source, self.numbers) }
     }
 }
+
+impl Table {
+    /// A table of any cells, from their rows and columns. A column that has any text holds its numbers as text too.
+    ///
+    /// ```
+    /// use contradiv::{Cell, Table};
+    ///
+    /// let rows = [[Cell::Text("oak"), Cell::Number(21.5)], [Cell::Text("elm"), Cell::Missing]];
+    /// let table = Table::from_cells(2, 2, |row, column| rows[row][column])?.with_names(["tree", "height"])?;
+    /// assert_eq!(table.cell(1, 0), Cell::Text("elm"));
+    /// # Ok::<(), contradiv::Error>(())
+    /// ```
+    pub fn from_cells<'a>(height: usize, width: usize, mut cell: impl FnMut(usize, usize) -> Cell<'a>) -> Result<Self> {
+        let mut builder = Builder::new("the table", width);
+        for row in 0..height {
+            (0..width).for_each(|column| builder.set(column, cell(row, column)));
+            builder.end_row()?;
+        }
+        Ok(builder.finish())
+    }
+}

@@ -13,7 +13,7 @@ const MOST_CLASSES: usize = 200;
 
 impl Table {
     /// Gives each row a class, from a table of one column. Training then fits a product to each class.
-    pub fn with_classes(self, labels: &Table) -> Result<Self> {
+    pub fn with_labels(self, labels: &Table) -> Result<Self> {
         if (labels.height(), labels.width()) != (self.height(), 1) {
             let (rows, columns) = (counted(labels.height(), "row"), counted(labels.width(), "column"));
             return Err(labels.error(format_args!(
@@ -22,7 +22,7 @@ impl Table {
                 counted(self.height(), "row")
             )));
         }
-        Ok(Self { classes: Some(labels.column_as_words(0)), ..self })
+        Ok(Self { labels: Some(labels.column_as_words(0)), ..self })
     }
 
     pub(super) fn column_as_words(&self, column: usize) -> Words {
@@ -37,7 +37,7 @@ pub(crate) struct Labels(Words);
 impl Labels {
     pub(super) fn of(table: &Table, schema: &Schema) -> Option<Self> {
         let column = || schema.locate_role(table, Role::Label).map(|column| table.column_as_words(column));
-        table.classes.clone().or_else(column).map(Self)
+        table.labels.clone().or_else(column).map(Self)
     }
 
     pub(super) fn select(&self, rows: &[usize]) -> Self {

@@ -1,6 +1,6 @@
 //! Checked rows, ready to be handed to a backend as slots or as bits.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use contradiv_kernels::Kernels;
 use ndarray::Array2;
@@ -73,7 +73,7 @@ impl Dataset {
 
     /// Some of the rows, with their weights scaled to a mean of 1 again.
     pub(crate) fn select(&self, rows: &[usize], schema: &Schema) -> Self {
-        let codes = self.whole.as_ref().map_or(&self.codes, |whole| &whole.codes).select(rows);
+        let codes = self.all_codes().select(rows);
         let mean = rows.iter().map(|&row| f64::from(self.weight(row))).sum::<f64>() / rows.len() as f64;
         Self {
             weights: self.weights.as_ref().map(|weights| rows.iter().map(|&row| weights[row] / mean as f32).collect()),
@@ -82,18 +82,43 @@ impl Dataset {
         }
     }
 
+    /// Some of the rows as they are, weights included. Two more follow them, so that a plan for these suits all: the
+    /// longest line, and a row with a gap if there is one.
+    pub(crate) fn portion(&self, rows: Range<usize>, schema: &Schema) -> Self {
+        let longest = (0..self.len()).take_while(|_| self.layout.is_lines()).max_by_key(|&row| self.length(row));
+        let rows: Vec<usize> = rows.chain([longest.unwrap_or(0)]).chain(self.gappy.first().copied()).collect();
+        let weights = self.weights.as_ref().map(|weights| rows.iter().map(|&row| weights[row]).collect());
+        Self { weights, soft: self.soft, ..self.select(&rows, schema) }
+    }
+
+    /// These rows and then those of another, without weights or labels.
+    pub(crate) fn followed_by(&self, later: &Self, schema: &Schema) -> Self {
+        let mut codes = Matrix::clone(self.all_codes());
+        (0..later.len()).for_each(|row| codes.push_entries(later.all_codes().entries(row)));
+        Self::coded(Arc::new(codes), schema)
+    }
+
+    /// Those of every column, with a slot or not.
+    fn all_codes(&self) -> &Matrix {
+        self.whole.as_ref().map_or(&self.codes, |whole| &whole.codes)
+    }
+
     /// The rows of positive weight of a table as the user has it, transformed and weighted.
     pub(crate) fn weighted(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> Result<Self> {
-        let table = schema.weighted_rows(table)?;
-        let data = Self::new(&table, schema, soft, seed)?;
-        Ok(Self { weights: row_weights(&table, schema.locate_role(&table, Role::Weights), schema)?, ..data })
+        Self::of_weighted_rows(&*schema.weighted_rows(table)?, schema, soft, seed)
+    }
+
+    /// The same, of a table that [`Schema::weighted_rows`] gave.
+    pub(crate) fn of_weighted_rows(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> Result<Self> {
+        let data = Self::new(table, schema, soft, seed)?;
+        Ok(Self { weights: row_weights(table, schema.locate_role(table, Role::Weights), schema)?, ..data })
     }
 
     /// Rows given as slots.
     pub(crate) fn from_slots(layout: &Arc<Layout>, rows: &Array2<f32>) -> Self {
         let mut codes = Matrix::dense(layout.columns().len());
         for row in lines(rows) {
-            let code = |(support, slots): &(Support, std::ops::Range<usize>)| match support {
+            let code = |(support, slots): &(Support, Range<usize>)| match support {
                 Support::Categorical(_) if !row[slots.start].is_nan() => support.read_state(&row[slots.clone()]) as f64,
                 _ => row[slots.start].into(),
             };
@@ -177,7 +202,7 @@ impl Dataset {
 
     /// A cell as the user gave it, or NaN. The column counts among all of the schema's.
     pub(crate) fn code(&self, row: usize, column: usize) -> f64 {
-        self.whole.as_ref().map_or(&self.codes, |whole| &whole.codes).get(row, column)
+        self.all_codes().get(row, column)
     }
 
     /// As the user gave them, before any rule filled a gap.

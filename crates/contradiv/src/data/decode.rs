@@ -126,7 +126,7 @@ impl Schema {
         let carried = (0..input.width()).filter(|&column| is_carried[column]).map(|column| {
             (input.name(column).into_owned(), Words::spelling((0..input.height()).map(|row| input.cell(row, column))))
         });
-        Ok(Table { labels: input.labels.iter().cloned().chain(carried).collect(), ..output })
+        Ok(Table { keys: input.keys.iter().cloned().chain(carried).collect(), ..output })
     }
 }
 

@@ -28,7 +28,8 @@ impl Schema {
         if table.nature == Nature::Lines {
             return Self::of_lines(table, options);
         }
-        let mut kinds = BTreeMap::new();
+        let mut kinds: BTreeMap<_, _> =
+            table.categories.keys().map(|&column| (column, ColumnKind::Categorical)).collect();
         for (name, kind) in &options.kinds {
             kinds.insert(table.find(name, "--columns")?, *kind);
         }
@@ -49,7 +50,7 @@ impl Schema {
             roles.insert(table.find(name, "--weights")?, Role::Weights);
         }
         if let Some(name) = &options.label {
-            if table.classes.is_some() {
+            if table.labels.is_some() {
                 return Err(Error::options("--label and --labels both give the classes; leave one out"));
             }
             roles.insert(table.find(name, "--label")?, Role::Label);
@@ -65,7 +66,11 @@ impl Schema {
 
         let is_open = |column: &usize| !kinds.contains_key(column) && !table.words.contains_key(column);
         let open: Vec<&Survey> = modelled.iter().filter(|column| is_open(column)).map(|&at| &surveys[at]).collect();
-        let grey = options.binarize.map(|binarize| grey_scale(table, binarize, &open)).transpose()?;
+        let grey =
+            options.binarize.map(|binarize| grey_scale(table, binarize, options.grey_range, &open)).transpose()?;
+        if options.grey_range.is_some() && grey.is_none() {
+            return Err(Error::options("--grey-range is for --binarize; add that, or leave it out"));
+        }
         let neighbours =
             if transforms.change_values() { Neighbours::Measurements } else { Neighbours::of(table, &open) };
         let column = |&column: &usize| {
@@ -118,11 +123,14 @@ fn require_distinct_names(table: &Table, columns: &[usize]) -> Result<()> {
     }
 }
 
-fn grey_scale(table: &Table, binarize: Binarize, surveys: &[&Survey]) -> Result<GreyScale> {
+fn grey_scale(table: &Table, binarize: Binarize, range: Option<[f64; 2]>, surveys: &[&Survey]) -> Result<GreyScale> {
     let low = surveys.iter().map(|survey| survey.low).fold(f64::INFINITY, f64::min);
     let high = surveys.iter().map(|survey| survey.high).fold(f64::NEG_INFINITY, f64::max);
+    let [low, high] = range.unwrap_or([low, high]);
     if low < high && (high - low).is_finite() {
         Ok(GreyScale { binarize, low, high })
+    } else if range.is_some() {
+        Err(Error::options("--grey-range must rise, as in 0..255"))
     } else {
         Err(table.error("--binarize needs numbers that span a range, and there are none; leave it out"))
     }
@@ -243,7 +251,7 @@ pub(super) fn real(table: &Table, column: usize, survey: &Survey) -> Result<Codi
 }
 
 fn categorical(table: &Table, column: usize) -> Result<Coding> {
-    limited(table, column, levels(table, column))
+    limited(table, column, table.categories.get(&column).cloned().unwrap_or_else(|| levels(table, column)))
 }
 
 pub(super) fn limited(table: &Table, column: usize, levels: Vec<String>) -> Result<Coding> {

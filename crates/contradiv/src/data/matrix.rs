@@ -236,7 +236,11 @@ impl Matrix {
 
     /// The given rows, in the given order.
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        self.copy(rows.iter().copied(), self.width)
+        if !self.is_bits() {
+            return self.copy(rows.iter().copied(), self.width);
+        }
+        let words = rows.iter().filter_map(|&row| self.bits(row)).flatten().copied().collect();
+        Self { width: self.width, height: rows.len(), cells: Cells::Bits(words) }
     }
 
     /// The matrix with columns of zeros on the right.

@@ -40,8 +40,8 @@ pub(crate) use self::{
     lines::{Lengths, Line, lines_to_rows, row_to_line},
     matrix::Matrix,
     recode::Soft,
-    schema::Schema,
-    table::Nature,
+    schema::{Role, Schema},
+    table::{Nature, Origins},
     weights::without_weightless,
     whitening::{Metric, Whitening},
     words::Words,
@@ -51,12 +51,12 @@ pub use self::{
     layout::{Layout, Support},
     options::ColumnOptions,
     schema::{Binarize, ColumnKind},
-    split::{Split, SplitOptions, SplitRule, split},
+    split::SplitRule,
     table::Table,
     transform::Returns,
 };
 #[cfg(feature = "io")]
 pub(crate) use self::{
     lines::{HIDDEN, LINE_END, LONGEST_LINE},
-    table::{Origins, Reading},
+    table::Reading,
 };

@@ -12,6 +12,8 @@ options! {
     pub struct ColumnOptions {
         /// Makes binary every column of numbers that is given no other kind.
         binarize: Binarize,
+        /// The values that `binarize` takes for off and on: by default the lowest and highest of the training rows.
+        grey_range: [f64; 2],
         /// Takes the columns of numbers for prices, oldest first, and models their returns.
         returns: Returns,
         /// Subtracts from each row the mean of its real columns.
@@ -54,6 +56,7 @@ impl ColumnOptions {
     /// The options as the command takes them, quoted for a shell.
     pub(crate) fn typed(&self) -> Vec<String> {
         let given = (self.binarize.iter().map(|binarize| ("binarize", binarize.to_string())))
+            .chain(self.grey_range.iter().map(|[low, high]| ("grey-range", format!("{low}..{high}"))))
             .chain(self.returns.iter().map(|returns| ("returns", returns.to_string())))
             .chain(self.reweight.iter().map(|identity| ("reweight", identity.to_string())))
             .chain(self.kinds.iter().map(|(column, kind)| ("columns", format!("{column}={kind}"))))

@@ -153,7 +153,16 @@ impl Coding {
 impl Schema {
     /// Unnamed columns of 0 and 1.
     pub(crate) fn binary(width: usize) -> Self {
-        let column = |index: usize| Column { name: (index + 1).to_string(), coding: Coding::Binary { labels: None } };
+        Self::uniform(width, Coding::Binary { labels: None })
+    }
+
+    /// Unnamed columns of these categories.
+    pub(crate) fn categorical(width: usize, levels: Vec<String>) -> Self {
+        Self::uniform(width, Coding::Categorical { levels })
+    }
+
+    fn uniform(width: usize, coding: Coding) -> Self {
+        let column = |index: usize| Column { name: (index + 1).to_string(), coding: coding.clone() };
         Self { columns: (0..width).map(column).collect(), ..Self::default() }
     }
 

@@ -1,4 +1,4 @@
-//! Dividing a table into training and test rows, such that the one does not give the other away.
+//! Rules that divide rows into two parts, such that the one does not give the other away.
 
 use std::{fmt, str::FromStr};
 
@@ -6,15 +6,11 @@ use indexmap::IndexMap;
 
 use super::{
     identity::Likeness,
-    options::ColumnOptions,
     schema::{Role, Schema},
     table::{Nature, Table},
-    transform::Returns,
 };
 use crate::{
     error::{Error, Result, quoted},
-    host::Context,
-    options::options,
     random::{Purpose, Random},
 };
 
@@ -34,50 +30,9 @@ pub enum SplitRule {
     Group(String),
 }
 
-options! {
-    /// How to split a table.
-    pub struct SplitOptions {
-        /// The share of the rows to hold out: 0.2 by default.
-        test: f64,
-        /// The rule. By default: `identity:0.8` for an alignment, `last` for dated rows and for text, by picture for
-        /// patches, and otherwise `random`.
-        by: SplitRule,
-        /// Turns prices into returns first, since a gap that a split leaves would make a false return.
-        returns: Returns,
-    }
-}
-
-/// The two parts of a table, each in its original order.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Split {
-    /// The rows to train on.
-    pub train: Table,
-    /// The rows held out.
-    pub test: Table,
-    /// The rule that was followed.
-    pub rule: SplitRule,
-}
-
-/// Divides a table into training and test rows.
-pub fn split(table: &Table, options: &SplitOptions, context: &mut Context<'_>) -> Result<Split> {
-    let share = options.test.unwrap_or(0.2);
-    if !(share > 0.0 && share < 1.0) {
-        return Err(Error::options("--test must be a share between 0 and 1, such as 0.2"));
-    }
-    let schema = Schema::infer(table, &ColumnOptions::new().returns(options.returns))?;
-    let table = &*schema.prepare(table)?;
-    let rule = options.by.clone().unwrap_or_else(|| SplitRule::suiting(table, &schema));
-    if schema.locate_role(table, Role::Date).is_some() && options.returns.is_none() && rule != SplitRule::Last {
-        context.warn("if these rows are prices, split with --returns: each gap would otherwise make a false return");
-    }
-    let [train, test] = rule.divide(table, &schema, share, context)?;
-    Ok(Split { train: table.select_rows(&train), test: table.select_rows(&test), rule })
-}
-
 impl SplitRule {
     pub(crate) fn suiting(table: &Table, schema: &Schema) -> Self {
-        match (table.nature, &table.labels[..]) {
+        match (table.nature, &table.keys[..]) {
             (Nature::Alignment, _) => Self::Identity(0.8),
             (Nature::Lines | Nature::Positions, _) => Self::Last,
             (_, [(pictures, _)]) if table.reading.patches.is_some() => Self::Group(pictures.clone()),
@@ -86,17 +41,15 @@ impl SplitRule {
         }
     }
 
+    pub(crate) fn rows_wanted(rows: usize, share: f64) -> usize {
+        ((share * rows as f64).round() as usize).max(1)
+    }
+
     /// The rows to keep and those to hold out, of a table that the schema has prepared.
-    pub(crate) fn divide(
-        &self,
-        table: &Table,
-        schema: &Schema,
-        share: f64,
-        context: &mut Context<'_>,
-    ) -> Result<[Vec<usize>; 2]> {
+    pub(crate) fn divide(&self, table: &Table, schema: &Schema, share: f64, seed: u64) -> Result<[Vec<usize>; 2]> {
         let (rule, rows) = (self, table.height());
-        let wanted = ((share * rows as f64).round() as usize).max(1);
-        let mut random = Random::new(Purpose::Split.key(context.chosen_seed()));
+        let wanted = Self::rows_wanted(rows, share);
+        let mut random = Random::new(Purpose::Split.key(seed));
         let mut test: Vec<usize> = match rule {
             SplitRule::Random => random.permutation(rows)[..wanted].to_vec(),
             SplitRule::Last => (rows - wanted..rows).collect(),
@@ -121,16 +74,13 @@ impl SplitRule {
                 table.error(format_args!("its {rows} rows cannot be divided by {rule}; choose a finer rule with --by"))
             );
         }
-        if 4 * test.len().abs_diff(wanted) > wanted {
-            context.warn(format!("{rule} keeps so many rows together that {} are held out, not {wanted}", test.len()));
-        }
         let train: Vec<usize> = (0..rows).filter(|row| test.binary_search(row).is_err()).collect();
         Ok([train, test])
     }
 }
 
 fn groups_by(table: &Table, name: &str) -> Result<Vec<Vec<usize>>> {
-    let values: Vec<String> = match table.labels.iter().find(|(label, _)| label.eq_ignore_ascii_case(name)) {
+    let values: Vec<String> = match table.keys.iter().find(|(label, _)| label.eq_ignore_ascii_case(name)) {
         Some((_, words)) => (0..table.height()).map(|row| words.cell(row).to_string()).collect(),
         None => {
             let column = table.find(name, "--by group")?;

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap, fmt, sync::Arc};
 
+use indexmap::IndexSet;
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
@@ -21,10 +22,14 @@ pub struct Table {
     pub(crate) origins: Origins,
     /// Height and width, when each row is a picture.
     pub(crate) image: Option<[usize; 2]>,
-    /// Named columns that only label the rows, such as record names. They are no part of the width.
-    pub(crate) labels: Vec<(String, Words)>,
+    /// Named columns that only name the rows, such as record names. They are no part of the width.
+    pub(crate) keys: Vec<(String, Words)>,
     /// Each row's class, if that came from a file of its own.
-    pub(crate) classes: Option<Words>,
+    pub(crate) labels: Option<Words>,
+    /// Each row's weight, if that came from no column.
+    pub(crate) weights: Option<Vec<f64>>,
+    /// The columns that were declared categorical, with all their categories.
+    pub(crate) categories: BTreeMap<usize, Vec<String>>,
     pub(crate) nature: Nature,
     pub(crate) reading: Reading,
 }
@@ -77,14 +82,59 @@ impl Reading {
     }
 }
 
+impl From<Table> for Cow<'_, Table> {
+    fn from(table: Table) -> Self {
+        Self::Owned(table)
+    }
+}
+
+impl<'a> From<&'a Table> for Cow<'a, Table> {
+    fn from(table: &'a Table) -> Self {
+        Self::Borrowed(table)
+    }
+}
+
 impl Table {
     /// A table of numbers, in which NaN marks a missing cell.
     pub fn from_array<T: Copy + Into<f64>>(rows: ArrayView2<'_, T>) -> Self {
-        let mut numbers = Matrix::dense(rows.ncols());
+        let (mut numbers, mut values) = (Matrix::dense(rows.ncols()), ndarray::Array1::zeros(rows.ncols()));
         for row in rows.rows() {
-            numbers.push(&row.iter().map(|&value| value.into()).collect::<Vec<_>>());
+            values.zip_mut_with(&row, |own, &value| *own = value.into());
+            numbers.push(values.as_slice().expect("it is contiguous"));
         }
         Self::from_matrix("the table", numbers)
+    }
+
+    /// A sparse table, from rows, columns and values in any order. Entries for one cell add up, and any other cell is zero.
+    pub fn from_entries(
+        height: usize,
+        width: usize,
+        entries: impl IntoIterator<Item = (usize, usize, f64)>,
+    ) -> Result<Self> {
+        let entries: Vec<_> = entries.into_iter().collect();
+        match entries.iter().find(|&&(row, column, _)| row >= height || column >= width) {
+            Some((row, column, _)) => Err(Error::input(
+                "the table",
+                format_args!("the entry at {row}, {column} lies outside its {height} x {width}; count from 0"),
+            )),
+            None => Ok(Self::from_matrix("the table", Matrix::from_entries(height, width, entries))),
+        }
+    }
+
+    /// Declares a column categorical, with these categories whether or not the rows show them all. The column counts from 0.
+    pub fn with_categories(
+        mut self,
+        column: usize,
+        categories: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Result<Self> {
+        let categories: IndexSet<String> = categories.into_iter().map(Into::into).collect();
+        if column >= self.width() || categories.is_empty() {
+            return Err(
+                self.error(format_args!("column {column} needs to be below {}, and to have a category", self.width()))
+            );
+        }
+        self.categories.insert(column, categories.into_iter().collect());
+        Ok(self)
     }
 
     pub(crate) fn from_matrix(source: impl Into<String>, numbers: Matrix) -> Self {
@@ -96,8 +146,10 @@ impl Table {
             words: BTreeMap::new(),
             origins: Origins::InOrder,
             image: None,
-            labels: Vec::new(),
-            classes: None,
+            keys: Vec::new(),
+            labels: None,
+            weights: None,
+            categories: BTreeMap::new(),
             nature: Nature::Table,
             reading: Reading::default(),
         }
@@ -169,16 +221,18 @@ impl Table {
                 Origins::Lines(origins) => Origins::Lines(pick(origins)),
             },
             image: self.image,
-            labels: self.labels.iter().map(|(name, words)| (name.clone(), words.select(rows))).collect(),
-            classes: self.classes.as_ref().map(|words| words.select(rows)),
+            keys: self.keys.iter().map(|(name, words)| (name.clone(), words.select(rows))).collect(),
+            labels: self.labels.as_ref().map(|words| words.select(rows)),
+            weights: self.weights.as_ref().map(|weights| rows.iter().map(|&row| weights[row]).collect()),
+            categories: self.categories.clone(),
             nature: self.nature,
             reading: self.reading.clone(),
         }
     }
 
-    /// The table with the columns that label its rows, such as dates and record names, put first among the others.
-    pub fn with_labels_as_columns(&self) -> Cow<'_, Self> {
-        let added = self.labels.len();
+    /// The table with the columns that name its rows, such as dates and record names, put first among the others.
+    pub fn with_keys_as_columns(&self) -> Cow<'_, Self> {
+        let added = self.keys.len();
         if added == 0 {
             return Cow::Borrowed(self);
         }
@@ -186,11 +240,11 @@ impl Table {
         for row in 0..self.height() {
             numbers.push_entries(self.numbers.entries(row).into_iter().map(|(column, value)| (added + column, value)));
         }
-        let (names, labels): (Vec<String>, Vec<Words>) = self.labels.iter().cloned().unzip();
+        let (names, keys): (Vec<String>, Vec<Words>) = self.keys.iter().cloned().unzip();
         let shifted = self.words.iter().map(|(column, words)| (added + column, words.clone()));
         Cow::Owned(Self {
             names: self.names.as_ref().map(|own| [&names[..], own].concat()),
-            words: (0..).zip(labels).chain(shifted).collect(),
+            words: (0..).zip(keys).chain(shifted).collect(),
             origins: self.origins.clone(),
             ..Self::from_matrix(&self.source, numbers)
         })

@@ -7,11 +7,11 @@ use super::{
     schema::{Role, Schema},
     table::Table,
 };
-use crate::error::{Result, quoted};
+use crate::error::{Result, counted, quoted};
 
-/// The weights from a column and from `--reweight` together, scaled to a mean of 1, or `None` if there are neither.
+/// The given weights and those from `--reweight` together, scaled to a mean of 1, or `None` if there are neither.
 pub(super) fn row_weights(table: &Table, column: Option<usize>, schema: &Schema) -> Result<Option<Vec<f32>>> {
-    let mut weights = column.map(|column| read_weights(table, column)).transpose()?;
+    let mut weights = given_weights(table, column)?;
     if let Some(identity) = schema.transforms.reweight {
         let neighbours = Likeness::new(table, &schema.locate(table)?, identity)?.neighbour_counts();
         let weights = weights.get_or_insert_with(|| vec![1.0; table.height()]);
@@ -21,6 +21,18 @@ pub(super) fn row_weights(table: &Table, column: Option<usize>, schema: &Schema)
         let mean: f64 = weights.iter().map(|weight| weight / weights.len() as f64).sum();
         weights.iter().map(|weight| (weight / mean) as f32).collect()
     }))
+}
+
+/// Those of a column, or else the table's own.
+fn given_weights(table: &Table, column: Option<usize>) -> Result<Option<Vec<f64>>> {
+    match (column, &table.weights) {
+        (Some(_), Some(_)) => Err(table.error("its rows are weighted twice; leave out --weights")),
+        (Some(column), None) => read_weights(table, column).map(Some),
+        (None, Some(own)) if own.iter().all(|&weight| weight == 0.0) => {
+            Err(table.error("every weight is zero; give some row a positive weight"))
+        }
+        (None, own) => Ok(own.clone()),
+    }
 }
 
 fn read_weights(table: &Table, column: usize) -> Result<Vec<f64>> {
@@ -37,20 +49,39 @@ fn read_weights(table: &Table, column: usize) -> Result<Vec<f64>> {
 }
 
 /// The table less its rows of weight zero, which must not even shape a column's kind or scale.
-pub(crate) fn without_weightless(table: &Table, column: Option<usize>) -> Result<Cow<'_, Table>> {
-    let Some(column) = column else { return Ok(Cow::Borrowed(table)) };
-    let weights = read_weights(table, column)?;
+pub(crate) fn without_weightless(table: Cow<'_, Table>, column: Option<usize>) -> Result<Cow<'_, Table>> {
+    let Some(weights) = given_weights(&table, column)? else { return Ok(table) };
     let kept: Vec<usize> = (0..table.height()).filter(|&row| weights[row] > 0.0).collect();
-    Ok(if kept.len() == table.height() { Cow::Borrowed(table) } else { Cow::Owned(table.select_rows(&kept)) })
+    Ok(if kept.len() == table.height() { table } else { Cow::Owned(table.select_rows(&kept)) })
 }
 
 impl Schema {
     /// The table as training sees it: transformed, and without its rows of weight zero.
     pub(crate) fn weighted_rows<'a>(&self, table: &'a Table) -> Result<Cow<'a, Table>> {
         let table = self.prepare(table)?;
-        Ok(match without_weightless(&table, self.locate_role(&table, Role::Weights))? {
-            Cow::Owned(kept) => Cow::Owned(kept),
-            Cow::Borrowed(_) => table,
-        })
+        let column = self.locate_role(&table, Role::Weights);
+        without_weightless(table, column)
+    }
+}
+
+impl Table {
+    /// Gives each row a weight of 0 or more. A row of weight 0 counts as absent.
+    pub fn with_weights(self, weights: impl IntoIterator<Item = f64>) -> Result<Self> {
+        let weights: Vec<f64> = weights.into_iter().collect();
+        if weights.len() != self.height() {
+            return Err(self.error(format_args!(
+                "{} were given for {}",
+                counted(weights.len(), "weight"),
+                counted(self.height(), "row")
+            )));
+        }
+        match weights.iter().position(|weight| !(weight.is_finite() && *weight >= 0.0)) {
+            Some(row) => Err(self.error(format_args!(
+                "{} has the weight {}; give a number of 0 or more",
+                self.place(row),
+                weights[row]
+            ))),
+            None => Ok(Self { weights: Some(weights), ..self }),
+        }
     }
 }

@@ -40,6 +40,10 @@ impl Bernoulli {
 }
 
 impl Switches for Bernoulli {
+    fn count(&self) -> usize {
+        self.units
+    }
+
     fn logits(&self, parameters: &[f32], rows: ArrayView2<'_, f32>) -> Scratch {
         let (weights, bias) = self.split(parameters);
         let mut logits = Scratch::repeat(rows.nrows(), bias);
@@ -113,27 +117,6 @@ impl Internals for Bernoulli {
 
     fn listable(&self) -> Option<&dyn Listable> {
         Some(self)
-    }
-}
-
-impl Hidden for Bernoulli {
-    fn add_draw(
-        &self,
-        parameters: &[f32],
-        rows: ArrayView2<'_, f32>,
-        beta: f32,
-        random: &mut [Random],
-        field: &mut Field,
-    ) {
-        self.add_to_field(parameters, switches::draw(self.logits(parameters, rows), beta, random).view(), field);
-    }
-
-    fn features(&self) -> usize {
-        self.units
-    }
-
-    fn expect(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, mut features: ArrayViewMut2<'_, f32>) {
-        features.assign(&switches::probabilities(self.logits(parameters, rows), 1.0));
     }
 }
 

@@ -100,6 +100,8 @@ pub trait Listable {
 
 /// A bank of binary hidden states, in the stages that let a chain's gradient and its next Gibbs step share their logits.
 pub trait Switches {
+    fn count(&self) -> usize;
+
     fn logits(&self, form: &[f32], rows: ArrayView2<'_, f32>) -> Scratch;
 
     /// The gradient, from each switch's probability.

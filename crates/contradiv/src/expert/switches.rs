@@ -1,12 +1,28 @@
 //! Experts of the form `1 + exp(beta * logit)`, each with a hidden switch. Arrays have a column for each expert.
 
 use contradiv_kernels::Kernels;
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 
+use super::{Field, Hidden, internals::Switches};
 use crate::{
     dense::{Scratch, flat_mut, lines, lines_mut},
     random::Random,
 };
+
+#[doc(hidden)]
+impl<S: Switches> Hidden for S {
+    fn add_draw(&self, form: &[f32], rows: ArrayView2<'_, f32>, beta: f32, random: &mut [Random], field: &mut Field) {
+        self.add_to_field(form, draw(self.logits(form, rows), beta, random).view(), field);
+    }
+
+    fn features(&self) -> usize {
+        self.count()
+    }
+
+    fn expect(&self, form: &[f32], rows: ArrayView2<'_, f32>, mut features: ArrayViewMut2<'_, f32>) {
+        features.assign(&probabilities(self.logits(form, rows), 1.0));
+    }
+}
 
 pub(super) fn add_log_f(logits: &Array2<f32>, beta: f32, totals: &mut [f64]) {
     let kernels = Kernels::detect();
@@ -29,7 +45,7 @@ pub(super) fn slopes(logits: Scratch, beta: f32) -> Scratch {
 }
 
 /// `beta` where a switch is drawn on, and 0 elsewhere.
-pub(super) fn draw(logits: Scratch, beta: f32, random: &mut [Random]) -> Scratch {
+fn draw(logits: Scratch, beta: f32, random: &mut [Random]) -> Scratch {
     let mut states = probabilities(logits, beta);
     lines_mut(&mut states).zip(random).for_each(|(row, random)| random.turn_on(row, beta));
     states

@@ -39,13 +39,13 @@ impl UniGauss {
         let sides = layout.real_slots().iter().map(|&slot| layout.bounds(slot));
         Ok(Self { layout: layout.clone(), components, log_volume: sides.map(|[low, high]| (high - low).ln()).sum() })
     }
-
-    fn count(&self) -> usize {
-        self.components.count
-    }
 }
 
 impl Switches for UniGauss {
+    fn count(&self) -> usize {
+        self.components.count
+    }
+
     fn logits(&self, form: &[f32], rows: ArrayView2<'_, f32>) -> Scratch {
         self.components.log_densities(form, self.layout.reals(rows).view())
     }
@@ -171,20 +171,6 @@ impl Form for UniGauss {
         let (log_odds, own) = gradient.split_at_mut(self.count());
         log_odds.iter_mut().zip(&*sums).for_each(|(slope, mass)| *slope += mass);
         self.components.pull_back(&parameters[self.count()..], form, sums, own);
-    }
-}
-
-impl Hidden for UniGauss {
-    fn add_draw(&self, form: &[f32], rows: ArrayView2<'_, f32>, beta: f32, random: &mut [Random], field: &mut Field) {
-        self.add_to_field(form, switches::draw(self.logits(form, rows), beta, random).view(), field);
-    }
-
-    fn features(&self) -> usize {
-        self.count()
-    }
-
-    fn expect(&self, form: &[f32], rows: ArrayView2<'_, f32>, mut features: ArrayViewMut2<'_, f32>) {
-        features.assign(&switches::probabilities(self.logits(form, rows), 1.0));
     }
 }
 

@@ -143,14 +143,14 @@ fn to_table(source: &str, records: &[Record]) -> Result<Table> {
     }
     Ok(Table {
         nature: Nature::Alignment,
-        labels: vec![("name".into(), Words::spelling(records.iter().map(|record| Cell::Text(&record.name))))],
+        keys: vec![("name".into(), Words::spelling(records.iter().map(|record| Cell::Text(&record.name))))],
         origins: Origins::Lines(records.iter().map(|record| record.line).collect()),
         ..builder.finish()
     })
 }
 
 fn record_name(table: &Table, row: usize) -> String {
-    let label = table.labels.first().and_then(|(_, names)| names.get(row));
+    let label = table.keys.first().and_then(|(_, names)| names.get(row));
     label.map_or_else(|| format!("sample_{}", row + 1), |name| name.replace('\n', " "))
 }
 

@@ -82,6 +82,11 @@ fn read_source(
     options: &ReadOptions,
     context: &mut Context<'_>,
 ) -> Result<Table> {
+    if source.start.starts_with(b"\x89HDF\r\n") {
+        return Err(
+            source.error("it is an HDF5 file; read it in Python with contradiv.rbms.load_data, or save it as .npy")
+        );
+    }
     let format = options.format.or(named).unwrap_or_else(|| guess_format(source, options, context));
     if options.missing.is_some() && format != Format::Lines {
         return Err(

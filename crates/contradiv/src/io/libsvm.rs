@@ -58,7 +58,7 @@ pub(super) fn read(source: &mut Source<'_>, from_zero: bool) -> Result<Table> {
     table.reading.from_zero = from_zero;
     Ok(Table {
         nature: Nature::OpenEnded,
-        labels: vec![("label".into(), labels)],
+        keys: vec![("label".into(), labels)],
         origins: Origins::Lines(lines),
         ..table
     })
@@ -67,7 +67,7 @@ pub(super) fn read(source: &mut Source<'_>, from_zero: bool) -> Result<Table> {
 pub(super) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
     let first_index = usize::from(!table.reading.from_zero);
     for row in 0..table.height() {
-        let label = table.labels.first().and_then(|(_, labels)| labels.get(row));
+        let label = table.keys.first().and_then(|(_, labels)| labels.get(row));
         write!(writer, "{}", label.filter(|label| !label.contains([' ', '\t', '\n', ':', '#'])).unwrap_or("0"))?;
         let mut entries = table.numbers.entries(row);
         // Zeros in the first row keep the width, and the index from which columns count.

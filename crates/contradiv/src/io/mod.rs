@@ -14,9 +14,9 @@ mod npy;
 mod npz;
 mod output;
 mod parameters;
-mod parquet;
+pub(crate) mod parquet;
 mod pictures;
-mod sequences;
+pub(crate) mod sequences;
 mod source;
 mod text;
 
@@ -26,5 +26,4 @@ pub use self::{
     input::{ReadOptions, read, read_from},
     output::{WriteOptions, write, write_to},
     parameters::{export, import},
-    parquet::is_panic_handled,
 };

@@ -72,8 +72,8 @@ fn encoder<'a>(
     let shape = options.image_shape.or(table.image);
     let mosaic = (format == Format::Png).then(|| Mosaic::plan(table.height(), table.width(), shape)).transpose()?;
     Ok(move |writer: &mut dyn Write| match format {
-        Format::Csv => delimited::write(&table.with_labels_as_columns(), b',', writer),
-        Format::Tsv => delimited::write(&table.with_labels_as_columns(), b'\t', writer),
+        Format::Csv => delimited::write(&table.with_keys_as_columns(), b',', writer),
+        Format::Tsv => delimited::write(&table.with_keys_as_columns(), b'\t', writer),
         Format::Npy => npy::write(table, writer),
         Format::Npz => npz::write(&[("rows", table)], |table, writer| npy::write(table, writer), writer),
         Format::Idx => idx::write(table, writer),

@@ -41,7 +41,6 @@ thread_local! {
 }
 
 /// Whether a panic on this thread would be caught and returned as an error, so that a panic hook need not print it.
-#[doc(hidden)]
 pub fn is_panic_handled() -> bool {
     DECODING.get()
 }
@@ -114,7 +113,7 @@ fn number(field: &Field) -> Option<f64> {
 }
 
 pub(super) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
-    writer.write_all(&encode(&table.with_labels_as_columns()).map_err(io::Error::other)?)
+    writer.write_all(&encode(&table.with_keys_as_columns()).map_err(io::Error::other)?)
 }
 
 /// The plainest type that holds every cell of a column.

@@ -126,6 +126,6 @@ impl Rows {
             .table
             .filter(|_| !self.names.dictionary.is_empty())
             .ok_or_else(|| Error::input(&self.source, "its pictures are smaller than one patch; lower --patches"))?;
-        Ok(Table { image: Some(shape), labels: vec![("picture".into(), self.names)], ..builder.finish() })
+        Ok(Table { image: Some(shape), keys: vec![("picture".into(), self.names)], ..builder.finish() })
     }
 }

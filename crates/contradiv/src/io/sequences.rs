@@ -46,7 +46,7 @@ pub(super) fn write_lines(table: &Table, writer: &mut dyn Write) -> io::Result<(
 }
 
 /// A row's cells with nothing between them, up to any end of line.
-pub(super) fn joined(table: &Table, row: usize, missing: &str) -> String {
+pub(crate) fn joined(table: &Table, row: usize, missing: &str) -> String {
     let cells =
         (0..table.width()).map(|column| table.cell(row, column)).take_while(|&cell| cell != Cell::Text(LINE_END));
     cells.map(|cell| if cell == Cell::Missing { missing.into() } else { cell.to_string() }).collect()

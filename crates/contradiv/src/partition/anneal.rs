@@ -2,9 +2,10 @@
 
 use super::ladder::Ladder;
 use crate::{
-    backend::{Backend, Rise},
+    backend::{Backend, Ids, Rise},
     error::Result,
     field::Independent,
+    host::Context,
     numeric::{Estimate, log_sum_exp},
     product::{Product, Rung},
     random::Key,
@@ -47,6 +48,31 @@ pub(crate) fn walk(
         done += stretch.len();
         report(done)?;
     }
+}
+
+/// As [`walk`], with each rank walking only its share of the chains. The others are then good only for another such walk.
+pub(super) fn walk_together(
+    backend: &mut (impl Backend + ?Sized),
+    chains: usize,
+    rises: impl Iterator<Item = Rise>,
+    context: &mut Context<'_>,
+    mut report: impl FnMut(&mut Context<'_>, usize) -> Result<()>,
+) -> Result<Vec<f64>> {
+    let ranks = context.ranks.clone();
+    if ranks.is_alone() || chains < ranks.count() {
+        return walk(backend, chains, rises, |done| report(context, done));
+    }
+    let own = ranks.share(chains);
+    backend.set_states(&backend.states().select(&Vec::from_iter(own.clone())));
+    backend.set_ids(Ids::new(own.clone()));
+    let log_weights = walk(backend, own.len(), rises, |done| {
+        ranks.sum_and_vote(&mut []);
+        report(context, done)
+    })?;
+    backend.set_ids(Ids::default());
+    let nearest_own = |chain: usize| chain.clamp(own.start, own.end - 1) - own.start;
+    backend.set_states(&backend.states().select(&Vec::from_iter((0..chains).map(nearest_own))));
+    Ok(ranks.gather(&log_weights, chains))
 }
 
 /// The log of the sum at beta 0, over all rows or over the NaN slots of `given`.

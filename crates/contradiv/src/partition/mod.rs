@@ -244,13 +244,14 @@ impl LogZ {
         loop {
             let (rungs, key) = (ladder.rungs, key.at(ladder.rungs as u64));
             backend.draw_chains(chains, key.at(1));
-            let report = |done| context.progress("annealing", done, 2 * rungs);
-            let up = walk(backend, chains, ladder.rises(Direction::Up, key.at(2)), report)?;
+            let report = |context: &mut Context<'_>, done| context.progress("annealing", done, 2 * rungs);
+            let up = anneal::walk_together(backend, chains, ladder.rises(Direction::Up, key.at(2)), context, report)?;
 
             let mut random = Random::new(key.at(3));
             start(backend, &(0..chains).map(|_| random.uniform()).collect::<Vec<_>>(), key.at(4), context)?;
-            let report = |done| context.progress("annealing", rungs + done, 2 * rungs);
-            let down = walk(backend, chains, ladder.rises(Direction::Down, key.at(5)), report)?;
+            let report = |context: &mut Context<'_>, done| context.progress("annealing", rungs + done, 2 * rungs);
+            let down =
+                anneal::walk_together(backend, chains, ladder.rises(Direction::Down, key.at(5)), context, report)?;
 
             let found = Self::from_weights(bottom, &up, &down, rungs);
             // The interval narrows at best in proportion to the rungs, so a very wide one is not worth another try.

@@ -1,7 +1,7 @@
 //! Short runs that decide where a ladder's rungs go and how many it needs. Their weights are then thrown away, so the
 //! estimate of Z stays unbiased.
 
-use super::{Budget, Direction, Ladder, ladder::SEGMENTS, walk};
+use super::{Budget, Direction, Ladder, anneal::walk_together, ladder::SEGMENTS};
 use crate::{backend::Backend, error::Result, host::Context, numeric::Estimate, random::Key};
 
 const CHAINS: usize = 100;
@@ -40,8 +40,10 @@ pub(super) fn fit_ladder(
         backend.draw_chains(CHAINS, key.at(2 * round));
         let mut rises = ladder.rises(Direction::Up, key.at(2 * round + 1));
         let walk_segment = |segment: usize| {
-            let report = |done| context.progress("spacing the temperatures", segment * in_segment + done, ladder.rungs);
-            walk(backend, CHAINS, rises.by_ref().take(in_segment), report)
+            let report = |context: &mut Context<'_>, done| {
+                context.progress("spacing the temperatures", segment * in_segment + done, ladder.rungs)
+            };
+            walk_together(backend, CHAINS, rises.by_ref().take(in_segment), context, report)
         };
         let gains = (0..SEGMENTS).map(walk_segment).collect::<Result<Vec<_>>>()?;
         let log_weights: Vec<f64> = (0..CHAINS).map(|chain| gains.iter().map(|gains| gains[chain]).sum()).collect();

@@ -52,7 +52,7 @@ options! {
     /// What goes into a report.
     pub struct ReportOptions {
         /// The model's training rows, if the report is on others. Samples are then checked for copies of these.
-        training_rows: Table,
+        train: Table,
         /// How many samples to compare with the rows: by default from 1,000 to 20,000, by their cost.
         samples: usize,
         /// The steps of each sample's chain: by default as many as are seen to be needed, within about half a minute.
@@ -104,9 +104,9 @@ impl Model {
     pub fn report(&self, table: &Table, options: &ReportOptions, context: &mut Context<'_>) -> Result<Report> {
         context.run(|context| {
             let (seed, rows) = (context.chosen_seed(), self.schema.weighted_rows(table)?);
-            let data = Dataset::weighted(table, &self.schema, Soft::Draw, seed)?;
+            let data = Dataset::of_weighted_rows(&rows, &self.schema, Soft::Draw, seed)?;
             let training = options
-                .training_rows
+                .train
                 .as_ref()
                 .map(|rows| Dataset::weighted(rows, &self.schema, Soft::Draw, seed))
                 .transpose()?;

@@ -64,7 +64,7 @@ impl Surprises {
 
         order.truncate(SHOWN);
         let (worst, sums) = (table.select_rows(&order), data.slot_sums());
-        let labels = schema.carry_over(&worst, worst.clone())?.labels;
+        let keys = schema.carry_over(&worst, worst.clone())?.keys;
         let sources = schema.locate(table)?;
         let describe = |row: usize| match schema.nature {
             _ if are_pictures => String::new(),
@@ -95,7 +95,7 @@ impl Surprises {
             }
         };
         let surprise = |(rank, &row): (usize, &usize)| {
-            let parts = labels.iter().take(2).map(|(_, words)| words.cell(rank).to_string()).chain([describe(row)]);
+            let parts = keys.iter().take(2).map(|(_, words)| words.cell(rank).to_string()).chain([describe(row)]);
             Surprise {
                 place: table.place(row),
                 log_probability: scores[row],

@@ -1,57 +1,22 @@
 //! Model files and checkpoints, as `docs/model-format.md` describes them.
 
 mod atomic;
+mod decode;
+mod description;
+mod encode;
 mod tensors;
 
-use std::{borrow::Cow, fs::File, io::Read, path::Path, sync::Arc};
-
-use ndarray::Array2;
-use serde::{Deserialize, Serialize};
+use std::{fs::File, io::Read, path::Path};
 
 pub use self::atomic::check_writable;
-#[cfg(feature = "io")]
 pub(crate) use self::atomic::write_atomically;
-use self::tensors::{Tensor, Tensors};
+use self::{decode::decode, encode::encode};
 use crate::{
-    backend::{LearnerState, TemperingState},
-    data::{Layout, Schema, Whitening},
-    dense::{flat, lines},
-    error::{Error, Result},
-    expert::{ExpertSpec, Registry},
-    field::Independent,
-    head::Head,
+    error::{Error, ErrorKind, Result},
+    expert::Registry,
     memory,
-    model::{Classifier, CurvePoint, Member, Model, Trials, Unfinished, member_prefix},
-    product::{Architecture, Product},
-    sampler::Stride,
-    settings::{Method, Stage},
+    model::{Model, Unfinished},
 };
-
-const FORMAT_VERSION: u32 = 1;
-
-#[derive(Serialize, Deserialize)]
-struct Description<'a> {
-    version: u32,
-    schema: Cow<'a, Schema>,
-    products: Vec<Summary>,
-    history: Cow<'a, [Stage]>,
-    #[serde(default)]
-    curve: Cow<'a, [CurvePoint]>,
-    /// Only a checkpoint has one. It is text because many JSON readers round large integers.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    data_fingerprint: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    trials: Option<Trials>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Summary {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    class: Option<String>,
-    experts: Vec<ExpertSpec>,
-    share: f64,
-    updates: usize,
-}
 
 impl Model {
     /// Writes the model. A failure or a crash leaves any earlier file at `path` as it was.
@@ -59,9 +24,14 @@ impl Model {
         save(path.as_ref(), self, None)
     }
 
+    /// The bytes of the model's file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        to_bytes(self, None)
+    }
+
     /// Reads a model from the bytes of its file.
     pub fn from_bytes(bytes: &[u8], registry: &Registry) -> Result<Self> {
-        decode(bytes, registry).map(|(model, _)| model).map_err(|message| Error::input("the model's bytes", message))
+        from_bytes(bytes, registry).map(|(model, _)| model)
     }
 
     /// Reads a model, or the model in a checkpoint.
@@ -75,73 +45,19 @@ impl Model {
     }
 }
 
-fn vector<'a>(name: &str, values: &'a [f32]) -> Tensor<'a> {
-    (name.into(), vec![values.len()], values)
-}
-
-fn matrix<'a>(name: &str, values: &'a Array2<f32>) -> Tensor<'a> {
-    (name.into(), values.shape().to_vec(), flat(values.view()))
-}
-
-fn reference_tensors(reference: &Independent) -> [Tensor<'_>; 2] {
-    [vector("reference.linear", &reference.linear), vector("reference.precision", &reference.precision)]
-}
-
-fn learner_tensors(learner: &LearnerState) -> impl Iterator<Item = Tensor<'_>> {
-    let stride = learner.stride.iter().map(|stride| vector("training.stride", std::slice::from_ref(&stride.0)));
-    let scale = learner.scale.iter().map(|scale| vector("training.scale", std::slice::from_ref(scale)));
-    let TemperingState { chains, numbers } = &learner.tempering;
-    let tempering =
-        (!numbers.is_empty()).then(|| [matrix("training.other_chains", chains), vector("training.ladder", numbers)]);
-    stride.chain(scale).chain(tempering.into_iter().flatten()).chain([
-        vector("training.unit_means", &learner.unit_means),
-        matrix("training.moments", &learner.moments),
-        matrix("training.chains", &learner.chains),
-        matrix("training.hidden", &learner.hidden),
-    ])
-}
-
 pub(crate) fn save(path: &Path, model: &Model, unfinished: Option<&Unfinished>) -> Result<()> {
-    let Model { schema, members, reference, classifier, history, curve } = model;
-    let mut tensors = Vec::new();
-    for (index, (prefix, Member { product, reference, trail, .. })) in model.named_members().enumerate() {
-        let blocks = product.blocks().iter();
-        let mut own: Vec<Tensor<'_>> = blocks
-            .map(|(block, range)| (block.name.clone(), block.shape.clone(), &product.parameters()[range.clone()]))
-            .collect();
-        own.extend(reference.iter().flat_map(reference_tensors));
-        own.extend(
-            trail.iter().enumerate().map(|(stop, product)| vector(&format!("trail.{stop}"), product.parameters())),
-        );
-        own.extend(unfinished.iter().filter_map(|unfinished| unfinished.learners.get(index)).flat_map(learner_tensors));
-        tensors.extend(own.into_iter().map(|(name, shape, values)| (format!("{prefix}{name}"), shape, values)));
-    }
-    if let Some(Whitening { mean, axes, spreads, .. }) = schema.geometry.whitening.as_deref() {
-        tensors.extend([
-            vector("whitening.mean", mean),
-            matrix("whitening.axes", axes),
-            vector("whitening.spreads", spreads),
-        ]);
-    }
-    if let Some(Classifier { head, .. }) = classifier {
-        tensors.extend(reference.iter().flat_map(reference_tensors).chain([matrix("head.weights", &head.weights)]));
-    }
-    let summary = |(index, member): (usize, &Member)| Summary {
-        class: classifier.as_ref().map(|classifier| classifier.labels[index].clone()),
-        experts: member.product.specs(),
-        share: member.share,
-        updates: member.updates,
-    };
-    let description = Description {
-        version: FORMAT_VERSION,
-        schema: Cow::Borrowed(schema),
-        products: members.iter().enumerate().map(summary).collect(),
-        history: history.into(),
-        curve: curve.into(),
-        trials: unfinished.and_then(|unfinished| unfinished.trials.clone()),
-        data_fingerprint: unfinished.map(|unfinished| format!("{:016x}", unfinished.data)),
-    };
-    tensors::write(path, serde_json::to_string(&description).expect("the description is plain data"), tensors)
+    write_atomically(path, |writer| encode(model, unfinished, writer))
+}
+
+pub(crate) fn to_bytes(model: &Model, unfinished: Option<&Unfinished>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    encode(model, unfinished, &mut bytes)
+        .map_err(|cause| Error::new(ErrorKind::Failed, format_args!("cannot store the model: {cause}")))?;
+    Ok(bytes)
+}
+
+pub(crate) fn from_bytes(bytes: &[u8], registry: &Registry) -> Result<(Model, Option<Unfinished>)> {
+    decode(bytes, registry).map_err(|message| Error::input("the model's bytes", message))
 }
 
 pub(crate) fn load(path: &Path, registry: &Registry) -> Result<(Model, Option<Unfinished>)> {
@@ -158,143 +74,4 @@ pub(crate) fn load(path: &Path, registry: &Registry) -> Result<(Model, Option<Un
     let bytes = read()
         .map_err(|cause: std::io::Error| Error::input(path.display(), format_args!("cannot read it: {cause}")))?;
     decode(&bytes, registry).map_err(|message| Error::input(path.display(), message))
-}
-
-type Decoded<T> = std::result::Result<T, String>;
-
-fn damaged(cause: impl std::fmt::Display) -> String {
-    format!("the model is damaged ({cause}); restore it from a copy, or train it again")
-}
-
-fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Option<Unfinished>)> {
-    const FOREIGN: &str = "it is not a contradiv model; give a file that `train` or `import` wrote";
-    if bytes.get(8) != Some(&b'{') {
-        return Err(FOREIGN.into());
-    }
-    let tensors = Tensors::parse(bytes).map_err(damaged)?;
-    let json = tensors.metadata.as_deref().ok_or(FOREIGN)?;
-
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: u32,
-    }
-    let Versioned { version } = serde_json::from_str(json).map_err(damaged)?;
-    if version != FORMAT_VERSION {
-        return Err(format!(
-            "it is in model format {version}, and this version reads {FORMAT_VERSION}; upgrade contradiv"
-        ));
-    }
-    let Description { schema, products, history, curve, data_fingerprint, trials, .. } =
-        serde_json::from_str(json).map_err(damaged)?;
-    schema.fault().map_or(Ok(()), |fault| Err(damaged(fault)))?;
-    history.iter().try_for_each(|stage| stage.settings.check()).map_err(damaged)?;
-
-    let mut schema = schema.into_owned();
-    schema.geometry.whitening = read_whitening(&tensors, &schema).map_err(damaged)?;
-    let layout = Arc::new(schema.layout());
-    let labels: Vec<String> = products.iter().filter_map(|summary| summary.class.clone()).collect();
-    let has_shares = products.iter().all(|summary| summary.share > 0.0 && summary.share <= 1.0);
-    if !has_shares || products.is_empty() || labels.len() != if products.len() == 1 { 0 } else { products.len() } {
-        return Err(damaged("its classes are invalid"));
-    }
-    let own_tensors = |index: usize| tensors.under(member_prefix(products.len() > 1, index));
-    let member = |(index, Summary { experts, share, updates, .. }): (usize, &Summary)| {
-        let (architecture, tensors) = (
-            Architecture::new(layout.clone(), experts, registry).map_err(|cause| cause.to_string())?,
-            own_tensors(index),
-        );
-        let blocks = architecture.blocks().iter().map(|(block, _)| tensors.get(&block.name, &block.shape));
-        let parameters = blocks.collect::<Decoded<Vec<_>>>().map_err(damaged)?.concat();
-        let reference = read_reference(&tensors, &layout).map_err(damaged)?;
-        let stops = (0..).map(|stop| format!("trail.{stop}")).take_while(|name| tensors.shape(name).is_some());
-        let trail =
-            stops.map(|name| Ok(architecture.clone().with_parameters(tensors.get(&name, &[architecture.len()])?)));
-        let trail = trail.collect::<Decoded<_>>().map_err(damaged)?;
-        Ok(Member {
-            product: architecture.with_parameters(parameters),
-            reference,
-            trail,
-            share: *share,
-            updates: *updates,
-        })
-    };
-    let members = products.iter().enumerate().map(member).collect::<Decoded<Vec<_>>>()?;
-    let head_shape = [labels.len(), labels.len() + 1 + usize::from(layout.is_lines())];
-    let head = (!labels.is_empty()).then(|| tensors.matrix("head.weights", head_shape)).transpose().map_err(damaged)?;
-    let classifier = head.map(|weights| Classifier { labels, head: Head { weights } });
-    let reference = read_reference(&tensors, &layout).map_err(damaged)?;
-    let model =
-        Model { schema, members, reference, classifier, history: history.into_owned(), curve: curve.into_owned() };
-
-    let unfinished = data_fingerprint.map(|fingerprint| {
-        let stage = model.history.last().filter(|_| model.reference.is_some()).ok_or("it has no history")?;
-        let data = u64::from_str_radix(&fingerprint, 16).map_err(|cause| cause.to_string())?;
-        let learners = model
-            .members
-            .iter()
-            .enumerate()
-            .filter(|_| trials.is_none())
-            .map(|(index, member)| read_learner(&own_tensors(index), &member.product, stage));
-        Decoded::Ok(Unfinished { learners: learners.collect::<Decoded<_>>()?, trials, data })
-    });
-    let unfinished = unfinished.transpose().map_err(damaged)?;
-    Ok((model, unfinished))
-}
-
-fn read_whitening(tensors: &Tensors<'_>, schema: &Schema) -> Decoded<Option<Arc<Whitening>>> {
-    if tensors.shape("whitening.axes").is_none() {
-        return if schema.geometry.dependents.is_empty() { Ok(None) } else { Err("it lacks its whitening".into()) };
-    }
-    let reals = schema.layout().real_slots().len();
-    let axes = Array2::from_shape_vec((reals, reals), tensors.get("whitening.axes", &[reals, reals])?);
-    let (mean, spreads) = (tensors.get("whitening.mean", &[reals])?, tensors.get("whitening.spreads", &[reals])?);
-    if spreads.iter().any(|&spread| spread <= 0.0) {
-        return Err("a spread is not positive".into());
-    }
-    Ok(Some(Arc::new(Whitening::new(mean, axes.map_err(|cause| cause.to_string())?, spreads, schema.embedding()))))
-}
-
-fn read_reference(tensors: &Tensors<'_>, layout: &Layout) -> Decoded<Option<Independent>> {
-    if tensors.shape("reference.linear").is_none() {
-        // Only an imported RBM lacks one, and its base stands in for it.
-        return if layout.is_binary() { Ok(None) } else { Err("it lacks its reference".into()) };
-    }
-    let shape = [layout.slots()];
-    let (linear, precision) = (tensors.get("reference.linear", &shape)?, tensors.get("reference.precision", &shape)?);
-    if layout.real_slots().iter().any(|&slot| precision[slot] <= 0.0) {
-        return Err("a precision is not positive".into());
-    }
-    Ok(Some(Independent { linear, precision }))
-}
-
-fn read_learner(tensors: &Tensors<'_>, product: &Product, stage: &Stage) -> Decoded<LearnerState> {
-    let stored = |name: &str| {
-        tensors.matrix(name, tensors.shape(name).and_then(|shape| shape.try_into().ok()).unwrap_or_default())
-    };
-    let layout = product.layout();
-    let is_line =
-        |row: &[f32]| row[0] >= 1.0 && row.iter().all(|&code| code.fract() == 0.0 && code <= layout.slots() as f32);
-    let chains = |name: &str| {
-        let chains = stored(name)?;
-        let suit = if layout.is_lines() { lines(&chains).all(is_line) } else { chains.ncols() == layout.slots() };
-        if suit { Ok(chains) } else { Err("its chains do not suit its columns".to_owned()) }
-    };
-    let tempering = tensors.shape("training.ladder").map(|shape| {
-        Decoded::Ok(TemperingState {
-            chains: chains("training.other_chains")?,
-            numbers: tensors.get("training.ladder", &shape)?,
-        })
-    });
-    // Boosting starts its optimiser afresh for each expert.
-    let moments = if stage.settings.method == Method::Boost { 0 } else { stage.settings.optimizer.moments() };
-    let number = |name: &str| tensors.shape(name).map(|_| tensors.get(name, &[1]).map(|values| values[0])).transpose();
-    Ok(LearnerState {
-        moments: tensors.matrix("training.moments", [moments, product.parameters().len()])?,
-        unit_means: tensors.get("training.unit_means", &[product.architecture().units()])?,
-        stride: number("training.stride")?.map(Stride),
-        scale: number("training.scale")?,
-        tempering: tempering.transpose()?.unwrap_or_default(),
-        chains: chains("training.chains")?,
-        hidden: stored("training.hidden")?,
-    })
 }

@@ -1,71 +1,20 @@
-//! A model's parameters as plain arrays, out and in.
+//! A model's parameters as plain arrays and as pictures.
 
-use std::sync::Arc;
-
-use ndarray::{Array1, Array2, ArrayD, ArrayView1, ArrayView2};
+use ndarray::{Array1, Array2, ArrayD};
 
 use crate::{
-    data::{ColumnOptions, Dataset, Matrix, Schema, Soft, Table},
+    data::{Matrix, Table},
     dense::as_rows,
     error::{Error, Result},
-    expert::{ExpertSpec, Registry, Role},
-    host::Context,
+    expert::Role,
     model::{Member, Model},
-    product::{Architecture, Product, fit_independent},
+    product::Product,
 };
 
 /// What scikit-learn calls a binary RBM's visible biases, weights and hidden biases.
 pub(crate) const RBM_ARRAYS: [&str; 3] = ["intercept_visible_", "components_", "intercept_hidden_"];
 
 impl Model {
-    /// A binary RBM from scikit-learn's `components_` (hidden by visible), `intercept_visible_` and
-    /// `intercept_hidden_`.
-    pub fn from_rbm(
-        weights: ArrayView2<'_, f32>,
-        visible_bias: ArrayView1<'_, f32>,
-        hidden_bias: ArrayView1<'_, f32>,
-    ) -> Result<Self> {
-        let (hidden, visible) = (hidden_bias.len(), visible_bias.len());
-        if weights.dim() != (hidden, visible) || visible == 0 {
-            let (rows, columns) = weights.dim();
-            return Err(Error::input(
-                "the RBM",
-                format_args!(
-                    "its weights are {rows} x {columns}, but its biases call for {hidden} hidden x {visible} visible"
-                ),
-            ));
-        }
-        let parameters: Vec<f32> = visible_bias.iter().chain(&weights).chain(&hidden_bias).copied().collect();
-        if !parameters.iter().all(|parameter| parameter.is_finite()) {
-            return Err(Error::input("the RBM", "some of its parameters are not finite, so its training diverged"));
-        }
-        let schema = Schema::binary(visible);
-        let architecture =
-            Architecture::new(Arc::new(schema.layout()), &[ExpertSpec::bernoulli(hidden)], &Registry::default())?;
-        Ok(Self::single(schema, architecture.with_parameters(parameters), None))
-    }
-
-    /// Gives a model from [`Self::from_rbm`] the column names and base rates of the data that it was trained on.
-    pub fn with_training_data(
-        mut self,
-        table: &Table,
-        options: &ColumnOptions,
-        context: &mut Context<'_>,
-    ) -> Result<Self> {
-        if self.reference.is_some() {
-            return Err(Error::options("the model already knows its training data"));
-        }
-        let schema = Schema::infer(table, options)?;
-        if schema.layout() != self.schema.layout() {
-            let (found, needed) = (schema.summary(), self.schema.summary());
-            return Err(table.error(format_args!(
-                "its columns are {found}, but the model's are {needed}; use --binarize or --drop to match them"
-            )));
-        }
-        let data = Dataset::weighted(table, &schema, Soft::Keep, context.chosen_seed())?;
-        Ok(Self::single(schema, self.members.swap_remove(0).product, Some(fit_independent(&data))))
-    }
-
     /// A copy of the parameters, by name.
     ///
     /// A binary RBM has scikit-learn's three arrays. Any other model has those of its file, and with real columns also

@@ -40,6 +40,11 @@ impl Member {
 }
 
 impl Model {
+    /// The names of the columns that [`Self::features`] gives, as in `bernoulli_1`.
+    pub fn feature_names(&self) -> Vec<String> {
+        self.named_members().flat_map(|(prefix, member)| member.feature_names(prefix)).collect()
+    }
+
     /// Each row's expected hidden states: the probability of every `bernoulli` unit, `unigauss` expert and `mixture`
     /// component, and the share of a line that each `hmm` spends in each state. The other families
     /// give their filters' outputs, which for ICA are the sources.
@@ -47,8 +52,7 @@ impl Model {
     /// A row with missing cells gets the mean over draws of those cells.
     pub fn features(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
         context.run(|context| {
-            let names: Vec<String> =
-                self.named_members().flat_map(|(prefix, member)| member.feature_names(prefix)).collect();
+            let names = self.feature_names();
             if names.is_empty() {
                 return Err(Error::options("the model has no hidden states, so it has no features"));
             }

@@ -8,11 +8,13 @@ mod exact_samples;
 mod features;
 mod fill;
 mod fresh_chains;
+mod import;
 mod likelihood;
 mod mixing;
 mod predict;
 mod sample;
 mod score;
+mod split;
 
 use std::{borrow::Cow, collections::HashMap};
 
@@ -26,6 +28,7 @@ pub use self::{
     predict::Predictions,
     sample::SampleOptions,
     score::Scores,
+    split::{Split, SplitOptions, split},
 };
 pub(crate) use self::{
     fresh_chains::sweep_watched,

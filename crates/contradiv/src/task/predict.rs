@@ -80,7 +80,7 @@ impl Model {
         })
     }
 
-    fn known_classes(&self, data: &Dataset) -> Vec<Option<usize>> {
+    pub(crate) fn known_classes(&self, data: &Dataset) -> Vec<Option<usize>> {
         match (&self.classifier, data.labels()) {
             (None, _) => vec![Some(0); data.len()],
             (Some(classifier), Some(labels)) => labels.indices(&classifier.labels, data.len()),

@@ -70,7 +70,7 @@ impl Model {
             is_unmixed |= self.members[own[0]].sample(own.len(), options, key, &mut decoder, context)?;
         }
         let labels = Words::spelling(classes.iter().map(|&class| Cell::Text(&classifier.labels[class])));
-        let samples = Table { labels: vec![(self.schema.label_name().into(), labels)], ..decoder.finish() };
+        let samples = Table { keys: vec![(self.schema.label_name().into(), labels)], ..decoder.finish() };
         Ok((samples.select_rows(&random.permutation(count)), is_unmixed))
     }
 

@@ -75,7 +75,18 @@ pub(crate) fn all_rows(data: &Dataset) -> Vec<usize> {
 
 pub(crate) fn even_batch<'a>(data: &'a Dataset, rows: &'a [usize], chains: usize) -> Batch<'a> {
     let even = |count: usize| vec![1.0 / count as f32; count];
-    Batch { data, rows, row_weights: even(rows.len()), chain_weights: even(chains) }
+    let (row_weights, chain_weights) = (even(rows.len()), even(chains));
+    let (total_rows, total_weight) = (rows.len(), row_weights.iter().sum());
+    Batch {
+        data,
+        rows,
+        ids: Default::default(),
+        row_weights,
+        chain_weights,
+        ranks: Default::default(),
+        total_rows,
+        total_weight,
+    }
 }
 
 /// The change of each parameter in one update.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
 
-use super::{job::Ground, run::Course};
+use super::{ground::Ground, run::Course};
 use crate::{
     backend::{LearnerState, Optimizer, Shaping},
     data::Dataset,
@@ -68,7 +68,7 @@ fn add_sums(product: &Product, rows: &Array2<f32>, weights: &[f32], sums: &mut [
 impl Boost {
     /// Before the first round, only the base of the member's product is kept.
     pub(super) fn new(
-        ground: &Ground<'_>,
+        ground: &Ground,
         data: &Dataset,
         member: &Member,
         state: LearnerState,
@@ -78,13 +78,15 @@ impl Boost {
         let refusals = [
             (settings.experts.len() != 1, "grows one bank; give one --experts"),
             (ground.device == Some(Device::Gpu), "runs on the CPU; leave out --device"),
+            (!ground.ranks.is_alone(), "runs in one process; leave out --mpi"),
             (layout.is_lines(), "needs rows of one length; use --method cd"),
             (
                 layout.whitening().is_some() || layout.is_boxed(),
                 "cannot grow a family that whitens or needs a box; use --method pcd",
             ),
             (
-                !data.gappy_rows().is_empty() || ground.valid.is_some_and(|valid| !valid.gappy_rows().is_empty()),
+                !data.gappy_rows().is_empty()
+                    || ground.valid.as_ref().is_some_and(|valid| !valid.gappy_rows().is_empty()),
                 "takes no rows with missing cells; use --method pcd",
             ),
             (data.len() < HELD_OUT_APART, "needs more rows than these; use --method pcd"),
@@ -101,11 +103,11 @@ impl Boost {
 
         let order = Random::new(Purpose::HeldOut.key(settings.seed)).permutation(data.len());
         let (held_out, rest) = order.split_at((data.len() / HELD_OUT_APART).min(MOST_HELD_OUT));
-        let (data, held_out) = match ground.valid.filter(|_| ground.shares.classes.is_none()) {
+        let (data, held_out) = match ground.valid.as_ref().filter(|_| ground.classes.is_none()) {
             Some(valid) => {
-                (data.clone(), valid.select(&(0..valid.len().min(MOST_HELD_OUT)).collect::<Vec<_>>(), ground.schema))
+                (data.clone(), valid.select(&(0..valid.len().min(MOST_HELD_OUT)).collect::<Vec<_>>(), &ground.schema))
             }
-            None => (data.select(rest, ground.schema), data.select(held_out, ground.schema)),
+            None => (data.select(rest, &ground.schema), data.select(held_out, &ground.schema)),
         };
         let (reference, key) = (member.reference_for(&data).into_owned(), Purpose::Chains.key(settings.seed));
         let (product, samples) = match member.updates {

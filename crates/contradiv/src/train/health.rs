@@ -8,6 +8,7 @@ use crate::{
     numeric::Estimate,
     partition::{Direction, Ladder, log_mean_weight, log_sum_at_bottom, walk},
     plan::{Needs, Plan},
+    product::Product,
     random::{Purpose, Random},
     task::nats_given_both_sides,
 };
@@ -18,14 +19,19 @@ const RUNGS: usize = 50;
 /// Beyond this, the rounding of one parameter is itself worth a nat, and no likelihood can be computed.
 const LARGEST_PARAMETER: f32 = 1e7;
 
+pub(super) fn overflow(product: &Product) -> Option<String> {
+    (!product.parameters().iter().all(|parameter| parameter.abs() < LARGEST_PARAMETER))
+        .then(|| "its parameters overflowed".into())
+}
+
 /// What is wrong with the model, if it is clearly useless.
 ///
 /// Brief annealing understates log Z, so the likelihood found here is too kind. A model is called ruined only if even
 /// that lies far below the independent model's, on the rows that it was trained on.
 pub(super) fn ruin(member: &Member, data: &Dataset) -> Result<Option<String>> {
     let (product, layout, key) = (&member.product, data.layout(), Purpose::Health.key(0));
-    if !product.parameters().iter().all(|parameter| parameter.abs() < LARGEST_PARAMETER) {
-        return Ok(Some("its parameters overflowed".into()));
+    if let Some(overflow) = overflow(product) {
+        return Ok(Some(overflow));
     }
     let (reference, mut random) = (&member.reference_for(data), Random::new(key.at(2)));
     let picked: Vec<usize> = (0..ROWS).map(|_| random.below(data.len())).collect();

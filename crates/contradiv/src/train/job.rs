@@ -2,36 +2,28 @@
 
 use super::{
     boost::Boost,
-    curve, health,
-    run::{Course, Run, Start},
-    shares::{Classes, Shares},
+    curve,
+    ground::Ground,
+    health,
+    run::{Course, Run},
+    shares::Classes,
+    start::Start,
 };
 use crate::{
     backend::LearnerState,
-    data::{Dataset, Schema},
+    data::Dataset,
     error::Result,
-    expert::Registry,
     field::Independent,
     head::Head,
-    host::{Context, Device},
+    host::Context,
     model::{Classifier, CurvePoint, Member, Model, Unfinished},
-    plan::{Needs, Plan},
-    product::fit_independent,
+    plan::Plan,
     settings::{Method, Settings, Stage},
     task::head_inputs,
 };
 
-/// What stays the same for the whole of a call to train.
-pub(super) struct Ground<'a> {
-    pub(super) schema: &'a Schema,
-    pub(super) shares: &'a Shares,
-    pub(super) valid: Option<&'a Dataset>,
-    pub(super) registry: &'a Registry,
-    pub(super) device: Option<Device>,
-}
-
 pub(super) struct Job<'a> {
-    pub(super) ground: &'a Ground<'a>,
+    pub(super) ground: &'a Ground,
     pub(super) settings: Settings,
     earlier_stages: Vec<Stage>,
     curve: Vec<CurvePoint>,
@@ -41,26 +33,23 @@ pub(super) struct Job<'a> {
 impl<'a> Job<'a> {
     /// At its beginning, from a start for each product.
     pub(super) fn start(
-        ground: &'a Ground<'a>,
+        ground: &'a Ground,
         starts: &[Start],
         settings: Settings,
         context: &mut Context<'_>,
     ) -> Result<Self> {
-        let begin = |Start { product, reference, examples }: &Start| {
-            let member = Member {
-                product: product.clone(),
-                reference: Some(reference.clone()),
-                trail: Vec::new(),
-                share: 1.0,
-                updates: 0,
-            };
-            (member, LearnerState::new(product, settings.optimizer.moments(), examples))
-        };
-        Self::resume(ground, starts.iter().map(begin).collect(), Vec::new(), Vec::new(), settings, context)
+        Self::resume(
+            ground,
+            starts.iter().map(|start| start.member(&settings)).collect(),
+            Vec::new(),
+            Vec::new(),
+            settings,
+            context,
+        )
     }
 
     pub(super) fn resume(
-        ground: &'a Ground<'a>,
+        ground: &'a Ground,
         members: Vec<(Member, LearnerState)>,
         mut earlier_stages: Vec<Stage>,
         curve: Vec<CurvePoint>,
@@ -69,20 +58,13 @@ impl<'a> Job<'a> {
     ) -> Result<Self> {
         earlier_stages.pop_if(|stage| stage.settings == settings || stage.updates == 0);
         let mut courses = Vec::new();
-        for ((member, state), (data, _)) in members.into_iter().zip(&ground.shares.parts) {
-            let (model_term, sparsity) = (settings.method.model_term(), settings.sparsity);
-            let needs = Needs {
-                sampler: Some(settings.sampler),
-                precision: Some(settings.precision),
-                data: Some(data),
-                model_term,
-                sparsity,
-            };
+        for ((member, state), (rows, _)) in members.into_iter().zip(&ground.parts) {
+            let data = &rows.data;
             let course: Box<dyn Course> = match settings.method {
                 Method::Boost => Box::new(Boost::new(ground, data, &member, state, settings.clone())?),
                 _ => {
-                    let plan = Plan::new(&member.product, needs)?.on(ground.device, context)?;
-                    Box::new(Run::new(data.clone(), &member, state, settings.clone(), plan)?)
+                    let plan = Plan::new(&member.product, settings.needs(data))?.on(ground.device, context)?;
+                    Box::new(Run::new(rows.clone(), &member, state, settings.clone(), plan)?)
                 }
             };
             courses.push((course, member.reference_for(data).into_owned()));
@@ -96,6 +78,12 @@ impl<'a> Job<'a> {
 
     pub(super) fn planned(&self) -> usize {
         self.courses.iter().fold(0, |total, (course, _)| total.saturating_add(course.planned().max(course.done())))
+    }
+
+    /// The passes over the rows that are complete, and how many are planned. Each of boosting's rounds counts as one.
+    pub(super) fn epochs(&self) -> [usize; 2] {
+        let planned = if self.settings.method == Method::Boost { self.planned() } else { self.settings.epochs };
+        [(self.done() as u128 * planned as u128 / self.planned().max(1) as u128) as usize, planned]
     }
 
     /// Makes an update to the product that lags furthest, so that a run cut short leaves them all equally trained.
@@ -115,18 +103,21 @@ impl<'a> Job<'a> {
     }
 
     fn extend_curve(&mut self) {
-        let (update, planned, Ground { shares, valid, .. }) = (self.done(), self.planned(), self.ground);
+        let (update, planned, Ground { parts, classes, valid, ranks, .. }) = (self.done(), self.planned(), self.ground);
         let points_by = |done: usize| curve::points_by(done, planned);
         if self.curve.last().is_some_and(|last| points_by(last.update) >= points_by(update)) {
             return;
         }
         let mut point = CurvePoint { update, train: Some(0.0), valid: None };
-        for ((course, reference), (data, share)) in self.courses.iter().zip(&shares.parts) {
+        for ((course, reference), (rows, share)) in self.courses.iter().zip(parts) {
             let (product, trained) =
-                (course.product(), course.planned().saturating_mul(self.settings.batch.min(data.len())));
-            let gain = |rows: &Dataset| curve::gain(&product, reference, rows, trained).filter(|gain| gain.is_finite());
-            point.train = point.train.zip(gain(data)).map(|(total, own)| total + share * own);
-            point.valid = valid.filter(|_| shares.classes.is_none()).and_then(gain);
+                (course.product(), course.planned().saturating_mul(self.settings.batch.min(rows.total())));
+            let gain = |rows: &Dataset| {
+                let own = curve::gain(&product, reference, rows, trained).unwrap_or(f64::NAN);
+                Some(ranks.mean(own)).filter(|gain| gain.is_finite())
+            };
+            point.train = point.train.zip(gain(&rows.data)).map(|(total, own)| total + share * own);
+            point.valid = valid.as_ref().filter(|_| classes.is_none()).and_then(gain);
         }
         self.curve.push(point);
     }
@@ -138,7 +129,7 @@ impl<'a> Job<'a> {
     fn members(&self) -> Vec<Member> {
         self.courses
             .iter()
-            .zip(&self.ground.shares.parts)
+            .zip(&self.ground.parts)
             .map(|((course, reference), (_, share))| Member {
                 product: course.product(),
                 reference: Some(reference.clone()),
@@ -151,33 +142,39 @@ impl<'a> Job<'a> {
 
     /// The model as it is now, or what has ruined it.
     pub(super) fn model(&self) -> Result<std::result::Result<Model, String>> {
-        let (members, Shares { all, parts, classes }) = (self.members(), self.ground.shares);
-        for (member, (data, _)) in members.iter().zip(parts) {
-            if let Some(ruin) = health::ruin(member, data)? {
-                return Ok(Err(ruin));
+        for (member, (rows, _)) in self.members().iter().zip(&self.ground.parts) {
+            let ruin = health::ruin(member, &rows.data)?;
+            if self.ground.ranks.any(ruin.is_some()) {
+                return Ok(Err(ruin.unwrap_or("it failed on another rank's rows".into())));
             }
         }
-        let classifier = classes.as_ref().map(|Classes { labels, held_out, answers }| {
+        self.snapshot().map(Ok)
+    }
+
+    /// The model as it is now, unchecked.
+    pub(super) fn snapshot(&self) -> Result<Model> {
+        let (members, Ground { schema, classes, rows, .. }) = (self.members(), self.ground);
+        let classifier = classes.as_ref().map(|Classes { labels, held_out, answers, .. }| {
             let inputs = head_inputs(&members, held_out, &mut Context::new().seed(self.settings.seed))?;
             Ok(Classifier { labels: labels.clone(), head: Head::fit(inputs.view(), answers.clone(), labels.len()) })
         });
         let stage =
-            Stage { settings: self.settings.clone(), rows: all.len(), updates: self.done(), planned: self.planned() };
-        Ok(Ok(Model {
-            schema: self.ground.schema.clone(),
-            reference: if classes.is_some() { Some(fit_independent(all)) } else { members[0].reference.clone() },
+            Stage { settings: self.settings.clone(), rows: *rows, updates: self.done(), planned: self.planned() };
+        Ok(Model {
+            schema: schema.clone(),
+            reference: classes
+                .as_ref()
+                .map(|classes| classes.reference.clone())
+                .or_else(|| members[0].reference.clone()),
             classifier: classifier.transpose()?,
             members,
             history: [&self.earlier_stages[..], &[stage]].concat(),
             curve: self.curve.clone(),
-        }))
+        })
     }
 
-    pub(super) fn unfinished(&self, fingerprint: u64) -> Result<Unfinished> {
-        Ok(Unfinished {
-            learners: self.courses.iter().map(|(course, _)| course.state()).collect::<Result<_>>()?,
-            trials: None,
-            data: fingerprint,
-        })
+    pub(super) fn unfinished(&self) -> Result<Unfinished> {
+        let learners = self.courses.iter().map(|(course, _)| course.state()).collect::<Result<_>>()?;
+        Ok(Unfinished { learners, trials: None, data: self.ground.fingerprint() })
     }
 }

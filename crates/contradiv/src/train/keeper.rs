@@ -5,10 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::job::Job;
+use super::{TrainOptions, job::Job};
 use crate::{
     error::Result,
     model::{Model, Unfinished},
+    ranks::{Motion, Ranks},
     store,
 };
 
@@ -16,24 +17,20 @@ pub(super) struct Keeper<'a> {
     path: Option<&'a Path>,
     every: Duration,
     last_attempt: Instant,
-    fingerprint: Option<u64>,
+    ranks: Ranks,
     /// The update at which the file was written, if it belongs to this run.
     kept: Option<usize>,
 }
 
 impl<'a> Keeper<'a> {
-    pub(super) fn new(path: Option<&'a Path>, every: Option<Duration>, kept: Option<usize>) -> Self {
-        Self {
-            path,
-            every: every.unwrap_or(Duration::from_secs(30)),
-            last_attempt: Instant::now(),
-            fingerprint: None,
-            kept,
-        }
+    pub(super) fn new(options: &'a TrainOptions, ranks: &Ranks, kept: Option<usize>) -> Self {
+        let (path, every) =
+            (options.checkpoint.as_deref(), options.checkpoint_every.unwrap_or(Duration::from_secs(30)));
+        Self { path, every, last_attempt: Instant::now(), ranks: ranks.clone(), kept }
     }
 
     pub(super) fn is_due(&self) -> bool {
-        self.path.is_some() && self.last_attempt.elapsed() >= self.every
+        self.path.is_some() && self.ranks.agree(Motion::Checkpoint, self.last_attempt.elapsed() >= self.every)
     }
 
     /// The file and the update that it holds.
@@ -50,14 +47,19 @@ impl<'a> Keeper<'a> {
 
     pub(super) fn keep_search(&mut self, best: &Model, unfinished: &Unfinished) -> Result<()> {
         self.last_attempt = Instant::now();
-        self.path.map_or(Ok(()), |path| store::save(path, best, Some(unfinished)))
+        self.write(best, unfinished)
     }
 
     pub(super) fn keep(&mut self, job: &Job<'_>, model: &Model) -> Result<()> {
-        let Some(path) = self.path else { return Ok(()) };
-        let fingerprint = *self.fingerprint.get_or_insert_with(|| job.ground.shares.all.fingerprint());
-        store::save(path, model, Some(&job.unfinished(fingerprint)?))?;
-        self.kept = Some(job.done());
+        if self.path.is_some() {
+            self.write(model, &job.unfinished()?)?;
+            self.kept = Some(job.done());
+        }
         Ok(())
+    }
+
+    fn write(&self, model: &Model, unfinished: &Unfinished) -> Result<()> {
+        self.ranks.check()?;
+        self.path.filter(|_| self.ranks.is_first()).map_or(Ok(()), |path| store::save(path, model, Some(unfinished)))
     }
 }

@@ -4,9 +4,10 @@ use std::{path::PathBuf, time::Duration};
 
 use crate::{
     backend::Precision,
-    data::{ColumnOptions, Table},
+    data::{ColumnOptions, Dataset, Schema, Soft, Table},
+    error::Result,
     expert::{ExpertSpec, Registry},
-    host::Device,
+    host::{Context, Device},
     options::options,
     sampler::Sampler,
     settings::{Effort, Method, Optimizer, Schedule, Steps},
@@ -67,6 +68,11 @@ options! {
 }
 
 impl TrainOptions {
+    /// Held-out rows that the model cannot read should be refused before the work, not after it.
+    pub(super) fn valid_rows(&self, schema: &Schema, context: &Context<'_>) -> Result<Option<Dataset>> {
+        self.valid.as_ref().map(|table| Dataset::weighted(table, schema, Soft::Draw, context.chosen_seed())).transpose()
+    }
+
     /// Adds a bank of experts. Call it again to multiply families.
     pub fn experts(mut self, spec: ExpertSpec) -> Self {
         self.experts.push(spec);

@@ -1,12 +1,26 @@
-//! What a user might not expect of a run.
+//! What a user is told of the rows, and might not expect of a run.
 
-use super::run::Start;
+use super::start::Start;
 use crate::{
-    data::Schema, error::quoted, expert::internals::Internals, host::Context, numeric::quantile, settings::Settings,
+    data::{Dataset, Schema},
+    error::{counted, quoted},
+    expert::internals::Internals,
+    host::Context,
+    numeric::quantile,
+    settings::Settings,
 };
 
 /// Widths are held to a hundredth of a column's standard deviation, which is too coarse for a middle half this narrow.
 const NARROW_MIDDLE: f32 = 0.02;
+
+pub(super) fn describe(schema: &Schema, data: &Dataset, context: &mut Context<'_>) {
+    let gaps = match data.rows_with_missing_cells() {
+        0 => String::new(),
+        count => format!(" ({count} with missing cells)"),
+    };
+    context.note(format!("{}{gaps}; columns: {}", counted(data.len(), "row"), schema.summary()));
+    schema.remarks().into_iter().for_each(|remark| context.note(remark));
+}
 
 pub(super) fn remark(start: &Start, schema: &Schema, settings: &Settings, context: &mut Context<'_>) {
     let (product, layout) = (&start.product, start.product.layout());

@@ -1,52 +1,20 @@
 //! The updates that train one product.
 
-use std::sync::Arc;
-
-use ndarray::Array2;
-
-use super::phase::{self, Phase, Turn};
+use super::{
+    phase::{self, Phase, Turn},
+    portion::{Portion, Spare},
+};
 use crate::{
-    backend::{Batch, Learner, LearnerState},
-    data::Dataset,
-    dense::lines_mut,
-    error::Result,
-    field::Independent,
+    backend::{Ids, Learner, LearnerState},
+    error::{Error, Result},
     model::Member,
     plan::Plan,
-    product::{Architecture, Product, fit_independent},
+    product::Product,
     random::{Purpose, Random},
-    settings::{Method, Settings},
+    settings::Settings,
 };
 
-/// Examples are at most this many cells, within these numbers of rows.
-const EXAMPLE_CELLS: usize = 1 << 18;
-const EXAMPLE_ROWS: [usize; 2] = [64, 1024];
-
 const STRETCHES_BETWEEN_CHECKS: usize = 6;
-
-/// What a run begins from.
-pub(super) struct Start {
-    pub(super) product: Product,
-    pub(super) reference: Independent,
-    pub(super) examples: Array2<f32>,
-}
-
-impl Start {
-    pub(super) fn new(data: &Dataset, architecture: Arc<Architecture>, seed: u64) -> Self {
-        let (reference, key) = (fit_independent(data), Purpose::Initialize.key(seed));
-        let (mut random, count) = (Random::new(key.at(0)), EXAMPLE_CELLS / data.layout().slots());
-        let rows: Vec<usize> =
-            (0..count.clamp(EXAMPLE_ROWS[0], EXAMPLE_ROWS[1])).map(|_| random.below(data.len())).collect();
-        let is_lines = data.layout().is_lines();
-        let mut examples =
-            if is_lines { Array2::from_elem((rows.len(), data.layout().slots()), f32::NAN) } else { data.slots(&rows) };
-        for example in lines_mut(&mut examples).filter(|_| is_lines || !data.gappy_rows().is_empty()) {
-            let given = example.to_vec();
-            reference.over(data.layout()).draw(Some(&given), &mut random, example);
-        }
-        Self { product: architecture.initialize(&reference, examples.view(), key.at(1)), reference, examples }
-    }
-}
 
 /// How one product is trained: a sequence of updates, which can be put down and picked up at any one of them.
 pub(super) trait Course: Send {
@@ -77,7 +45,7 @@ pub(super) trait Course: Send {
 
 /// Gradient steps on all the parameters together.
 pub(super) struct Run {
-    data: Dataset,
+    rows: Portion,
     settings: Settings,
     plan: Plan,
     learner: Box<dyn Learner>,
@@ -85,37 +53,67 @@ pub(super) struct Run {
     done: usize,
     /// The rows in the order of the present epoch, or none before its first update.
     order: Vec<usize>,
-    /// The memory of the last batch's weights.
-    weights: [Vec<f32>; 2],
+    spare: Spare,
 }
 
 impl Run {
+    /// `state` holds the chains of all the ranks.
     pub(super) fn new(
-        data: Dataset,
+        rows: Portion,
         member: &Member,
         mut state: LearnerState,
         settings: Settings,
         plan: Plan,
     ) -> Result<Self> {
-        let is_persistent = settings.method.has_chains() && !settings.method.starts_at_rows();
+        let (ranks, is_persistent) = (&rows.ranks, settings.method.has_chains() && !settings.method.starts_at_rows());
+        if is_persistent && settings.chains < ranks.count() {
+            return Err(Error::options(format_args!("{} ranks need a chain each; raise --chains", ranks.count())));
+        }
         let (needs_chains, tempering) =
             (is_persistent && state.chains.nrows() != settings.chains, std::mem::take(&mut state.tempering));
-        let reference = member.reference_for(&data).into_owned();
-        let mut learner = plan.learner(&member.product, &reference, settings.centering, state);
+        let reference = member.reference_for(&rows.data).into_owned();
+        let mut learner = plan.learner(&member.product, &reference, settings.centering, state.divided(ranks));
         if needs_chains {
-            learner.backend().draw_chains(settings.chains, Purpose::Chains.key(settings.seed));
+            let backend = learner.backend();
+            backend.draw_chains(settings.chains, Purpose::Chains.key(settings.seed));
+            if !ranks.is_alone() {
+                backend.set_states(&backend.states().select(&Vec::from_iter(ranks.share(settings.chains))));
+            }
         }
-        let phase = phase::new(&settings, &plan, member, &reference, &mut *learner, &tempering)?;
+        let phase = phase::new(&settings, &plan, member, &reference, &mut *learner, &tempering, ranks)?;
         Ok(Self {
-            data,
+            rows,
             plan,
             settings,
             learner,
             phase,
             done: member.updates,
             order: Vec::new(),
-            weights: Default::default(),
+            spare: Spare::default(),
         })
+    }
+
+    /// Makes one update from these of the product's rows, in a run of `planned`.
+    pub(super) fn learn(&mut self, picked: &[usize], planned: usize) -> Result<()> {
+        if self.is_check_due() {
+            self.plan.require_hope(|| self.learner.product())?;
+        }
+        let Self { rows, settings, learner, phase, done, spare, .. } = self;
+        let mut batch = rows.batch(picked, settings, spare);
+        if !rows.ranks.is_alone() {
+            let persistent = || Ids::new(rows.ranks.share(settings.chains));
+            learner.backend().set_ids(if settings.method.starts_at_rows() { batch.ids.clone() } else { persistent() });
+        }
+        let key = Purpose::Update.key(settings.seed).at(*done as u64);
+        let turn =
+            Turn { update: *done, steps: settings.steps.at(*done, planned), data_key: key.at(0), key: key.at(1) };
+        phase.run(learner, &mut batch, turn);
+        let mut step = settings.step_at(*done, planned);
+        step.rate *= phase.brake();
+        learner.learn(&batch, step, turn.data_key);
+        spare.weights = [batch.row_weights, batch.chain_weights];
+        *done += 1;
+        Ok(())
     }
 
     /// The parameters are not looked at after every update, since that reads them all, and waits for a GPU.
@@ -130,37 +128,25 @@ impl Course for Run {
     }
 
     fn planned(&self) -> usize {
-        self.settings.updates(self.data.len())
+        self.settings.updates(self.rows.total())
     }
 
     fn update(&mut self) -> Result<()> {
-        if self.is_check_due() {
-            self.plan.require_hope(|| self.learner.product())?;
-        }
-        let (planned, Self { data, settings, learner, phase, done, order, weights, .. }) = (self.planned(), self);
-        let batches = data.len().div_ceil(settings.batch);
-        let (epoch, index) = (*done / batches, *done % batches);
+        let (mut order, batch) = (std::mem::take(&mut self.order), self.settings.batch);
+        let batches = self.rows.total().div_ceil(batch);
+        let (epoch, index) = (self.done / batches, self.done % batches);
         if index == 0 || order.is_empty() {
-            order.resize(data.len(), 0);
-            Random::new(Purpose::Shuffle.key(settings.seed).at(epoch as u64)).permute(order);
+            order.resize(self.rows.total(), 0);
+            Random::new(Purpose::Shuffle.key(self.settings.seed).at(epoch as u64)).permute(&mut order);
         }
-        let rows = order.chunks(settings.batch).nth(index).expect("the index is below the number of batches");
-        let mut batch = weigh(data, rows, settings, std::mem::take(weights));
-
-        let key = Purpose::Update.key(settings.seed).at(*done as u64);
-        let turn =
-            Turn { update: *done, steps: settings.steps.at(*done, planned), data_key: key.at(0), key: key.at(1) };
-        phase.run(learner, &mut batch, turn);
-        let mut step = settings.step_at(*done, planned);
-        step.rate *= phase.brake();
-        learner.learn(&batch, step, turn.data_key);
-        *weights = [batch.row_weights, batch.chain_weights];
-        *done += 1;
-        Ok(())
+        let outcome = self
+            .learn(order.chunks(batch).nth(index).expect("the index is below the number of batches"), self.planned());
+        self.order = order;
+        outcome
     }
 
     fn has_overflowed(&mut self) -> bool {
-        self.is_check_due() && !self.learner.is_finite()
+        self.is_check_due() && self.rows.ranks.any(!self.learner.is_finite())
     }
 
     fn product(&self) -> Product {
@@ -168,8 +154,9 @@ impl Course for Run {
     }
 
     fn state(&self) -> Result<LearnerState> {
-        let state = LearnerState { tempering: self.phase.state(), ..self.learner.state() };
-        self.plan.check().map(|()| state)
+        let ranks = &self.rows.ranks;
+        let state = LearnerState { tempering: self.phase.state(ranks), ..self.learner.state().gathered(ranks) };
+        self.plan.check().and(ranks.check()).map(|()| state)
     }
 
     fn trail(&self) -> &[Product] {
@@ -179,21 +166,4 @@ impl Course for Run {
     fn doubt(&self) -> Option<String> {
         self.phase.doubt()
     }
-}
-
-/// Each term is averaged over its own rows. Both are then scaled by the batch's mean weight, since normalising each
-/// batch by itself would bias small batches towards light rows.
-fn weigh<'a>(data: &'a Dataset, rows: &'a [usize], settings: &Settings, spare: [Vec<f32>; 2]) -> Batch<'a> {
-    let [mut row_weights, mut chain_weights] = spare;
-    row_weights.clear();
-    row_weights.extend(rows.iter().map(|&row| data.weight(row) / rows.len() as f32));
-    chain_weights.clear();
-    match settings.method {
-        Method::Cd | Method::UnbiasedCd => chain_weights.extend(&row_weights),
-        Method::Pcd | Method::Pt | Method::Ptt => {
-            chain_weights.resize(settings.chains, row_weights.iter().sum::<f32>() / settings.chains as f32)
-        }
-        Method::Exact | Method::Em | Method::Boost => {}
-    }
-    Batch { data, rows, row_weights, chain_weights }
 }

@@ -3,12 +3,15 @@
 use crate::{
     data::{Dataset, Schema, Table},
     error::{Result, quoted},
+    field::Independent,
+    product::fit_independent,
     random::{Purpose, Random},
 };
 
 /// One row in this many of each class is kept from its product, for the head to be fitted on.
-const HEAD_ROWS_APART: usize = 6;
+pub(super) const HEAD_ROWS_APART: usize = 6;
 
+#[derive(Clone)]
 pub(super) struct Shares {
     pub(super) all: Dataset,
     /// Each product's rows, and its class's share of the whole.
@@ -16,8 +19,11 @@ pub(super) struct Shares {
     pub(super) classes: Option<Classes>,
 }
 
+#[derive(Clone)]
 pub(super) struct Classes {
     pub(super) labels: Vec<String>,
+    /// The independent model of all the rows.
+    pub(super) reference: Independent,
     /// Rows that no product has seen, since a product scores its own too kindly.
     pub(super) held_out: Dataset,
     /// The class and the weight of each of those.
@@ -47,7 +53,16 @@ impl Shares {
             held_out.extend(for_head);
             answers.extend(for_head.iter().map(|&row| (class, weight(&[row]))));
         }
-        Ok(Self { parts, classes: Some(Classes { labels, held_out: all.select(&held_out, schema), answers }), all })
+        Ok(Self {
+            parts,
+            classes: Some(Classes {
+                labels,
+                reference: fit_independent(&all),
+                held_out: all.select(&held_out, schema),
+                answers,
+            }),
+            all,
+        })
     }
 
     /// The rows that the settings are chosen for.

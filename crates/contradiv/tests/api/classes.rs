@@ -40,7 +40,7 @@ fn labels_from_a_column_or_a_file_are_predicted_after_a_save_and_a_resume() {
     assert!((cells[1][1..].iter().map(|share| share.parse::<f64>().unwrap()).sum::<f64>() - 1.0).abs() < 1e-6);
 
     let labels = csv(&format!("kind\n{}", (0..400).map(|row| format!("{}\n", 10 - row % 4)).collect::<String>()));
-    let numbered = fit(&bits_table(400, 16, 0).with_classes(&labels).unwrap(), &experts(&["bernoulli:3"]).epochs(40));
+    let numbered = fit(&bits_table(400, 16, 0).with_labels(&labels).unwrap(), &experts(&["bernoulli:3"]).epochs(40));
     assert_eq!(numbered.describe().classes, ["7", "8", "9", "10"]);
     let unlabelled = numbered.predict(&bits_table(200, 16, 1), context).unwrap();
     let right = unlabelled
@@ -67,7 +67,7 @@ fn the_other_tasks_see_the_mixture_of_the_classes() {
         [["y", "1", "1"], ["x", "0", "1"]]
     );
 
-    let samples = cells_of(&model.sample(900, &SampleOptions::new(), context).unwrap().with_labels_as_columns());
+    let samples = cells_of(&model.sample(900, &SampleOptions::new(), context).unwrap().with_keys_as_columns());
     let count = |kind: &str, a: &str| samples.iter().filter(|row| row[0] == kind && row[1] == a).count();
     assert!(samples[0][0] == "kind" && (500..660).contains(&count("x", "0")) && count("y", "1") > 4 * count("y", "0"));
     assert_eq!(model.features(&table, context).unwrap().names().unwrap()[3], "classes.1.bernoulli_1");
@@ -80,7 +80,7 @@ fn unusable_labels_are_refused() {
     assert_refused(try_fit(&csv("kind,a\nx,0\n,1\ny,1\n"), &options()), &["line 3", "no label"]);
     assert_refused(try_fit(&csv("kind,a\nx,0\nx,1\ny,1\n"), &options()), &["'y'", "one row"]);
     assert_refused(try_fit(&csv("kind,a\nx,0\nx,1\n"), &options()), &["1 distinct label"]);
-    assert_refused(bits_table(5, 2, 0).with_classes(&bits_table(4, 1, 0)), &["4 rows", "5 rows"]);
+    assert_refused(bits_table(5, 2, 0).with_labels(&bits_table(4, 1, 0)), &["4 rows", "5 rows"]);
     let plain = fit(&bits_table(5, 2, 0), &experts(&["bernoulli:1"]).epochs(0));
     assert_refused(plain.predict(&bits_table(5, 2, 0), &mut Context::new()), &["--label"]);
 }

@@ -130,7 +130,7 @@ fn a_folder_of_pictures_is_read_whole_or_as_patches() {
         encoder.write_header().unwrap().write_image_data(samples).unwrap();
     };
     let values = |options: ReadOptions| {
-        io::read(folder.path(), &options, &mut Context::new()).map(|table| cells_of(&table.with_labels_as_columns()))
+        io::read(folder.path(), &options, &mut Context::new()).map(|table| cells_of(&table.with_keys_as_columns()))
     };
     assert_refused(values(ReadOptions::new()), &["no PNG"]);
     save("b.PNG", [2, 2], png::ColorType::Rgb, &[9, 9, 9, 0, 0, 0, 255, 255, 255, 100, 0, 0]);

@@ -14,7 +14,9 @@ mod gpu;
 mod lines;
 mod models;
 mod queries;
+mod ranks;
 mod real;
+mod released;
 mod reports;
 mod search;
 mod splits;
@@ -117,9 +119,7 @@ fn evaluate(model: &Model, table: &Table) -> Evaluation {
 }
 
 fn bytes_of(model: &Model) -> Vec<u8> {
-    let folder = tempfile::tempdir().unwrap();
-    model.save(folder.path().join("model")).unwrap();
-    std::fs::read(folder.path().join("model")).unwrap()
+    model.to_bytes().unwrap()
 }
 
 /// The model of a run that is interrupted at an update and resumed.

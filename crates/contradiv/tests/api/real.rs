@@ -107,7 +107,7 @@ fn a_null_direction_is_dropped_reported_and_restored() {
     let rows = with_spreads(&[2.0, 0.5]).dot(&reflection(3).slice(s![..2, ..])) + array![1.0, -20.0, 300.0];
     let (normal, mut listener) = (reflection(3).row(2).to_owned(), Listener::default());
     let options = experts(&["xca:1"]);
-    let model = contradiv::train(&table(&rows), &options, &mut Context::new().observer(&mut listener)).unwrap().model;
+    let model = contradiv::train(table(&rows), &options, &mut Context::new().observer(&mut listener)).unwrap().model;
     assert!(listener.notes.iter().any(|note| note.contains("1 null direction") && note.contains("2 real dimensions")));
     let model = Model::from_bytes(&bytes_of(&model), &Default::default()).unwrap();
     assert!((evaluate(&model, &table(&rows)).log_likelihood - gaussian_likelihood([4.0, 0.25])).abs() < 1e-4);
@@ -164,7 +164,7 @@ fn gaps_among_close_columns_cost_a_family_little() {
 fn an_outlier_that_swamps_a_column_is_warned_of() {
     let (mut rows, mut listener) = (normals(300, 2, 0), Listener::default());
     rows[[7, 1]] = 1e6;
-    contradiv::train(&table(&rows), &experts(&["gaussian:1"]), &mut Context::new().observer(&mut listener)).unwrap();
+    contradiv::train(table(&rows), &experts(&["gaussian:1"]), &mut Context::new().observer(&mut listener)).unwrap();
     assert!(listener.warnings.iter().any(|warning| warning.contains("extreme values set the scale of column '2'")));
 }
 

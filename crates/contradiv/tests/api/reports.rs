@@ -32,7 +32,7 @@ fn mixture(states: usize) -> TrainOptions {
 fn a_good_model_is_called_good_on_its_own_rows_and_on_fresh_ones() {
     let (train, test) = (bits_table(2000, 40, 0), bits_table(1000, 40, 1));
     let model = fit(&train, &mixture(8).epochs(50).valid(test.clone()));
-    let fresh = report_with(&model, &test, ReportOptions::new().training_rows(train.clone()));
+    let fresh = report_with(&model, &test, ReportOptions::new().train(train.clone()));
     for own in [&report(&model, &train), &fresh] {
         assert_eq!((own.verdict, &own.findings[..]), (Verdict::Good, &[][..]));
     }
@@ -62,7 +62,7 @@ fn a_model_that_memorised_its_rows_is_named_with_or_without_them() {
     let model = fit(&train, &mixture(200).method(Method::Exact).epochs(400).rate(0.3));
     assert_bad(&report(&model, &train), Fault::Memorized, "memorised");
     assert_bad(&report(&model, &test), Fault::Memorized, "memorised");
-    assert_bad(&report_with(&model, &test, ReportOptions::new().training_rows(train)), Fault::Memorized, "the rows");
+    assert_bad(&report_with(&model, &test, ReportOptions::new().train(train)), Fault::Memorized, "the rows");
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn noise_gets_the_independent_model_and_heavy_tails_get_their_family() {
 fn what_is_given_is_kept_and_the_rule_is_told() {
     let (mut listener, options) = (Listener::default(), quick().experts("bernoulli:5".parse().unwrap()).rate(0.02));
     let model =
-        contradiv::train(&bits_table(400, 12, 0), &options, &mut Context::new().observer(&mut listener)).unwrap().model;
+        contradiv::train(bits_table(400, 12, 0), &options, &mut Context::new().observer(&mut listener)).unwrap().model;
     let chosen = &model.describe().history[0];
     assert!(
         chosen.options.contains("bernoulli:5 ") && chosen.options.contains("--rate 0.02 ") && chosen.rows == 400,

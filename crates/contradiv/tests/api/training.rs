@@ -79,7 +79,7 @@ fn a_time_limit_gives_a_model_and_a_checkpoint() {
         .epochs(usize::MAX)
         .time_limit(Duration::from_millis(20))
         .checkpoint(folder.path().join("kept"));
-    let trained = contradiv::train(&bits_table(100, 8, 0), &options, &mut Context::new()).unwrap();
+    let trained = contradiv::train(bits_table(100, 8, 0), &options, &mut Context::new()).unwrap();
     assert_eq!(trained.stop, Stop::TimeLimit);
     assert_eq!(Model::load(folder.path().join("kept")).unwrap().arrays(), trained.model.arrays());
 }

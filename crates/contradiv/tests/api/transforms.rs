@@ -35,7 +35,7 @@ fn prices_become_returns_under_the_later_date() {
     let model = reloaded(&prices, ColumnOptions::new().returns(Returns::PercentLog));
     assert_same_scores(&scores(&model, &prices), &scores(&reloaded(&by_hand, ColumnOptions::new()), &by_hand));
     assert_eq!(
-        cells_of(&model.features(&prices, &mut Context::new()).unwrap().with_labels_as_columns())[1][0],
+        cells_of(&model.features(&prices, &mut Context::new()).unwrap().with_keys_as_columns())[1][0],
         "2024-01-02"
     );
 

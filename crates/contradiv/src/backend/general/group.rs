@@ -5,6 +5,7 @@ use std::ops::Range;
 use ndarray::{Array2, ArrayView2, Axis, aview1};
 
 use crate::{
+    backend::Ids,
     data::{Dataset, Layout, Whitening},
     dense::{as_rows, flat},
     expert::{internals::Switches, switches::probabilities},
@@ -45,16 +46,20 @@ impl Group {
     }
 
     /// Takes its share of a batch, gaps and all.
-    pub(super) fn load(&mut self, data: &Dataset, batch: &[usize], range: Range<usize>) {
+    pub(super) fn load(&mut self, data: &Dataset, batch: &[usize], ids: &Ids, range: Range<usize>) {
         let ((mut values, _), slots) =
             (std::mem::take(&mut self.rows).into_raw_vec_and_offset(), data.layout().slots());
         values.resize(range.len() * slots, 0.0);
         self.rows = Array2::from_shape_vec((range.len(), slots), values).expect("just sized");
         data.write_slots(&batch[range.clone()], &mut self.rows);
         self.ids.clear();
-        self.ids.extend(range.start as u64..range.end as u64);
+        self.ids.extend(range.clone().map(|row| ids.of(row)));
         self.ahead.clear();
         (self.first, self.given) = (range.start, None);
+    }
+
+    pub(super) fn set_ids(&mut self, ids: &Ids) {
+        self.ids.iter_mut().zip(self.first..).for_each(|(id, chain)| *id = ids.of(chain));
     }
 
     fn seed(&mut self, key: Key) {

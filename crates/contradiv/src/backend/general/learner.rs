@@ -53,7 +53,7 @@ impl Shard {
         let (range, mut weights) = (group_range(batch.rows.len(), group), [0.0; GROUP_ROWS]);
         let weights = &mut weights[..range.len()];
         weights.copy_from_slice(&batch.row_weights[range.clone()]);
-        self.rows.load(batch.data, batch.rows, range.clone());
+        self.rows.load(batch.data, batch.rows, &batch.ids, range.clone());
         for ((row, weight), &index) in lines_mut(&mut self.rows.rows).zip(&mut *weights).zip(&batch.rows[range]) {
             let is_summed = model_term != ModelTerm::Chains && batch.data.has_gap(index);
             if let Some(sum) = is_summed.then(|| Exact::for_training(&mover.product, Some(row))).flatten() {
@@ -139,18 +139,21 @@ impl Learner for GeneralLearner {
 
     fn learn(&mut self, batch: &Batch<'_>, step: Step, key: Key) {
         self.add_up(batch, key);
-        let (product, Shard { sums, activities, .. }) = (&mut self.backend.mover.product, &mut self.shards[0]);
+        let (Mover { product, stride, .. }, Shard { sums, activities, .. }) =
+            (&mut self.backend.mover, &mut self.shards[0]);
+        stride.0 /= batch.ranks.count() as f32;
+        batch.ranks.sum_and_vote(&mut [sums, activities, std::slice::from_mut(&mut stride.0)]);
         match self.model_term {
             ModelTerm::Chains => {}
             ModelTerm::Exact => {
                 let whole = Exact::for_training(product, None).expect("the plan has checked that there is a sum");
-                whole.add_sums(-batch.total_weight(), sums);
+                whole.add_sums(-batch.total_weight, sums);
             }
-            ModelTerm::Maximized => return product.maximize(sums, batch.rows.len()),
+            ModelTerm::Maximized => return product.maximize(sums, batch.total_rows),
         }
         let gradient = product.pull_back(sums);
         self.optimizer.apply(product, step, gradient);
-        self.optimizer.track(activities, batch.total_weight());
+        self.optimizer.track(activities, batch.total_weight);
     }
 
     fn is_finite(&self) -> bool {

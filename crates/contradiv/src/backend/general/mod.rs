@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use self::group::{Group, group_count, group_range};
 pub(crate) use self::learner::{GeneralLearner, ModelTerm};
-use super::{Backend, Rise, Scorer, States};
+use super::{Backend, Ids, Rise, Scorer, States};
 use crate::{
     data::Dataset,
     field::Independent,
@@ -29,6 +29,7 @@ const TUNING_GAIN: f32 = 0.5;
 pub(crate) struct General {
     mover: Mover,
     groups: Vec<Group>,
+    ids: Ids,
     /// How fast each sweep adapts the stride. Only at 0 do sweeps leave the product exactly invariant.
     gain: f32,
 }
@@ -77,7 +78,7 @@ impl General {
     pub(crate) fn new(product: Product, reference: &Independent, samplers: impl Into<Samplers>) -> Self {
         let mover =
             Mover { product, reference: reference.clone(), samplers: samplers.into(), stride: Stride::default() };
-        Self { mover, groups: Vec::new(), gain: 0.0 }
+        Self { mover, groups: Vec::new(), ids: Ids::default(), gain: 0.0 }
     }
 
     /// Fits HMC's stride on chains that are then thrown away, so that no later chain steers its own kernel.
@@ -108,7 +109,11 @@ impl General {
     }
 
     pub(crate) fn set_slots(&mut self, rows: &Array2<f32>) {
-        self.set_groups(rows, &indices(rows.nrows()));
+        self.set_groups(rows, &self.first_ids(rows.nrows()));
+    }
+
+    fn first_ids(&self, count: usize) -> Vec<u64> {
+        (0..count).map(|chain| self.ids.of(chain)).collect()
     }
 
     fn set_groups(&mut self, rows: &Array2<f32>, ids: &[u64]) {
@@ -118,10 +123,6 @@ impl General {
     }
 }
 
-fn indices(count: usize) -> Vec<u64> {
-    (0..count as u64).collect()
-}
-
 fn stacked(width: usize, parts: &[Array2<f32>]) -> Array2<f32> {
     let mut all = Array2::zeros((0, width));
     parts.iter().for_each(|part| all.append(Axis(0), part.view()).expect("the parts have one width"));
@@ -129,10 +130,15 @@ fn stacked(width: usize, parts: &[Array2<f32>]) -> Array2<f32> {
 }
 
 impl Backend for General {
+    fn set_ids(&mut self, ids: Ids) {
+        self.groups.iter_mut().for_each(|group| group.set_ids(&ids));
+        self.ids = ids;
+    }
+
     fn draw_chains(&mut self, count: usize, key: Key) {
         self.clamp_chains(
             &Array2::from_elem((count, self.mover.product.layout().slots()), f32::NAN),
-            &indices(count),
+            &self.first_ids(count),
             key,
         );
         self.groups.iter_mut().for_each(|group| group.given = None);
@@ -142,7 +148,7 @@ impl Backend for General {
         // A short batch leaves some groups empty, with their memory kept for the next.
         self.groups.resize_with(self.groups.len().max(group_count(rows.len())), Group::default);
         self.groups.par_iter_mut().enumerate().for_each(|(index, group)| {
-            group.load(data, rows, group_range(rows.len(), index));
+            group.load(data, rows, &self.ids, group_range(rows.len(), index));
             self.mover.complete(group, data, key);
         });
     }

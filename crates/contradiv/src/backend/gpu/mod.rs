@@ -9,7 +9,7 @@ use contradiv_gpu::{Column, Gpu, Layer, Rbm, words};
 use ndarray::Array2;
 
 pub(crate) use self::accelerator::Accelerator;
-use super::{Backend, Rise, States};
+use super::{Backend, Ids, Rise, States};
 use crate::{
     data::{Dataset, Support},
     dense::{lines, lines_mut},
@@ -79,6 +79,9 @@ impl OnGpu {
 }
 
 impl Backend for OnGpu {
+    /// A GPU is never one of several ranks, so each chain's id is its index.
+    fn set_ids(&mut self, _: Ids) {}
+
     fn draw_chains(&mut self, count: usize, key: Key) {
         self.rbm.get_mut().start_at_reference(count, key.bits());
         self.hidden_is_drawn = false;

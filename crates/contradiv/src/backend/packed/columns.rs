@@ -12,8 +12,7 @@ use crate::{
 pub(super) struct ColumnDraw<'a> {
     kernels: Kernels,
     layout: &'a Layout,
-    rows: usize,
-    first_row: u64,
+    ids: &'a [u64],
     key: Key,
     next_column: usize,
     /// From that column's first slot on: each slot's logit in every row.
@@ -23,14 +22,14 @@ pub(super) struct ColumnDraw<'a> {
 }
 
 impl<'a> ColumnDraw<'a> {
-    pub(super) fn new(kernels: Kernels, layout: &'a Layout, rows: usize, first_row: u64, key: Key) -> Self {
+    pub(super) fn new(kernels: Kernels, layout: &'a Layout, ids: &'a [u64], key: Key) -> Self {
         let (waiting, by_slot) = (Vec::with_capacity(2 * SIDE), vec![0; layout.slots().next_multiple_of(SIDE)]);
-        Self { kernels, layout, rows, first_row, key, next_column: 0, waiting, by_slot }
+        Self { kernels, layout, ids, key, next_column: 0, waiting, by_slot }
     }
 
     /// The next 64 slots' logits are `offset + beta * logits[row]`.
     pub(super) fn push(&mut self, logits: &mut Block, beta: f32, offset: &Tile) {
-        for row in logits[..self.rows].iter_mut().filter(|_| beta != 1.0) {
+        for row in logits[..self.ids.len()].iter_mut().filter(|_| beta != 1.0) {
             let untempered = std::mem::replace(row, *offset);
             add_scaled(&mut row.0, beta, &untempered.0);
         }
@@ -45,10 +44,10 @@ impl<'a> ColumnDraw<'a> {
             let (own, key) = (rest.split_off_mut(..slots.len()).expect("long enough"), self.key.at(slots.start as u64));
             if *support == Support::Binary {
                 let mut words = [0; 2];
-                self.kernels.draw_categories(&mut [Tile::ZERO, own[0]], self.rows, key, self.first_row, &mut words);
+                self.kernels.draw_categories(&mut [Tile::ZERO, own[0]], key, self.ids, &mut words);
                 self.by_slot[slots.start] = words[1];
             } else {
-                self.kernels.draw_categories(own, self.rows, key, self.first_row, &mut self.by_slot[slots.clone()]);
+                self.kernels.draw_categories(own, key, self.ids, &mut self.by_slot[slots.clone()]);
             }
             self.next_column += 1;
         }

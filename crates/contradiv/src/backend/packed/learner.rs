@@ -30,7 +30,7 @@ impl PackedLearner {
         backend.replace_chains(state.chains.nrows(), |rows| Bits::from_slots(state.chains.slice(s![rows, ..])));
         if state.hidden.dim() == (state.chains.nrows(), backend.rbm.shape[1]) {
             for group in &mut backend.groups {
-                let rows = group.first as usize..group.first as usize + group.visible.rows();
+                let rows = group.first..group.first + group.visible.rows();
                 group.hidden = Bits::from_slots(state.hidden.slice(s![rows, ..]));
             }
             backend.hidden_is_drawn = true;
@@ -50,8 +50,8 @@ impl Learner for PackedLearner {
     }
 
     fn learn(&mut self, batch: &Batch<'_>, step: Step, key: Key) {
-        let Packed { rbm, groups, hidden_is_drawn, .. } = &mut self.backend;
-        let rows = Rows::new(batch, groups, &rbm.anchor);
+        let Packed { rbm, groups, ids, hidden_is_drawn, .. } = &mut self.backend;
+        let rows = Rows::new(batch, groups, ids, &rbm.anchor);
         let (kernels, visible_means) = (rbm.kernels, self.visible_means.as_deref());
         let update = Update { kernels, rows: &rows, slots: rbm.shape[0], anchor: &rbm.anchor, visible_means, step };
 
@@ -63,10 +63,13 @@ impl Learner for PackedLearner {
             StripTask { strip, mirror, moments, hidden_means, units, key }
         });
         let tasks: Vec<StripTask<'_>> = tasks.collect();
-        let (results, mut gradient): (Vec<StripResult>, _) = rayon::join(
-            || tasks.into_par_iter().map(|task| update.apply(task)).collect(),
-            || update.visible_bias_gradient(),
-        );
+        let (results, mut gradient): (Vec<StripResult>, _) = match batch.ranks.is_alone() {
+            true => rayon::join(
+                || tasks.into_par_iter().map(|task| update.apply(task)).collect(),
+                || update.visible_bias_gradient(),
+            ),
+            false => update.apply_summed(tasks, &batch.ranks),
+        };
 
         let visible_bias = values_mut(&mut rbm.parameters.visible_bias);
         let kept = moments(self.moments.iter_mut().map(|moment| values_mut(&mut moment.visible_bias)));
@@ -74,9 +77,9 @@ impl Learner for PackedLearner {
         for (index, result) in results.iter().enumerate() {
             visible_bias.iter_mut().zip(values(&result.visible_shifts)).for_each(|(bias, shift)| *bias -= shift);
             for group in &mut *groups {
-                group.hidden.set_words(index, |words| {
-                    words.copy_from_slice(&result.hidden[group.first as usize..][..words.len()])
-                });
+                group
+                    .hidden
+                    .set_words(index, |words| words.copy_from_slice(&result.hidden[group.first..][..words.len()]));
             }
         }
         *hidden_is_drawn = true;

@@ -8,6 +8,7 @@ mod learner;
 mod mirror;
 mod rbm;
 mod single_step;
+mod summed;
 mod tiled;
 mod update;
 
@@ -22,7 +23,7 @@ use self::{
     rbm::{Group, Rbm, Workspace},
     tiled::values,
 };
-use super::{Backend, Precision, Rise, Scorer, States};
+use super::{Backend, Ids, Precision, Rise, Scorer, States};
 use crate::{data::Dataset, dense::lines_mut, field::Independent, product::Product, random::Key};
 
 /// A stretch of steps reads about this many weights for each chain.
@@ -31,6 +32,7 @@ const STRETCH_WEIGHTS: usize = 1 << 24;
 pub(crate) struct Packed {
     rbm: Rbm,
     groups: Vec<Group>,
+    ids: Ids,
     /// Whether each chain's hidden state has been drawn since its visible one, so that a sweep can start from it.
     hidden_is_drawn: bool,
     shares: Vec<single_step::Share>,
@@ -43,6 +45,7 @@ impl Packed {
         Self {
             rbm: Rbm::new(product, reference, precision),
             groups: Vec::new(),
+            ids: Ids::default(),
             hidden_is_drawn: false,
             shares: Vec::new(),
         }
@@ -55,7 +58,8 @@ impl Packed {
 
     fn replace_chains(&mut self, count: usize, visible: impl Fn(std::ops::Range<usize>) -> Bits) {
         let group = |rows: std::ops::Range<usize>| Group {
-            first: rows.start as u64,
+            first: rows.start,
+            ids: std::array::from_fn(|row| self.ids.of(rows.start + row)),
             hidden: Bits::zeros(rows.len(), self.rbm.shape[1]),
             visible: visible(rows),
         };
@@ -87,6 +91,11 @@ impl Packed {
 }
 
 impl Backend for Packed {
+    fn set_ids(&mut self, ids: Ids) {
+        self.groups.iter_mut().for_each(|group| group.ids = std::array::from_fn(|row| ids.of(group.first + row)));
+        self.ids = ids;
+    }
+
     fn draw_chains(&mut self, count: usize, key: Key) {
         let visible = self.rbm.shape[0];
         self.replace_chains(count, |rows| Bits::zeros(rows.len(), visible));
@@ -96,7 +105,7 @@ impl Backend for Packed {
     }
 
     fn set_chains(&mut self, data: &Dataset, rows: &[usize], _key: Key) {
-        debug_assert!(!data.is_soft() && !rows.iter().any(|&row| data.has_gap(row)), "such rows are not bits");
+        assert!(!data.is_soft() && !rows.iter().any(|&row| data.has_gap(row)), "such rows are not bits");
         self.replace_chains(rows.len(), |range| Bits::from_data(data, &rows[range]));
     }
 

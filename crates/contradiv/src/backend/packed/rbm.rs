@@ -34,7 +34,8 @@ pub(super) struct Rbm {
 /// Chains that move together, on one thread.
 pub(super) struct Group {
     /// The index of its first chain.
-    pub(super) first: u64,
+    pub(super) first: usize,
+    pub(super) ids: [u64; SIDE],
     pub(super) visible: Bits,
     pub(super) hidden: Bits,
 }
@@ -161,11 +162,11 @@ impl Rbm {
         space: &mut Workspace,
         mut inspect: impl FnMut(&[Tile]),
     ) {
-        let Group { first, visible, hidden } = group;
+        let Group { ids, visible, hidden, .. } = group;
         self.hidden_logits(visible, space, |index, logits| {
             inspect(logits);
             hidden.set_words(index, |words| {
-                self.kernels.draw(logits, beta, &Tile::ZERO, key.at(index as u64), *first, words)
+                self.kernels.draw(logits, beta, &Tile::ZERO, key.at(index as u64), ids, words)
             });
         });
     }
@@ -187,7 +188,7 @@ impl Rbm {
     pub(super) fn draw_visible_from_sums(&self, group: &mut Group, beta: f32, key: Key, space: &mut Workspace) {
         let (kernels, layout, rows, scale) =
             (self.kernels, self.architecture.layout(), group.visible.rows(), self.scale());
-        let mut columns = (!layout.is_binary()).then(|| ColumnDraw::new(kernels, layout, rows, group.first, key));
+        let mut columns = (!layout.is_binary()).then(|| ColumnDraw::new(kernels, layout, &group.ids[..rows], key));
         for (index, (bias, reference)) in self.parameters.visible_bias.iter().zip(&self.reference).enumerate() {
             let logits = &mut space.logits[..rows];
             match scale {
@@ -200,7 +201,7 @@ impl Rbm {
             match &mut columns {
                 Some(columns) => columns.push(&mut space.logits, beta, &offset),
                 None => {
-                    group.visible.set_words(index, |words| kernels.draw(logits, beta, &offset, key, group.first, words))
+                    group.visible.set_words(index, |words| kernels.draw(logits, beta, &offset, key, &group.ids, words))
                 }
             }
         }

@@ -53,7 +53,7 @@ pub(super) fn take(rbm: &Rbm, groups: &mut [Group], hidden_is_drawn: bool, key: 
                         &mut sums,
                     );
                     kernels.widen(&sums[0][..rows], step, &rbm.parameters.strips[strip].bias, &mut logits);
-                    kernels.draw(&logits[..rows], 1.0, &Tile::ZERO, key.at(0).at(strip as u64), group.first, words);
+                    kernels.draw(&logits[..rows], 1.0, &Tile::ZERO, key.at(0).at(strip as u64), &group.ids, words);
                 });
             }
             fields.forget();

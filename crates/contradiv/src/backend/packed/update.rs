@@ -15,7 +15,7 @@ use super::{
     tiled::{Strip, ZERO_BLOCK, filled, values_mut},
 };
 use crate::{
-    backend::{Batch, CENTERING_SLIDE},
+    backend::{Batch, CENTERING_SLIDE, Ids},
     random::Key,
 };
 
@@ -27,6 +27,9 @@ pub(super) struct Rows {
     /// Negative for chains.
     weights: Vec<f32>,
     data_rows: usize,
+    /// That of the batch on all the ranks.
+    total_weight: f32,
+    chain_ids: Vec<u64>,
 }
 
 /// What the update of every strip reads.
@@ -49,6 +52,18 @@ pub(super) struct StripTask<'a> {
     pub(super) key: Key,
 }
 
+/// What the rows and chains make of one strip's units.
+pub(super) struct Response {
+    /// The new hidden states of each chain.
+    pub(super) hidden: Vec<u64>,
+    /// What centring subtracts from each activity.
+    pub(super) unit_means: Tile,
+    /// The weighted sum of the centred activities, which is the gradient in the units' biases.
+    pub(super) total: Tile,
+    /// The data's part of that.
+    pub(super) data_excess: Tile,
+}
+
 /// What the update of one strip passes on.
 pub(super) struct StripResult {
     /// The new hidden states of each chain.
@@ -62,7 +77,7 @@ pub(super) fn moments<'a>(mut kept: impl Iterator<Item = &'a mut [f32]>) -> Mome
 }
 
 impl Rows {
-    pub(super) fn new(batch: &Batch<'_>, groups: &[Group], anchor: &Anchor) -> Self {
+    pub(super) fn new(batch: &Batch<'_>, groups: &[Group], ids: &Ids, anchor: &Anchor) -> Self {
         let weights: Vec<f32> =
             batch.row_weights.iter().copied().chain(batch.chain_weights.iter().map(|weight| -weight)).collect();
         let mut chains =
@@ -84,7 +99,8 @@ impl Rows {
         for (word, &anchor) in anchor.iter().enumerate() {
             flips.extend(visible.iter().map(|bits| bits.flips_by_unit(word, anchor)));
         }
-        Self { visible, flips, weights, data_rows: batch.rows.len() }
+        let chain_ids = (0..batch.chain_weights.len()).map(|chain| ids.of(chain)).collect();
+        Self { visible, flips, weights, data_rows: batch.rows.len(), total_weight: batch.total_weight, chain_ids }
     }
 }
 
@@ -101,53 +117,84 @@ impl Update<'_> {
         }
     }
 
-    pub(super) fn apply(&self, task: StripTask<'_>) -> StripResult {
+    /// Shows `visit` the weighted, centred activities of every row and chain.
+    pub(super) fn respond<'a, T>(
+        &self,
+        task: StripTask<'a>,
+        visit: impl FnOnce(StripTask<'a>, &[Block], Response) -> T,
+    ) -> T {
         thread_local! {
             static SCRATCH: RefCell<(Vec<Block>, Box<[ShortBlock; 1]>)> = RefCell::new((Vec::new(), Box::new([[ShortTile::ZERO; SIDE]])));
         }
         SCRATCH.with_borrow_mut(|(activities, sums)| {
-            activities.resize_with(self.rows.visible.len(), || ZERO_BLOCK);
+            let (kernels, Rows { visible, weights, data_rows, chain_ids, .. }) = (self.kernels, self.rows);
+            activities.resize_with(visible.len(), || ZERO_BLOCK);
             self.write_logits(&task, sums, activities);
-            self.apply_logits(task, activities)
+            let rows = &mut activities.as_flattened_mut()[..weights.len()];
+            kernels.sigmoid(values_mut(rows));
+            if task.units < SIDE {
+                rows.iter_mut().for_each(|row| row.0[task.units..].fill(0.0));
+            }
+
+            // The probabilities are at hand, so the chains' next hidden states come almost free.
+            let (data, chains) = rows.split_at_mut(*data_rows);
+            let mut hidden = vec![0; chains.len()];
+            kernels.draw_with_probabilities(chains, task.key, chain_ids, &mut hidden);
+
+            let (unit_means, mut total) =
+                (if self.visible_means.is_some() { *task.hidden_means } else { Tile::ZERO }, Tile::ZERO);
+            kernels.center_and_scale(data, &unit_means, weights, &mut total);
+            let data_excess = total;
+            kernels.center_and_scale(chains, &unit_means, &weights[*data_rows..], &mut total);
+            visit(task, activities, Response { hidden, unit_means, total, data_excess })
         })
     }
 
-    fn apply_logits(&self, mut task: StripTask<'_>, activities: &mut [Block]) -> StripResult {
-        let (kernels, Rows { weights, data_rows, flips, .. }) = (self.kernels, self.rows);
-        let rows = &mut activities.as_flattened_mut()[..weights.len()];
-        kernels.sigmoid(values_mut(rows));
-        if task.units < SIDE {
-            rows.iter_mut().for_each(|row| row.0[task.units..].fill(0.0));
-        }
-        // The probabilities are at hand, so the chains' next hidden states come almost free.
-        let (data, chains) = rows.split_at_mut(*data_rows);
-        let mut hidden = vec![0; chains.len()];
-        kernels.draw_with_probabilities(chains, task.key, 0, &mut hidden);
+    /// The terms of the gradient in one block of a strip's weights.
+    pub(super) fn gradient<'a>(&'a self, word: usize, activities: &'a [Block], total: &'a Tile) -> Gradient<'a> {
+        let flips = &self.rows.flips[word * activities.len()..][..activities.len()];
+        Gradient { activities, total, anchor: self.anchor[word], flips }
+    }
 
-        let (unit_means, mut total) =
-            (if self.visible_means.is_some() { *task.hidden_means } else { Tile::ZERO }, Tile::ZERO);
-        kernels.center_and_scale(data, &unit_means, weights, &mut total);
-        let data_excess = total;
-        kernels.center_and_scale(chains, &unit_means, &weights[*data_rows..], &mut total);
+    pub(super) fn slot_means(&self, word: usize) -> &Tile {
+        self.visible_means.map_or(&Tile::ZERO, |means| &means[word])
+    }
 
+    pub(super) fn apply(&self, task: StripTask<'_>) -> StripResult {
+        self.respond(task, |task, activities, response| {
+            let total = response.total;
+            self.step_strip(task, response, |word, block, kept, centering| {
+                let gradient = self.gradient(word, activities, &total);
+                self.kernels.update_block(gradient, self.step, filled(self.slots, word), block, kept, centering);
+            })
+        })
+    }
+
+    /// Moves a strip's parameters. `step_block` moves the weights of one word of slots.
+    pub(super) fn step_strip(
+        &self,
+        mut task: StripTask<'_>,
+        response: Response,
+        mut step_block: impl FnMut(usize, &mut Block, Moments<'_>, Centering<'_>),
+    ) -> StripResult {
+        let Response { hidden, unit_means, mut total, data_excess } = response;
         let (mut visible_shifts, mut unit_shifts) = (vec![Tile::ZERO; self.anchor.len()], Tile::ZERO);
-        for (word, (block, flips)) in task.strip.weights.iter_mut().zip(flips.chunks(activities.len())).enumerate() {
+        for (word, block) in task.strip.weights.iter_mut().enumerate() {
             let centering = Centering {
-                slot_means: self.visible_means.map_or(&Tile::ZERO, |means| &means[word]),
+                slot_means: self.slot_means(word),
                 unit_means: &unit_means,
                 slot_shifts: &mut visible_shifts[word],
                 unit_shifts: &mut unit_shifts,
             };
             let kept = moments(task.moments.iter_mut().map(|moment| values_mut(&mut moment.weights[word])));
-            let gradient = Gradient { activities, total: &total, anchor: self.anchor[word], flips };
-            kernels.update_block(gradient, self.step, filled(self.slots, word), block, kept, centering);
-            task.mirror.set(kernels, word, block);
+            step_block(word, block, kept, centering);
+            task.mirror.set(self.kernels, word, block);
         }
 
         let kept = moments(task.moments.iter_mut().map(|moment| &mut moment.bias.0[..]));
-        kernels.ascend(self.step.without_penalties(), &mut task.strip.bias.0, &mut total.0, kept);
+        self.kernels.ascend(self.step.without_penalties(), &mut task.strip.bias.0, &mut total.0, kept);
         if self.visible_means.is_some() {
-            let slide = CENTERING_SLIDE / weights[..*data_rows].iter().sum::<f32>();
+            let slide = CENTERING_SLIDE / self.rows.total_weight;
             for unit in 0..task.units {
                 task.strip.bias.0[unit] -= unit_shifts.0[unit];
                 task.hidden_means.0[unit] += slide * data_excess.0[unit];

@@ -16,6 +16,7 @@ use crate::{
     plan::Plan,
     product::Product,
     random::Key,
+    ranks::Ranks,
     settings::{Method, Settings},
 };
 
@@ -38,7 +39,8 @@ pub(super) trait Phase: Send {
         1.0
     }
 
-    fn state(&self) -> TemperingState {
+    /// That of all the ranks.
+    fn state(&self, _ranks: &Ranks) -> TemperingState {
         TemperingState::default()
     }
 
@@ -73,14 +75,15 @@ pub(super) fn new(
     reference: &Independent,
     learner: &mut dyn Learner,
     saved: &TemperingState,
+    ranks: &Ranks,
 ) -> Result<Box<dyn Phase>> {
     let damaged = || Error::options("the checkpoint's ladder is damaged; leave out --resume");
     Ok(match settings.method {
-        Method::Pt => Box::new(Tempered::new(learner.backend(), saved).ok_or_else(damaged)?),
+        Method::Pt => Box::new(Tempered::new(learner.backend(), settings.chains, saved, ranks).ok_or_else(damaged)?),
         Method::Ptt if member.product.layout().is_lines() || member.product.layout().whitening().is_some() => {
             return Err(Error::options("--method ptt takes neither lines nor families that whiten; use --method pt"));
         }
-        Method::Ptt => Box::new(Trajectory::new(settings, plan, member, reference, saved).ok_or_else(damaged)?),
+        Method::Ptt => Box::new(Trajectory::new(settings, plan, member, reference, saved, ranks).ok_or_else(damaged)?),
         Method::UnbiasedCd if !plan.is_bitwise() => {
             return Err(Error::options(
                 "--method unbiased-cd needs an RBM on complete rows of binary or categorical columns; use --method pcd",

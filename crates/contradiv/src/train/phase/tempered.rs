@@ -6,6 +6,7 @@ use super::{Phase, Turn};
 use crate::{
     backend::{Backend, Batch, Learner, States, TemperingState},
     random::Random,
+    ranks::Ranks,
 };
 
 const FIRST_PAIRS: usize = 3;
@@ -23,26 +24,33 @@ pub(super) struct Tempered {
 }
 
 impl Tempered {
-    pub(super) fn new(backend: &mut dyn Backend, saved: &TemperingState) -> Option<Self> {
+    /// `count` is the chains on each rung, over all the ranks.
+    pub(super) fn new(backend: &mut dyn Backend, count: usize, saved: &TemperingState, ranks: &Ranks) -> Option<Self> {
         let top = backend.states();
         if saved.numbers.is_empty() {
             let betas = (0..FIRST_PAIRS).map(|rung| rung as f32 / FIRST_PAIRS as f32).collect();
             return Some(Self { betas, chains: vec![top; FIRST_PAIRS], rejections: vec![0.0; FIRST_PAIRS] });
         }
         let (betas, rejections) = saved.numbers.split_at(saved.numbers.len() / 2);
-        if betas.len() != rejections.len() || saved.chains.dim() != (betas.len() * top.len(), backend.chains().ncols())
-        {
+        if betas.len() != rejections.len() || saved.chains.nrows() != betas.len() * count {
             return None;
         }
         backend.set_states(&States::from_rows(&saved.chains));
         let all = backend.states();
         backend.set_states(&top);
-        let chains = (0..betas.len()).map(|rung| all.select(&Vec::from_iter(rung * top.len()..(rung + 1) * top.len())));
+        let chains = (0..betas.len())
+            .map(|rung| all.select(&Vec::from_iter(ranks.share(count).map(|chain| rung * count + chain))));
         Some(Self { betas: betas.to_vec(), chains: chains.collect(), rejections: rejections.to_vec() })
     }
 
     fn beta(&self, rung: usize) -> f32 {
         self.betas.get(rung).copied().unwrap_or(1.0)
+    }
+
+    fn mean_rejections(&self, ranks: &Ranks) -> Vec<f32> {
+        let mut shares: Vec<f32> = self.rejections.iter().map(|sum| sum / ranks.count() as f32).collect();
+        ranks.sum(&mut [&mut shares]);
+        shares
     }
 
     /// Puts the rungs at equal steps of the summed rejection. Each new one starts from the chains of the nearest below.
@@ -64,8 +72,9 @@ impl Tempered {
 }
 
 impl Phase for Tempered {
-    fn run(&mut self, learner: &mut Box<dyn Learner>, _batch: &mut Batch<'_>, turn: Turn) {
+    fn run(&mut self, learner: &mut Box<dyn Learner>, batch: &mut Batch<'_>, turn: Turn) {
         if turn.update > 0 && turn.update.is_multiple_of(UPDATES_BETWEEN_REFITS) {
+            self.rejections = self.mean_rejections(&batch.ranks);
             self.refit();
         }
         let (backend, mut gains) = (learner.backend(), Vec::new());
@@ -78,7 +87,7 @@ impl Phase for Tempered {
             gains.push(partner.map_or(Vec::new(), |partner| backend.weigh(self.beta(rung), self.beta(partner))));
             self.chains[rung] = backend.states();
         }
-        let mut random = Random::new(turn.key.at(u64::MAX));
+        let mut random = Random::new(batch.ranks.own(turn.key.at(u64::MAX)));
         for lower in (turn.update % 2..self.betas.len()).step_by(2) {
             let [below, above] = self.chains.get_disjoint_mut([lower, lower + 1]).expect("the top rung is there");
             for (row, (up, down)) in gains[lower].iter().zip(&gains[lower + 1]).enumerate() {
@@ -91,9 +100,10 @@ impl Phase for Tempered {
         backend.set_states(&self.chains.pop().expect("the top rung is there"));
     }
 
-    fn state(&self) -> TemperingState {
-        let mut all = self.chains[0].clone();
-        self.chains[1..].iter().for_each(|chains| all.append(chains));
-        TemperingState { chains: all.to_rows(), numbers: [&self.betas[..], &self.rejections].concat() }
+    fn state(&self, ranks: &Ranks) -> TemperingState {
+        let mut rungs = self.chains.iter().map(|chains| States::from_rows(&ranks.stack(chains.to_rows())));
+        let mut all = rungs.next().expect("there are rungs");
+        rungs.for_each(|chains| all.append(&chains));
+        TemperingState { chains: all.to_rows(), numbers: [&self.betas[..], &self.mean_rejections(ranks)].concat() }
     }
 }

@@ -53,7 +53,8 @@ fn tempered_chains_cross_a_wall_that_plain_ones_cannot() {
         let misfit = |is_tempered: bool| {
             let mut learner = engine.plain_learner(&product, &reference);
             learner.backend().set_chains(&data, &all_rows(&data), Key::new(0));
-            let tempered = Tempered::new(learner.backend(), &TemperingState::default()).unwrap();
+            let tempered =
+                Tempered::new(learner.backend(), 4000, &TemperingState::default(), &Ranks::default()).unwrap();
             let mut phase: Box<dyn Phase> = if is_tempered { Box::new(tempered) } else { Box::new(Plain(Method::Pcd)) };
             (0..150).for_each(|update| phase.run(&mut learner, &mut even_batch(&data, &[0], 4000), turn(update, 1, 0)));
             grid.misfit(&learner.backend().chains())

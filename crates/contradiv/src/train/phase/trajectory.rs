@@ -12,6 +12,7 @@ use crate::{
     plan::Plan,
     product::Product,
     random::{Key, Purpose, Random, resample},
+    ranks::Ranks,
     settings::Settings,
 };
 
@@ -54,18 +55,23 @@ impl Trajectory {
         member: &Member,
         reference: &Independent,
         saved: &TemperingState,
+        ranks: &Ranks,
     ) -> Option<Self> {
         let stops = if member.trail.is_empty() { vec![member.product.clone()] } else { member.trail.clone() };
         let mut frozen = plan.backend(stops.last()?, reference);
         let [brake, age] = match saved.numbers[..] {
             [] => {
-                let key = Purpose::Chains.key(settings.seed).at(1);
-                frozen.draw_chains((SAMPLES_A_CHAIN * settings.chains).clamp(SAMPLES[0], SAMPLES[1]), key.at(0));
+                let key = ranks.own(Purpose::Chains.key(settings.seed).at(1));
+                frozen.draw_chains(
+                    (SAMPLES_A_CHAIN * settings.chains / ranks.count()).clamp(SAMPLES[0], SAMPLES[1]),
+                    key.at(0),
+                );
                 advance(&mut *frozen, 0.0, key.at(1));
                 [1.0, 0.0]
             }
             _ => {
-                frozen.set_states(&States::from_rows(Some(&saved.chains).filter(|chains| !chains.is_empty())?));
+                let own = States::from_rows(&saved.chains).select(&Vec::from_iter(ranks.share(saved.chains.nrows())));
+                frozen.set_states(Some(&own).filter(|own| own.len() > 0)?);
                 saved.numbers[..].try_into().ok()?
             }
         };
@@ -101,7 +107,7 @@ impl Trajectory {
                 backend.weigh(0.0, 1.0).iter().zip(self.frozen.weigh(0.0, 1.0)).map(|(now, then)| now - then).collect();
             Estimate::variance(&changes)
         });
-        let drift = variances.fold(0.0, f64::max);
+        let drift = batch.ranks.mean(variances.fold(0.0, f64::max));
         backend.set_states(&own);
         drift
     }
@@ -146,6 +152,7 @@ fn advance(backend: &mut dyn Backend, from: f32, key: Key) {
 
 impl Phase for Trajectory {
     fn run(&mut self, learner: &mut Box<dyn Learner>, batch: &mut Batch<'_>, turn: Turn) {
+        let turn = Turn { key: batch.ranks.own(turn.key), ..turn };
         if self.age > 0.0 && self.age % UPDATES_BETWEEN_LOOKS == 0.0 {
             self.look(learner, batch, turn.key.at(0));
         }
@@ -170,8 +177,8 @@ impl Phase for Trajectory {
         self.brake
     }
 
-    fn state(&self) -> TemperingState {
-        TemperingState { chains: self.reservoir.to_rows(), numbers: vec![self.brake, self.age] }
+    fn state(&self, ranks: &Ranks) -> TemperingState {
+        TemperingState { chains: ranks.stack(self.reservoir.to_rows()), numbers: vec![self.brake, self.age] }
     }
 
     fn trail(&self) -> &[Product] {

@@ -1,6 +1,6 @@
 //! Making the runs of a search: on which rows, within what budget, and what is kept if it is cut short.
 
-use std::{collections::HashMap, time::Instant};
+use std::collections::HashMap;
 
 use super::Trial;
 use crate::{
@@ -13,13 +13,17 @@ use crate::{
     numeric::Estimate,
     partition::LogZOptions,
     product::Architecture,
+    ranks::Ranks,
     settings::Settings,
     train::{
-        Stop, TrainOptions, choose,
-        job::{Ground, Job},
+        TrainOptions, choose,
+        drive::{Request, Stop},
+        footprint::require_memory,
+        ground::Ground,
+        job::Job,
         keeper::Keeper,
-        run::Start,
         shares::Shares,
+        start::Start,
     },
 };
 
@@ -50,13 +54,12 @@ struct Venue {
     held_out: Dataset,
 }
 
-pub(in crate::train) struct Arena<'a> {
+pub(super) struct Arena<'a> {
     /// `None` where the rows do not allow that geometry.
     venues: HashMap<Wants, Option<Venue>>,
     registry: Registry,
-    given: &'a TrainOptions,
+    request: Request<'a>,
     keeper: Keeper<'a>,
-    started: Instant,
     fingerprint: u64,
     trials: Trials,
     /// The independent model's likelihood of each held-out row.
@@ -70,12 +73,11 @@ pub(in crate::train) struct Arena<'a> {
 }
 
 impl<'a> Arena<'a> {
-    pub(in crate::train) fn new(
+    pub(super) fn new(
         schema: &Schema,
         [rows, held_out]: [Dataset; 2],
-        given: &'a TrainOptions,
-        keeper: Keeper<'a>,
-        started: Instant,
+        request: Request<'a>,
+        ranks: &Ranks,
         earlier: Trials,
         fingerprint: u64,
     ) -> Self {
@@ -88,10 +90,9 @@ impl<'a> Arena<'a> {
             Venue { schema: schema.clone(), shares: Shares::whole(rows), held_out: held_out.select(&kept, schema) };
         Self {
             venues: [(Wants::default(), Some(venue))].into(),
-            registry: given.registry.clone().unwrap_or_default(),
-            given,
-            keeper,
-            started,
+            registry: request.options.registry.clone().unwrap_or_default(),
+            request,
+            keeper: Keeper::new(request.options, ranks, None),
             fingerprint,
             trials: earlier,
             baseline: Vec::new(),
@@ -108,7 +109,7 @@ impl<'a> Arena<'a> {
     }
 
     /// The best model that this call has trained.
-    pub(in crate::train) fn into_best(self) -> Option<Model> {
+    pub(super) fn into_best(self) -> Option<Model> {
         self.best.map(|(_, model)| model)
     }
 
@@ -222,7 +223,7 @@ impl<'a> Arena<'a> {
         let Venue { shares, .. } =
             self.venue(wants).ok_or_else(|| Error::options("the rows do not suit these experts"))?;
         let architecture = Architecture::new(shares.all.layout().clone(), &options.experts, &registry)?;
-        crate::train::require_memory(&architecture, options, shares)?;
+        require_memory(&architecture, options, shares)?;
         let start = Start::new(&shares.all, architecture, seed);
         let (settings, work) =
             choose::settings(options, options.experts.clone(), &start.product, shares, length, seed)?;
@@ -238,8 +239,9 @@ impl<'a> Arena<'a> {
         context: &mut Context<'_>,
     ) -> std::result::Result<Option<Model>, Halt> {
         let Venue { schema, shares, held_out } = self.venues[&wants].as_ref().expect("the run was prepared there");
-        let device = self.given.device.filter(|_| start.product.banks().count() > 0);
-        let ground = Ground { schema, shares, valid: Some(held_out), registry: &self.registry, device };
+        let mut ground =
+            Ground::new(schema.clone(), shares.clone(), Some(held_out.clone()), self.request.options, &context.ranks);
+        ground.device.take_if(|_| start.product.banks().count() == 0);
         let mut job = match Job::start(&ground, &[start], settings, context) {
             Err(error) if error.kind() == ErrorKind::Options => return Ok(None),
             job => job?,
@@ -247,13 +249,7 @@ impl<'a> Arena<'a> {
         let mut awake = Awake::default();
         while job.done() < job.planned() {
             let done = self.spent + work * job.done() as f64 / job.planned() as f64;
-            let stop = match context.progress(STAGE, (1000.0 * done / self.budget) as usize, 1000) {
-                Err(error) if error.kind() == ErrorKind::Interrupted => Some(Stop::Interrupted),
-                outcome => outcome.map(|()| {
-                    self.given.time_limit.filter(|&limit| self.started.elapsed() >= limit).map(|_| Stop::TimeLimit)
-                })?,
-            };
-            if let Some(stop) = stop {
+            if let Some(stop) = self.request.watch(STAGE, [(1000.0 * done / self.budget) as usize, 1000], context)? {
                 let partial = job.model()?.ok();
                 drop(job);
                 return Err(self.halt(partial, stop));
@@ -278,7 +274,7 @@ impl<'a> Arena<'a> {
         context: &mut Context<'_>,
     ) -> std::result::Result<Option<[f64; 3]>, Halt> {
         let held_out = &self.venues[&wants].as_ref().expect("the run was made there").held_out;
-        let options = LogZOptions::new().device(self.given.device).scaled((SCORING_SHARE * length).min(0.25));
+        let options = LogZOptions::new().device(self.request.options.device).scaled((SCORING_SHARE * length).min(0.25));
         let found = match context.hushed(|context| model.likelihoods(held_out, &options, context)) {
             Err(error) if error.kind() == ErrorKind::Interrupted => {
                 return Err(self.halt(Some(model.clone()), Stop::Interrupted));
@@ -293,6 +289,8 @@ impl<'a> Arena<'a> {
             gain.error.hypot(found.log_z.estimate.error),
             found.log_z.high - found.log_z.low,
         ];
+        // Ranks on unlike processors may round differently, but must make the same choices.
+        let score = score.map(|own| context.ranks.each(own)[0]);
         Ok(score.iter().all(|number| number.is_finite()).then_some(score))
     }
 
@@ -309,7 +307,7 @@ impl<'a> Arena<'a> {
         match (self.checkpoint(partial), self.best.take()) {
             (Ok(()), Some((_, model))) => Halt::Stopped(Box::new(model), stop),
             (Err(error), _) => Halt::Failed(error),
-            (Ok(()), None) => Halt::Failed(Error::new(ErrorKind::Interrupted, "interrupted")),
+            (Ok(()), None) => Halt::Failed(Error::interrupted()),
         }
     }
 }

@@ -5,12 +5,17 @@
 
 mod arena;
 mod families;
+mod held_out;
 
-pub(super) use self::arena::{Arena, Halt};
-use super::{TrainOptions, choose};
+use self::arena::Arena;
+pub(super) use self::{arena::Halt, held_out::is_worth_a_search};
+use super::{TrainOptions, choose, drive::Request};
 use crate::{
+    data::{Dataset, Schema, Table},
+    error::counted,
     expert::ExpertSpec,
     host::Context,
+    model::{Model, Unfinished},
     numeric::Estimate,
     sampler::Sampler,
     settings::{Method, Settings, Steps},
@@ -85,8 +90,28 @@ struct Search<'a, 'b> {
     length: f64,
 }
 
-/// The options for the final run, with its length.
+/// The options for the final run, its length, and the best model so far. `earlier` is what a checkpoint of the search knew.
 pub(super) fn search(
+    table: &Table,
+    schema: &Schema,
+    data: &Dataset,
+    earlier: Option<Unfinished>,
+    request: Request<'_>,
+    context: &mut Context<'_>,
+) -> Result<(TrainOptions, f64, Option<Model>), Halt> {
+    let rows = held_out::hold_out(table, schema, data, request.options, context)?;
+    let fingerprint = data.fingerprint() ^ rows[1].fingerprint().rotate_left(1);
+    let earlier =
+        earlier.filter(|earlier| earlier.data == fingerprint).and_then(|earlier| earlier.trials).unwrap_or_default();
+    if !earlier.is_empty() {
+        context.note(format!("resuming the search after {}", counted(earlier.len(), "trial")));
+    }
+    let mut arena = Arena::new(schema, rows, request, &context.ranks, earlier, fingerprint);
+    let (options, length) = choose_in(&mut arena, request.options, context)?;
+    Ok((options, length, arena.into_best()))
+}
+
+fn choose_in(
     arena: &mut Arena<'_>,
     given: &TrainOptions,
     context: &mut Context<'_>,

@@ -1,0 +1,44 @@
+//! What the command and the Python package need beyond the public API. It follows no version promise.
+
+#[cfg(feature = "io")]
+pub use crate::io::parquet::is_panic_handled;
+pub use crate::store::check_writable;
+use crate::{
+    data::{Nature, Origins, Table},
+    model::Model,
+};
+
+fn name(nature: Nature) -> &'static str {
+    match nature {
+        Nature::Table | Nature::OpenEnded => "table",
+        Nature::Alignment => "alignment",
+        Nature::Lines | Nature::Positions => "lines",
+    }
+}
+
+/// `table`, `alignment` or `lines`.
+pub fn nature_of_table(table: &Table) -> &'static str {
+    name(table.nature)
+}
+
+/// The nature of a model's training file, the names of all its columns, and whether those came from a header.
+pub fn training_columns(model: &Model) -> (&'static str, Vec<String>, bool) {
+    let mut names: Vec<String> = model.schema.columns.iter().map(|column| column.name.clone()).collect();
+    model.schema.set_aside.iter().for_each(|aside| names.insert(aside.position, aside.name.clone()));
+    (name(model.schema.nature), names, model.schema.named)
+}
+
+/// For each row, its place in the table that it was selected from.
+pub fn origins(table: &Table) -> Vec<usize> {
+    match &table.origins {
+        Origins::Rows(rows) => rows.clone(),
+        Origins::InOrder | Origins::Lines(_) => (0..table.height()).collect(),
+    }
+}
+
+/// Each row of an alignment or of text, as a string.
+#[cfg(feature = "io")]
+pub fn sequences(table: &Table) -> Vec<String> {
+    let missing = if table.nature == Nature::Alignment { "X" } else { "?" };
+    (0..table.height()).map(|row| crate::io::sequences::joined(table, row, missing)).collect()
+}

@@ -1,0 +1,66 @@
+//! What a run begins from: the independent model, and experts that barely change it.
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+use crate::{
+    backend::LearnerState,
+    data::Dataset,
+    dense::lines_mut,
+    field::Independent,
+    model::Member,
+    product::{Architecture, Product, fit_independent},
+    random::{Purpose, Random},
+    settings::Settings,
+};
+
+/// Examples are at most this many cells, within these numbers of rows.
+const EXAMPLE_CELLS: usize = 1 << 18;
+const EXAMPLE_ROWS: [usize; 2] = [64, 1024];
+
+pub(super) struct Start {
+    pub(super) product: Product,
+    pub(super) reference: Independent,
+    pub(super) examples: Array2<f32>,
+}
+
+impl Start {
+    pub(super) fn new(data: &Dataset, architecture: Arc<Architecture>, seed: u64) -> Self {
+        let reference = fit_independent(data);
+        let examples = Self::examples(data, &reference, seed);
+        Self {
+            product: architecture.initialize(&reference, examples.view(), Purpose::Initialize.key(seed).at(1)),
+            reference,
+            examples,
+        }
+    }
+
+    /// Some of the rows, with their gaps drawn from the independent model.
+    pub(super) fn examples(data: &Dataset, reference: &Independent, seed: u64) -> Array2<f32> {
+        let (mut random, count) =
+            (Random::new(Purpose::Initialize.key(seed).at(0)), EXAMPLE_CELLS / data.layout().slots());
+        let rows: Vec<usize> =
+            (0..count.clamp(EXAMPLE_ROWS[0], EXAMPLE_ROWS[1])).map(|_| random.below(data.len())).collect();
+        let is_lines = data.layout().is_lines();
+        let mut examples =
+            if is_lines { Array2::from_elem((rows.len(), data.layout().slots()), f32::NAN) } else { data.slots(&rows) };
+        for example in lines_mut(&mut examples).filter(|_| is_lines || !data.gappy_rows().is_empty()) {
+            let given = example.to_vec();
+            reference.over(data.layout()).draw(Some(&given), &mut random, example);
+        }
+        examples
+    }
+
+    pub(super) fn member(&self, settings: &Settings) -> (Member, LearnerState) {
+        let Self { product, reference, examples } = self;
+        let member = Member {
+            product: product.clone(),
+            reference: Some(reference.clone()),
+            trail: Vec::new(),
+            share: 1.0,
+            updates: 0,
+        };
+        (member, LearnerState::new(product, settings.optimizer.moments(), examples))
+    }
+}

@@ -1,0 +1,108 @@
+"""What a native task is given: its seed, threads and ranks, and someone to hear it."""
+
+import logging
+import numbers
+import os
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import joblib
+import numpy as np
+from sklearn.utils import check_random_state
+from tqdm import tqdm
+
+from ._messages import translated, warn
+from ._mpi import Ranks
+
+if TYPE_CHECKING:
+    from ._native import Model
+
+RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+
+_SECONDS_BEFORE_A_BAR = 1.0
+_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left"
+_log = logging.getLogger("contradiv")
+
+
+def seed_of(random_state: RandomState) -> int:
+    """A whole number is the command's seed. Anything else gives one."""
+    if isinstance(random_state, numbers.Integral):
+        if not 0 <= int(random_state) < 2**64:
+            raise ValueError(f"random_state must be from 0 to 2**64 - 1, not {random_state}")
+        return int(random_state)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def threads_of(n_jobs: int | None, ranks: Ranks | None = None) -> int | None:
+    if n_jobs is not None:
+        return n_jobs if n_jobs >= 0 else max(1, int(joblib.cpu_count()) + 1 + n_jobs)
+    # joblib tells its workers their share of the cores this way.
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(limit) > 0:
+        return int(limit)
+    return ranks.threads if ranks else None
+
+
+@dataclass
+class Task:
+    seed: int | None = 0
+    threads: int | None = None
+    verbose: bool | int | None = False
+    ranks: Ranks | None = None
+    on_epoch: "Callable[[int, int, Model], bool] | None" = None
+    _bar: "tqdm[Any] | None" = None
+    _stage: str = ""
+    _started: float = field(default_factory=time.monotonic)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._clear()
+
+    @property
+    def wants_epochs(self) -> bool:
+        return self.on_epoch is not None
+
+    @property
+    def _speaks(self) -> bool:
+        return self.ranks is None or self.ranks.rank == 0
+
+    def epoch(self, done: int, total: int, model: "Model") -> bool:
+        return self.on_epoch is not None and self.on_epoch(done, total, model)
+
+    def note(self, message: str) -> None:
+        # The options that repeat a run are the estimator's `options_`, and are left as the command takes them.
+        message = message if message.startswith("options:") else translated(message)
+        _log.info("%s", message)
+        if self.verbose and self._speaks:
+            self._clear()
+            print(message, file=sys.stderr)
+
+    def warn(self, message: str) -> None:
+        if self._speaks:
+            self._clear()
+            warn(translated(message))
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        if not (total and self._shows_a_bar()):
+            return
+        if self._bar is None or stage != self._stage:
+            self._clear()
+            self._bar, self._stage = tqdm(desc=stage, total=total, initial=done, leave=False, bar_format=_BAR), stage
+        self._bar.update(done - self._bar.n)
+
+    def _shows_a_bar(self) -> bool:
+        if self.verbose is not None:
+            return bool(self.verbose) and self._speaks
+        is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        return is_watched and self._speaks and time.monotonic() - self._started > _SECONDS_BEFORE_A_BAR
+
+    def _clear(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
