@@ -7,10 +7,14 @@ from pathlib import Path
 import h5py
 import numpy as np
 import torch
-from rbms.bernoulli_bernoulli.classes import BBRBM
-from rbms.io import save_model
-from rbms.potts_bernoulli.classes import PBRBM
-from rbms.scripts.split_data import split_data_train_test
+
+# rbms compiles with a function that recent versions of PyTorch lack.
+torch.jit.script = lambda function: function
+
+from rbms.bernoulli_bernoulli.classes import BBRBM  # noqa: E402
+from rbms.io import save_model  # noqa: E402
+from rbms.potts_bernoulli.classes import PBRBM  # noqa: E402
+from rbms.scripts.split_data import split_data_train_test  # noqa: E402
 
 here, energies = Path(__file__).parent, {}
 torch.manual_seed(0)
