@@ -291,7 +291,9 @@ class ProductOfExperts(DensityMixin, TransformerMixin, Queries):  # type: ignore
         ends = [np.array(pairs.texts(end)) for end in (0, 1)]
         ends = ends if hasattr(self, "feature_names_in_") else [end.astype(np.intp) - 1 for end in ends]
         values = [np.asarray(cells_of(pairs, column)) for column in range(2, pairs.shape[1])]
-        return np.rec.fromarrays([*ends, *values], names=pairs.names or [])
+        fields = [*ends, *values]
+        layout = [(name, field.dtype) for name, field in zip(pairs.names or [], fields, strict=True)]
+        return np.rec.fromarrays(fields, dtype=layout)
 
     @classmethod
     def from_sklearn(

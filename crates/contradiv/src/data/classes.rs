@@ -60,7 +60,9 @@ impl Labels {
         classes.sort_by(|a, b| number(a).total_cmp(&number(b)));
         if !(2..=MOST_CLASSES).contains(&classes.len()) {
             let found = counted(classes.len(), "distinct label");
-            return Err(table.error(format_args!("it has {found}, and needs from 2 to {MOST_CLASSES}; check --label")));
+            return Err(
+                table.error(format_args!("it has {found}, and needs from 2 to {MOST_CLASSES} classes; check --label"))
+            );
         }
         Ok(classes)
     }

@@ -257,6 +257,7 @@ impl LogZ {
             // The interval narrows at best in proportion to the rungs, so a very wide one is not worth another try.
             let spare = (MOST_GROWTH * pilot::affordable(budget)) as f64 / rungs as f64;
             if !budget.may_grow
+                || are_too_few(chains)
                 || found.doubt().is_none()
                 || spare < GROWTH as f64
                 || found.high - found.low > spare * WIDEST_INTERVAL
@@ -298,6 +299,10 @@ impl LogZ {
                  {width:.1} nats; try --temperatures {more}. If the gap stays, the model has modes that its chains cannot \
                  cross, and --method ptt trains one that they can"
             ))
+        } else if are_too_few(chains) {
+            Some(format!(
+                "log Z is not reliable: {chains} chains are too few to check it; try --chains {DEFAULT_CHAINS}"
+            ))
         } else if effective_chains < FEWEST_EFFECTIVE_CHAINS {
             Some(format!(
                 "log Z is not reliable: its {chains} chains are worth only {effective_chains:.1}; \
@@ -307,4 +312,9 @@ impl LogZ {
             None
         }
     }
+}
+
+/// Whether no number of rungs could make so many chains worth enough.
+fn are_too_few(chains: usize) -> bool {
+    chains as f64 <= FEWEST_EFFECTIVE_CHAINS
 }

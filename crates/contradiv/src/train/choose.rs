@@ -237,7 +237,8 @@ fn epochs(
 ) -> usize {
     let updates = length * TRAINING_WORK / (classes as f64).sqrt() / update_work;
     match settings.method {
-        Method::Exact if starts_fitted(product) => 0,
+        // The closed form is that of all the rows, which each class must then move away from.
+        Method::Exact if starts_fitted(product) && classes == 1 => 0,
         _ if product.banks().count() == 0 => 0,
         Method::Boost => 0,
         Method::Em => updates.clamp(EM_ITERATIONS[0], EM_ITERATIONS[1]) as usize,

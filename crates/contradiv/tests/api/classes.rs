@@ -84,3 +84,16 @@ fn unusable_labels_are_refused() {
     let plain = fit(&bits_table(5, 2, 0), &experts(&["bernoulli:1"]).epochs(0));
     assert_refused(plain.predict(&bits_table(5, 2, 0), &mut Context::new()), &["--label"]);
 }
+
+#[test]
+fn a_family_with_a_closed_form_fits_each_class_apart() {
+    let line = |row: usize| {
+        let noise = |step: usize| (row * step % 101) as f64 / 101.0;
+        format!("{},{},{}\n", NAMES[row % 2], (row % 2 * 3) as f64 + noise(37), noise(59))
+    };
+    let table = csv(&format!("kind,x,y\n{}", (0..120).map(line).collect::<String>()));
+    for family in ["gaussian:1", "xca:1"] {
+        let model = fit(&table, &experts(&[family]).columns(ColumnOptions::new().label("kind")));
+        assert_eq!(model.predict(&table, &mut Context::new()).unwrap().error_rate, Some(0.0), "{family}");
+    }
+}

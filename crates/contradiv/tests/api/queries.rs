@@ -134,3 +134,16 @@ fn reconstructions_start_at_the_rows() {
     // Redrawing the noise changes 18% of the cells, and forgetting the cluster 42%.
     assert!(changed(0) == 0.0 && (0.15..0.25).contains(&changed(1)), "{}", changed(1));
 }
+
+#[test]
+fn too_few_chains_are_not_made_up_for_with_more_temperatures() {
+    let table = bits_table(100, 8, 0);
+    let model = fit(&table, &experts(&["bernoulli:2"]).epochs(5));
+    let anneal = |chains| {
+        let options = contradiv::LogZOptions::new().method(contradiv::LogZMethod::Ais).chains(chains);
+        model.evaluate(&table, &options, &mut Context::new()).unwrap()
+    };
+    let (few, enough) = (anneal(10), anneal(20));
+    assert!(!few.reliable && enough.reliable);
+    assert_eq!(few.annealing.unwrap().temperatures, enough.annealing.unwrap().temperatures);
+}
