@@ -187,3 +187,31 @@ def test_errors_are_ordinary_and_name_arguments(bits, tmp_path):
         fitted(bits, epochs=1).save(tmp_path / "none" / "model")
     with pytest.raises(ValueError, match="row 1, column 1: '7' is neither 0 nor 1"):
         fitted(bits, epochs=1).score(np.full((1, 12), 7))
+
+
+def test_columns_of_objects_come_back_as_what_they_hold(trees):
+    loose = trees.astype({"old": object, "height": object})
+    loose.loc[loose.index[::7], ["old", "height"]] = None
+    model = fitted(loose)
+    filled, samples = model.impute(loose), model.sample(5)
+    assert filled["old"].dtype == bool and filled["height"].dtype == float and not filled.isna().any(axis=None)
+    assert (samples["old"].dtype.kind, samples["height"].dtype.kind) == ("b", "f")
+    assert model.impute(loose.iloc[:1])["height"].dtype == float
+
+
+def test_a_position_is_never_taken_for_a_name_that_is_a_number(bits):
+    frame = pd.DataFrame(bits[:, :3]).assign(last=bits[:, 3])
+    names = [column["name"] for column in fitted(frame, drop=[0, -1]).describe()["columns"]]
+    assert names == ["1", "2"]
+    with pytest.raises(ValueError, match="no column 4"):
+        fitted(frame, drop=4)
+
+
+def test_a_gap_in_the_first_of_some_nested_lists_is_no_category():
+    model = fitted([[np.nan, 0], *[["oak", 0], ["elm", 1], ["ash", 1]] * 20])
+    assert model.describe()["columns"][0]["levels"] == ["ash", "elm", "oak"]
+
+
+def test_labels_that_become_one_class_are_named(bits):
+    with pytest.warns(contradiv.ContradivWarning, match="Apple.* never be predicted"):
+        ProductClassifier("bernoulli:2", epochs=1).fit(bits, ["apple", "apple", "Apple", "pear"] * 100)

@@ -13,6 +13,7 @@ from . import _native
 from ._convert import Rows
 from ._estimator import Callback, Fitted
 from ._frames import spelled
+from ._messages import warn
 from ._queries import Queries
 from ._task import RandomState
 
@@ -67,7 +68,8 @@ class ProductClassifier(ClassifierMixin, Queries):  # type: ignore[misc]
         sample_weight : array-like, optional
             A weight for each row. A row of weight 0 counts as absent.
         callbacks : callable or list of callables, optional
-            Each is given an `Epoch` after every pass of the final run, and may return True to stop it.
+            Each is given an `Epoch` after every pass of the final run, and may return True to stop it. Set `epochs` to
+            be sure of one: with `valid`, a search may keep one of its own trials.
         comm : mpi4py.MPI.Intracomm, optional
             Divides the rows and chains among its ranks. Each makes this call with the same rows, and gets the same
             model.
@@ -79,7 +81,10 @@ class ProductClassifier(ClassifierMixin, Queries):  # type: ignore[misc]
         labels, classes = self._labels(y)
         # Callbacks are given fitted copies, which need the labels as the user has them.
         self._given_classes = classes
-        return self._fit(X, labels, sample_weight, callbacks, comm)
+        self._fit(X, labels, sample_weight, callbacks, comm)
+        if lost := np.delete(self.classes_, self._places).tolist():
+            warn(f"{lost} will never be predicted: each weighs nothing, or is another class in a different spelling")
+        return self
 
     def partial_fit(
         self,

@@ -48,6 +48,8 @@ def to_table(
         return _native.Table.read(existing(data), {"patches": patches}, like, task)
     if isinstance(data, Table):
         return data._rows
+    if np.ma.isMaskedArray(data):
+        data = np.ma.filled(data.astype(np.float64), np.nan)
     if isinstance(data, np.ndarray) and data.ndim > 2:
         np.save(file := io.BytesIO(), data)
         return _native.Table.read(("the pictures", file.getvalue()), {"patches": patches}, like, task)
@@ -66,8 +68,6 @@ def to_table(
 
 
 def _from_array(data: Rows) -> _native.Table:
-    if np.ma.isMaskedArray(data):
-        data = np.ma.filled(data.astype(np.float64), np.nan)
     array = (
         check_array(data, dtype=None, ensure_all_finite=False) if not _is_mixed(data) else np.array(data, dtype=object)
     )
@@ -82,12 +82,8 @@ def _from_array(data: Rows) -> _native.Table:
 
 def _is_mixed(data: Rows) -> bool:
     """NumPy would turn the numbers and gaps of such nested lists into text."""
-    return (
-        isinstance(data, list)
-        and bool(data)
-        and isinstance(data[0], list | tuple)
-        and any(isinstance(cell, str) for cell in data[0])
-    )
+    rows = data if isinstance(data, list | tuple) else []
+    return any(isinstance(cell, str) for row in rows if isinstance(row, list | tuple) for cell in row)
 
 
 def _as_numbers(texts: list[str | None]) -> Any:
@@ -114,7 +110,7 @@ def _from_strings(strings: list[str], like: _native.Model | _native.Table | None
 def template(data: Rows) -> Any:
     """What later results need in order to look like these rows."""
     if frames := frames_of(data):
-        return frames.take(data, np.arange(0))
+        return frames.template(data)
     return None if is_path(data) or isinstance(data, Table) else np.empty(0)
 
 

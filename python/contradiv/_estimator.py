@@ -180,7 +180,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         callbacks: Callback | Sequence[Callback],
         comm: "Intracomm | None",
     ) -> Self:
-        options, like = to_native(self.get_params(deep=False)), template(X)
+        like = template(X)
         listeners = [callbacks] if callable(callbacks) else list(callbacks)
 
         def on_epoch(done: int, total: int, model: _native.Model) -> bool:
@@ -193,6 +193,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             if self.resume and self.random_state is None:
                 task.seed = None
             table = self._training_table(X, labels, sample_weight, task)
+            options = to_native(self.get_params(deep=False), table.names, table.shape[1])
             options["valid"] = None if self.valid is None else to_table(self.valid, task, table)
             model, ending, was_interrupted = _native.train(table, options, task)
         self._adopt(Fitted(model, like))
@@ -204,13 +205,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return self
 
     def _partial_fit(self, X: Rows, labels: _native.Table | None, sample_weight: ArrayLike | None) -> Self:
-        options = to_native({**self.get_params(deep=False), "valid": None, "resume": False, "schedule": None})
+        arguments = {**self.get_params(deep=False), "valid": None, "resume": False, "schedule": None}
         with self._task(self.random_state) as task:
             if self.__sklearn_is_fitted__():
                 table, like = weighted(labelled(self._table(X, task), labels), sample_weight), self._fitted.like
+                _, names, is_named = self._fitted.model.training_columns()
+                options = to_native(arguments, names if is_named else None, len(names))
                 trainer = self._fitted.trainer or _native.Trainer.from_model(self._fitted.model)
             else:
                 table, like = self._training_table(X, labels, sample_weight, task), template(X)
+                options = to_native(arguments, table.names, table.shape[1])
                 trainer = _native.Trainer.start(table, options, task)
             return self._adopt(Fitted(trainer.learn(table, options, task), like, trainer))
 

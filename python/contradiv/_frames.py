@@ -47,7 +47,7 @@ class Frames(ABC):
 
     @abstractmethod
     def kind(self, series: Any) -> str:
-        """NumPy's letter for its type."""
+        """NumPy's letter for its type: T for text, and O for anything else that is no number."""
 
     @abstractmethod
     def take(self, frame: Any, rows: NDArray[np.intp]) -> Any: ...
@@ -55,6 +55,10 @@ class Frames(ABC):
     @abstractmethod
     def build(self, names: Sequence[object], series: Sequence[Any], rows_of: Any = None) -> Any:
         """A frame, with the row names of `rows_of`."""
+
+    def template(self, frame: Any) -> Any:
+        """No rows, and types that say what each column holds."""
+        return self.take(frame, np.arange(0))
 
     def cells(self, series: Any) -> Cells:
         numbers = self.numbers(series)
@@ -91,8 +95,11 @@ class Frames(ABC):
             return self.library.Series(
                 [text and originals.get(text, text) for text in table.texts(column)], dtype=model.dtype
             )
-        if numbers is None or kind == "O":
+        held = [value for value in self.values(model) if value is not None] if kind == "O" else []
+        if numbers is None or kind == "T" or any(isinstance(value, str) for value in held):
             return self.library.Series(table.texts(column))
+        if held and all(isinstance(value, bool | np.bool_) for value in held):
+            return self.library.Series([None if np.isnan(number) else bool(number) for number in numbers])
         if kind == "f":
             return self.library.Series(numbers, dtype=model.dtype)
         if kind in ("b", "i", "u") and np.all(numbers == np.round(numbers)):
@@ -107,6 +114,10 @@ def _are_equal(first: Cells, second: Cells) -> bool:
 
 
 class Pandas(Frames):
+    def template(self, frame: Any) -> Any:
+        typed = [own.convert_dtypes() if own.dtype == object else own for own in self.series(frame)]
+        return self.build(frame.columns, [own.iloc[:0] for own in typed])
+
     def series(self, frame: Any) -> list[Any]:
         return [series for _, series in frame.items()]
 
@@ -121,7 +132,7 @@ class Pandas(Frames):
         return list(series.cat.categories) if series.dtype == "category" else None
 
     def kind(self, series: Any) -> str:
-        return str(series.dtype.kind)
+        return "T" if isinstance(series.dtype, self.library.StringDtype) else str(series.dtype.kind)
 
     def take(self, frame: Any, rows: NDArray[np.intp]) -> Any:
         return frame.take(rows)
@@ -150,7 +161,7 @@ class Polars(Frames):
     def kind(self, series: Any) -> str:
         if series.dtype.is_numeric():
             return "i" if series.dtype.is_integer() else "f"
-        return "b" if series.dtype == self.library.Boolean else "O"
+        return "b" if series.dtype == self.library.Boolean else "T" if series.dtype == self.library.String else "O"
 
     def take(self, frame: Any, rows: NDArray[np.intp]) -> Any:
         return frame[rows]

@@ -2,8 +2,9 @@
 
 import numbers
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 _NUMBERS: dict[str, Callable[[str], object]] = {
@@ -20,12 +21,18 @@ def _listed(value: Any) -> list[Any]:
     return [] if value is None else [value] if isinstance(value, str | numbers.Integral) else list(value)
 
 
-def _column(column: Any) -> str | None:
-    """Python counts columns from 0, and the command from 1."""
-    return str(int(column) + 1) if isinstance(column, numbers.Integral) else column
+def _column(names: Sequence[str] | None, width: int, column: Any) -> Any:
+    """Python counts columns from 0, and the command from 1. A name is safer, since it may itself be a number."""
+    if not isinstance(column, numbers.Integral):
+        return column
+    if not -width <= int(column) < width:
+        raise ValueError(f"there is no column {column}; give a name, or a position from 0 to {width - 1}")
+    return names[int(column)] if names else str(int(column) % width + 1)
 
 
-def to_native(arguments: Mapping[str, Any]) -> dict[str, object]:
+def to_native(arguments: Mapping[str, Any], names: Sequence[str] | None, width: int) -> dict[str, object]:
+    """`names` and `width` are those of the training rows."""
+    column = partial(_column, names, width)
     if arguments["effort"] is not None and arguments["epochs"] is not None:
         raise ValueError("with `epochs` nothing is searched for, so leave out `effort`")
     if arguments["resume"] and arguments["checkpoint"] is None:
@@ -33,10 +40,10 @@ def to_native(arguments: Mapping[str, Any]) -> dict[str, object]:
     return {
         **{name: value.total_seconds() if isinstance(value, timedelta) else value for name, value in arguments.items()},
         "experts": _listed(arguments["experts"]),
-        "columns": [(_column(column), kind) for column, kind in dict(arguments["columns"] or {}).items()],
-        "drop": list(map(_column, _listed(arguments["drop"]))),
-        "weights": _column(arguments["weights"]),
-        "label": _column(arguments.get("label")),
+        "columns": [(column(which), kind) for which, kind in dict(arguments["columns"] or {}).items()],
+        "drop": list(map(column, _listed(arguments["drop"]))),
+        "weights": column(arguments["weights"]),
+        "label": column(arguments["label"]),
     }
 
 

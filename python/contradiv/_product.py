@@ -152,7 +152,8 @@ class ProductOfExperts(DensityMixin, TransformerMixin, Queries):  # type: ignore
         sample_weight : array-like, optional
             A weight for each row. A row of weight 0 counts as absent.
         callbacks : callable or list of callables, optional
-            Each is given an `Epoch` after every pass of the final run, and may return True to stop it.
+            Each is given an `Epoch` after every pass of the final run, and may return True to stop it. Set `epochs` to
+            be sure of one: with `valid`, a search may keep one of its own trials.
         comm : mpi4py.MPI.Intracomm, optional
             Divides the rows and chains among its ranks. Each makes this call with the same rows, and gets the same
             model.

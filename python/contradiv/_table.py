@@ -1,6 +1,6 @@
 """Rows as a file has them."""
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,13 @@ class Table:
     def names(self) -> list[str] | None:
         """The names of the columns, if they have any."""
         return self._rows.names
+
+    def __deepcopy__(self, memo: object) -> "Table":
+        # It never changes, and `sklearn.clone` copies every argument.
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Table cannot be pickled; give its file's path, or use `to_pandas` or `to_numpy`")
 
     def __len__(self) -> int:
         return self.shape[0]

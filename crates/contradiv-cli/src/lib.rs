@@ -57,9 +57,12 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>, hos
             ),
             None => (None, Ok((Ranks::default(), None))),
         };
-    let (status, message) = match joined.and_then(|(ranks, threads)| execute(command, &shared, ranks, threads, host)) {
-        Ok(()) => (0, String::new()),
-        Err(error) => match error.kind() {
+    // Even a panic must take leave of the other ranks, or they would wait for ever.
+    let work = || joined.and_then(|(ranks, threads)| execute(command, &shared, ranks, threads, host));
+    let (status, message) = match std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)) {
+        Ok(Ok(())) => (0, String::new()),
+        Err(_) => (FAILED, "error: that is a fault in contradiv; please report it".into()),
+        Ok(Err(error)) => match error.kind() {
             ErrorKind::Interrupted => (INTERRUPTED, error.to_string()),
             ErrorKind::Input | ErrorKind::Options => (BAD_CALL, format!("error: {error}")),
             _ => (FAILED, format!("error: {error}")),

@@ -150,6 +150,10 @@ impl<'a> Context<'a> {
         self.seed
     }
 
+    pub(crate) fn seed_unless_given(&mut self, seed: u64) {
+        self.seed.get_or_insert(seed);
+    }
+
     pub(crate) fn chosen_seed(&self) -> u64 {
         self.seed.unwrap_or(0)
     }

@@ -148,6 +148,11 @@ impl Ranks {
         if self.is_alone() { holds } else { self.each(holds.into()).contains(&1.0) }
     }
 
+    /// Returns once every rank has come this far.
+    pub(crate) fn wait(&self) {
+        self.sum(&mut [&mut [0.0]]);
+    }
+
     pub(crate) fn mean(&self, own: f64) -> f64 {
         self.each(own).iter().sum::<f64>() / self.count() as f64
     }

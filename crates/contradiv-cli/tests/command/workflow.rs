@@ -158,7 +158,7 @@ fn the_bias_demo_shows_cd_falling_short_of_tempering_and_the_exact_gradient() {
 fn bash_completes_commands_and_options() {
     let folder = Folder::new();
     folder.write("script", folder.succeed("completions bash").stdout);
-    let ask = "source script; COMP_WORDS=(contradiv train --exp); COMP_CWORD=2; _contradiv contradiv --exp train; echo ${COMPREPLY[@]}";
+    let ask = "source ./script; COMP_WORDS=(contradiv train --exp); COMP_CWORD=2; _contradiv contradiv --exp train; echo ${COMPREPLY[@]}";
     let output = Command::new("bash").args(["-c", ask]).current_dir(&folder.0).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&output.stdout), "--experts\n");
 }

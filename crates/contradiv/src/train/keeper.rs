@@ -60,6 +60,10 @@ impl<'a> Keeper<'a> {
 
     fn write(&self, model: &Model, unfinished: &Unfinished) -> Result<()> {
         self.ranks.check()?;
-        self.path.filter(|_| self.ranks.is_first()).map_or(Ok(()), |path| store::save(path, model, Some(unfinished)))
+        let path = self.path.filter(|_| self.ranks.is_first());
+        let outcome = path.map_or(Ok(()), |path| store::save(path, model, Some(unfinished)));
+        // A rank that left now could end the job in the middle of the write.
+        self.ranks.wait();
+        outcome
     }
 }

@@ -191,6 +191,7 @@ fn resume(table: Cow<'_, Table>, path: &Path, request: Request<'_>, context: &mu
         return Err(Error::input(path.display(), "it is a finished model, not a checkpoint; move it out of the way"));
     };
     if unfinished.trials.is_some() {
+        context.seed_unless_given(stage.settings.seed);
         return start(table, Some(unfinished), request, context);
     }
     let (settings, done) = (resumed::settings(options, &stage.settings, context.given_seed())?, stage.updates);

@@ -149,3 +149,10 @@ fn what_ranks_cannot_do_is_refused_and_a_broken_sum_is_an_error() {
     let broken = Ranks::new(0, 2, |_| Err(contradiv::Error::new(ErrorKind::Failed, "no route"))).unwrap();
     assert_refused(contradiv::train(&table, &TrainOptions::new(), &mut Context::new().ranks(broken)), &["no route"]);
 }
+
+#[test]
+fn a_search_runs_on_more_ranks_than_it_has_rows_to_train_on() {
+    let options = experts(&["bernoulli:1"]).chains(9).effort(contradiv::Effort::Quick);
+    // A third of the rows are held out.
+    assert!(fit_on_ranks(9, &bits_table(12, 4, 0), &options).describe().history[0].options.contains("--chains 9"));
+}

@@ -61,7 +61,7 @@ fn an_interrupted_search_gives_its_best_model_and_resumes_to_the_same_bytes() {
     let (table, folder) = (bits_table(400, 12, 0), tempfile::tempdir().unwrap());
     let options = quick().checkpoint(folder.path().join("checkpoint"));
     let stopped =
-        contradiv::train(&table, &options, &mut Context::new().threads(1).observer(&mut StopInSearch)).unwrap();
+        contradiv::train(&table, &options, &mut Context::new().seed(7).threads(1).observer(&mut StopInSearch)).unwrap();
     let found = evaluate(&Model::load(folder.path().join("checkpoint")).unwrap(), &table);
     assert!(
         stopped.stop == Stop::Interrupted && found.log_likelihood > found.independent_log_likelihood + 1.0,
@@ -71,7 +71,8 @@ fn an_interrupted_search_gives_its_best_model_and_resumes_to_the_same_bytes() {
     let mut listener = Listener::default();
     let resumed = contradiv::train(&table, &options.resume(true), &mut Context::new().observer(&mut listener)).unwrap();
     assert!(listener.notes.iter().any(|note| note.starts_with("resuming the search after")));
-    assert_eq!(bytes_of(&resumed.model), bytes_of(&fit(&table, &quick())));
+    let unbroken = contradiv::train(&table, &quick(), &mut Context::new().seed(7)).unwrap();
+    assert_eq!(bytes_of(&resumed.model), bytes_of(&unbroken.model));
 }
 
 #[test]

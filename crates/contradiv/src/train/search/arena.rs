@@ -175,14 +175,18 @@ impl<'a> Arena<'a> {
         context: &mut Context<'_>,
     ) -> std::result::Result<Option<Trial>, Halt> {
         if self.baseline.is_empty() {
-            let independent = TrainOptions::new().experts(ExpertSpec::bernoulli(0));
+            let a_chain_each = (!context.ranks.is_alone()).then(|| context.ranks.count());
+            let independent = TrainOptions::new().experts(ExpertSpec::bernoulli(0)).chains(a_chain_each);
             let (start, settings, _) = self.prepare(&independent, length, context.chosen_seed())?;
             let model = self.train(Wants::default(), start, settings, 0.0, context)?.expect("no update was made");
             self.baseline = model.likelihoods(&self.plain().held_out, &LogZOptions::new(), &mut Context::new())?.rows;
             self.best = Some((f64::MIN, model));
         }
-        // The final run reports what is wrong with options that nothing suits.
-        let Ok((start, settings, work)) = self.prepare(options, length, context.chosen_seed()) else { return Ok(None) };
+        // The final run reports what is wrong with options that nothing suits. Memory may be short on one rank alone.
+        let prepared = self.prepare(options, length, context.chosen_seed());
+        let (false, Ok((start, settings, work))) = (context.ranks.any(prepared.is_err()), prepared) else {
+            return Ok(None);
+        };
         let (wants, typed) = (start.product.layout().geometry(), settings.options().join(" "));
         let work = 1.3 * work.max(0.1 * length * choose::TRAINING_WORK);
         if self.spent + work > self.budget - self.kept_back {
