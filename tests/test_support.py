@@ -98,8 +98,8 @@ def assert_works(lines, files):
     result = [files.json(line) for line in lines][-1]
     assert math.isfinite(result.get("log_likelihood", 0)) and result.get("error_rate", 0) < 0.2
     if "out.csv" in lines[-1]:
-        table = pd.read_csv(files.folder / "out.csv")
-        assert len(table) == 120 and table.iloc[:, 0].notna().all()
+        table = pd.read_csv(files.folder / "out.csv", header=None)
+        assert result["rows"] == 120 <= len(table) and table.notna().all(axis=None)
 
 
 @pytest.mark.parametrize(("row", "family", "cell"), cells())

@@ -118,8 +118,10 @@ def test_ctrl_c_from_another_thread_leaves_a_model_that_resumes(bits, tmp_path):
             threading.Event().wait(0.01)
         signal.raise_signal(signal.SIGINT)
 
+    # A job that a shell has put in the background starts with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt, daemon=True).start()
-    model = rbm(epochs=ENDLESS, schedule="constant", checkpoint=checkpoint, checkpoint_every="200ms")
+    model = rbm(epochs=ENDLESS, schedule="constant", checkpoint=checkpoint, checkpoint_every="200ms", time_limit=60)
     with pytest.warns(ContradivWarning, match="interrupted"):
         model.fit(bits)
     assert model.stop_ == "interrupted" and model.transform(bits).shape == (400, 6)
