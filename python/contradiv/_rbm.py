@@ -30,9 +30,10 @@ class BernoulliRBM(neural_network.BernoulliRBM):  # type: ignore[misc]
     """scikit-learn's `BernoulliRBM`, with a faster `fit`.
 
     It has the same arguments, methods and fitted attributes. `fit` runs persistent contrastive divergence with one step
-    and a chain for each row of a batch, as scikit-learn's does. It also shuffles the rows, starts the visible biases at
-    the base rates and centres the gradient. `partial_fit` makes one update, and `score_samples` gives the
-    pseudo-likelihood. For a true likelihood and for samples, see `ProductOfExperts.from_sklearn`.
+    and a chain for each row of a batch, as scikit-learn's does. It also shuffles the rows, centres the gradient, and
+    starts from the base rates and from larger random weights, which gives more varied features. `partial_fit` makes one
+    update, and `score_samples` gives the pseudo-likelihood. For a true likelihood and for samples, see
+    `ProductOfExperts.from_sklearn`.
 
     Parameters
     ----------
@@ -118,5 +119,6 @@ class BernoulliRBM(neural_network.BernoulliRBM):  # type: ignore[misc]
             "optimizer": "sgd",
             "rate": self.learning_rate,
             "schedule": "constant",
+            "starts_wide": True,
             **({"binarize": "soft", "grey_range": (0, 1)} if is_grey else {}),
         }

@@ -3,7 +3,7 @@
 use std::{fmt::Display, path::PathBuf, str::FromStr, time::Duration};
 
 use contradiv::{
-    ColumnOptions, LogZOptions, ReportOptions, SampleOptions, SplitOptions, TrainOptions,
+    ColumnOptions, LogZOptions, ReportOptions, SampleOptions, SplitOptions, TrainOptions, internal,
     io::{ReadOptions, WriteOptions},
 };
 use pyo3::{
@@ -81,7 +81,7 @@ impl<'py> Options<'py> {
     }
 
     pub(crate) fn training(&self) -> PyResult<TrainOptions> {
-        let mut options = TrainOptions::new();
+        let mut options = internal::starting_wide(TrainOptions::new(), self.flag("starts_wide")?);
         for spec in self.get::<Vec<String>>("experts")?.unwrap_or_default() {
             options = options.experts(parse("experts", &spec)?);
         }

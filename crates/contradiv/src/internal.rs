@@ -6,6 +6,7 @@ pub use crate::store::check_writable;
 use crate::{
     data::{Nature, Origins, Table},
     model::Model,
+    train::TrainOptions,
 };
 
 fn name(nature: Nature) -> &'static str {
@@ -26,6 +27,11 @@ pub fn training_columns(model: &Model) -> (&'static str, Vec<String>, bool) {
     let mut names: Vec<String> = model.schema.columns.iter().map(|column| column.name.clone()).collect();
     model.schema.set_aside.iter().for_each(|aside| names.insert(aside.position, aside.name.clone()));
     (name(model.schema.nature), names, model.schema.named)
+}
+
+/// Whether the units start with weights of about unit length, as those of the drop-in RBM do.
+pub fn starting_wide(options: TrainOptions, starts_wide: bool) -> TrainOptions {
+    TrainOptions { starts_wide, ..options }
 }
 
 /// For each row, its place in the table that it was selected from.

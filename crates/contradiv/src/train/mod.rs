@@ -142,8 +142,11 @@ fn start(
     let (typical, experts) = (shares.typical(), choose::experts(&options, &shares.parts[shares.typical()].0));
     let architecture = Architecture::new(shares.all.layout().clone(), &experts, &registry)?;
     footprint::require_memory(&architecture, &options, &shares)?;
-    let starts: Vec<Start> =
+    let mut starts: Vec<Start> =
         shares.parts.iter().map(|(data, _)| Start::new(data, architecture.clone(), seed)).collect();
+    if options.starts_wide {
+        starts.iter_mut().for_each(|start| start.widen(seed));
+    }
     let (settings, _) = choose::settings(&options, experts, &starts[typical].product, &shares, length, seed)?;
     remarks::remark(&starts[typical], &schema, &settings, context);
     let ground = Ground::new(schema, shares, valid, given, &context.ranks);

@@ -64,6 +64,7 @@ options! {
         registry: Registry,
     } and {
         experts: Vec<ExpertSpec>,
+        starts_wide: bool,
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis, aview1};
 
 use crate::{
     backend::LearnerState,
     data::Dataset,
     dense::lines_mut,
+    expert::Role,
     field::Independent,
     model::Member,
     product::{Architecture, Product, fit_independent},
@@ -34,6 +35,26 @@ impl Start {
             reference,
             examples,
         }
+    }
+
+    /// Gives each unit random weights of about unit length, and keeps its input at the mean row as it was.
+    ///
+    /// From weights near zero, a short run leaves all the units in the few directions that it has learned. These keep the
+    /// other directions too, which matters when the units are a classifier's features.
+    pub(super) fn widen(&mut self, seed: u64) {
+        let (mut random, mean) = (Random::new(Purpose::Initialize.key(seed).at(2)), self.examples.mean_axis(Axis(0)));
+        let (mean, blocks) = (mean.expect("there are examples"), self.product.blocks().to_vec());
+        let spread = (mean.len() as f64).sqrt().recip();
+        self.product.change(|_, parameters| {
+            for pair in blocks.windows(2).filter(|pair| [pair[0].0.role, pair[1].0.role] == [Role::Weights, Role::Bias])
+            {
+                let (weights, biases) = parameters[pair[0].1.start..pair[1].1.end].split_at_mut(pair[0].1.len());
+                weights.fill_with(|| (spread * random.normal()) as f32);
+                for (unit, bias) in weights.chunks(mean.len()).zip(biases) {
+                    *bias -= mean.dot(&aview1(unit));
+                }
+            }
+        });
     }
 
     /// Some of the rows, with their gaps drawn from the independent model.
