@@ -1,7 +1,8 @@
 """Compares the Python package with the command for speed, and its RBM with scikit-learn's for accuracy.
 
 It needs the installed package. Both sides of the first read the file, train and save. The second is scikit-learn's
-example of RBM features on the 8 x 8 digits, each also moved one pixel in four directions, with that example's settings.
+example of RBM features on the 8 x 8 digits, with its settings: on the digits as they are, and, as there, with each
+also moved one pixel in four directions.
 """
 
 import argparse
@@ -19,7 +20,8 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 
-SEEDS = 5
+SEEDS = 10
+MOVES = ((0, 0), (0, 1), (0, -1), (1, 0), (-1, 0))
 
 
 def compare_speed(data: Path, binary: Path, repeats: int) -> None:
@@ -35,12 +37,13 @@ def compare_speed(data: Path, binary: Path, repeats: int) -> None:
     print(f"Python {python:.2f} s, the command {command:.2f} s: {python / command:.3f}; the same file: {is_same}")
 
 
-def compare_features() -> None:
-    digits, moves = load_digits(), ((0, 0), (0, 1), (0, -1), (1, 0), (-1, 0))
+def compare_features(moves: tuple[tuple[int, int], ...]) -> None:
+    digits = load_digits()
     rows = np.concatenate([shift(digits.images / 16, (0, *move), order=0).reshape(-1, 64) for move in moves])
     train, test, labels, answers = train_test_split(
         rows, np.tile(digits.target, len(moves)), test_size=0.2, random_state=0
     )
+    print(f"{len(rows)} digits")
     for name, kind in (("scikit-learn", neural_network.BernoulliRBM), ("contradiv", contradiv.BernoulliRBM)):
         scores, times = [], []
         for seed in range(SEEDS):
@@ -59,7 +62,8 @@ def main() -> None:
     parser.add_argument("--binary", type=Path, default=BINARY, help="the command")
     args = parser.parse_args()
     compare_speed(training_file(args.data), args.binary, args.repeats)
-    compare_features()
+    compare_features(MOVES[:1])
+    compare_features(MOVES)
 
 
 if __name__ == "__main__":

@@ -30,17 +30,17 @@ class BernoulliRBM(neural_network.BernoulliRBM):  # type: ignore[misc]
     """scikit-learn's `BernoulliRBM`, with a faster `fit`.
 
     It has the same arguments, methods and fitted attributes. `fit` runs persistent contrastive divergence with one step
-    and a chain for each row of a batch, as scikit-learn's does. It also shuffles the rows, centres the gradient, and
-    starts from the base rates and from larger random weights, which gives more varied features. `partial_fit` makes one
-    update, and `score_samples` gives the pseudo-likelihood. For a true likelihood and for samples, see
-    `ProductOfExperts.from_sklearn`.
+    and a chain for each row of a batch, as scikit-learn's does. It also shuffles the rows, centres the gradient, lets
+    the rate fall, and starts from the base rates and from larger random weights, which give more varied features.
+    `partial_fit` makes one update, and `score_samples` gives the pseudo-likelihood. For a true likelihood and for
+    samples, see `ProductOfExperts.from_sklearn`.
 
     Parameters
     ----------
     n_components : int, default=256
         The binary hidden units.
     learning_rate : float, default=0.1
-        The rate of the gradient steps.
+        The rate of the gradient steps. In `fit` it falls from here to zero.
     batch_size : int, default=10
         The rows in each update.
     n_iter : int, default=10
@@ -118,7 +118,7 @@ class BernoulliRBM(neural_network.BernoulliRBM):  # type: ignore[misc]
             "epochs": self.n_iter,
             "optimizer": "sgd",
             "rate": self.learning_rate,
-            "schedule": "constant",
+            "schedule": "linear",
             "starts_wide": True,
             **({"binarize": "soft", "grey_range": (0, 1)} if is_grey else {}),
         }
