@@ -22,6 +22,7 @@ pub(crate) struct Plan {
     samplers: Samplers,
     /// Why states cannot be bits, as they are on a GPU, if they cannot.
     obstacle: Option<&'static str>,
+    has_experts: bool,
     packed: bool,
     precision: Precision,
     lines: bool,
@@ -110,6 +111,7 @@ impl Plan {
         Ok(Self {
             samplers,
             obstacle,
+            has_experts: product.banks().count() > 0,
             packed,
             precision: needs.precision.unwrap_or(Precision::Auto),
             lines,
@@ -125,8 +127,10 @@ impl Plan {
     }
 
     /// Moves the chains and updates to a device. That changes no other choice.
+    ///
+    /// Independent columns, which a search may choose whatever the device, have no work for one.
     pub(crate) fn on(self, device: Option<Device>, context: &mut Context<'_>) -> Result<Self> {
-        match (device, self.obstacle) {
+        match (device.filter(|_| self.has_experts), self.obstacle) {
             (None | Some(Device::Cpu), _) => Ok(self),
             (_, Some(obstacle)) => Err(Error::options(format_args!("the GPU {obstacle} use --device cpu"))),
             (_, None) => Ok(Self { accelerator: Some(context.accelerator()?), ..self }),

@@ -83,6 +83,14 @@ fn an_overflow_is_reported_as_divergence() {
 }
 
 #[test]
+fn independent_columns_need_no_device() {
+    let (bits, options) = (bits_table(100, 8, 0), experts(&["bernoulli:0"]).epochs(1).valid(bits_table(20, 8, 1)));
+    let model = fit(&bits, &on_gpu(&options));
+    assert!(bytes_of(&model) == bytes_of(&fit(&bits, &options)));
+    assert!(model.evaluate(&bits, &LogZOptions::new().device(Device::Gpu), &mut Context::new()).unwrap().reliable);
+}
+
+#[test]
 fn what_it_cannot_do_is_refused_before_it_is_opened() {
     let (bits, rbm) = (bits_table(100, 8, 0), experts(&["bernoulli:2"]));
     let greys =

@@ -243,9 +243,8 @@ impl<'a> Arena<'a> {
         context: &mut Context<'_>,
     ) -> std::result::Result<Option<Model>, Halt> {
         let Venue { schema, shares, held_out } = self.venues[&wants].as_ref().expect("the run was prepared there");
-        let mut ground =
+        let ground =
             Ground::new(schema.clone(), shares.clone(), Some(held_out.clone()), self.request.options, &context.ranks);
-        ground.device.take_if(|_| start.product.banks().count() == 0);
         let mut job = match Job::start(&ground, &[start], settings, context) {
             Err(error) if error.kind() == ErrorKind::Options => return Ok(None),
             job => job?,
