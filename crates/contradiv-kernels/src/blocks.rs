@@ -5,7 +5,7 @@ use fearless_simd::{dispatch, f32x8, f32x16, prelude::*};
 
 use crate::Kernels;
 
-/// The units in a [`Tile`], and the tiles in a [`Block`].
+/// The units in a [`Tile`], and the tiles in a [`TileBlock`].
 pub const SIDE: usize = 64;
 
 /// One number for each of 64 units: few enough to stay in vector registers.
@@ -14,7 +14,7 @@ pub const SIDE: usize = 64;
 pub struct Tile(pub [f32; SIDE]);
 
 /// A tile for each bit of a word.
-pub type Block = [Tile; SIDE];
+pub type TileBlock = [Tile; SIDE];
 
 /// A tile in registers.
 pub(crate) type Quarters<S> = [f32x16<S>; 4];
@@ -47,7 +47,7 @@ impl Kernels {
     /// whose bits turned on, and subtracts those whose bits turned off.
     ///
     /// Tiles are taken one by one in a fixed order, so a sum does not depend on how its inputs were cut into blocks.
-    pub fn add_flips(self, block: &Block, before: &[u64], now: &[u64], sums: &mut [Tile]) {
+    pub fn add_flips(self, block: &TileBlock, before: &[u64], now: &[u64], sums: &mut [Tile]) {
         dispatch!(self.0, simd => add_flips(simd, block, before, now, sums));
     }
 
@@ -57,13 +57,13 @@ impl Kernels {
     }
 
     /// Writes the transpose of `block` to `transposed`.
-    pub fn transpose(self, block: &Block, transposed: &mut Block) {
+    pub fn transpose(self, block: &TileBlock, transposed: &mut TileBlock) {
         dispatch!(self.0, simd => transpose(simd, block, transposed));
     }
 }
 
 #[inline(always)]
-fn add_flips<S: Simd>(simd: S, block: &Block, before: &[u64], now: &[u64], sums: &mut [Tile]) {
+fn add_flips<S: Simd>(simd: S, block: &TileBlock, before: &[u64], now: &[u64], sums: &mut [Tile]) {
     for ((&before, &now), sum) in before.iter().zip(now).zip(sums) {
         if before == now {
             continue;
@@ -102,7 +102,7 @@ fn center_and_scale<S: Simd>(simd: S, tiles: &mut [Tile], offset: &Tile, scales:
 }
 
 #[inline(always)]
-fn transpose<S: Simd>(simd: S, block: &Block, transposed: &mut Block) {
+fn transpose<S: Simd>(simd: S, block: &TileBlock, transposed: &mut TileBlock) {
     for (column, outputs) in transposed.as_chunks_mut::<8>().0.iter_mut().enumerate() {
         for (row, inputs) in block.as_chunks::<8>().0.iter().enumerate() {
             let mut square = [f32x8::splat(simd, 0.0); 8];
@@ -148,7 +148,7 @@ pub(crate) mod tests {
         (0..).flat_map(|index| random_tile(key.at(index), 1.0).0).take(count).collect()
     }
 
-    pub(crate) fn random_block(key: Key) -> Block {
+    pub(crate) fn random_block(key: Key) -> TileBlock {
         std::array::from_fn(|row| random_tile(key.at(row as u64), 1.0))
     }
 

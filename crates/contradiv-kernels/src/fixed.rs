@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{dispatch, i16x8, i16x16, i16x32, i32x16, prelude::*};
 
-use crate::{Block, Kernels, SIDE, Tile, elementary::ROUNDER};
+use crate::{Kernels, SIDE, Tile, TileBlock, elementary::ROUNDER};
 
 /// One whole number for each of 64 units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
@@ -57,7 +57,13 @@ impl Reach {
 
 impl Kernels {
     /// For a power of two, writes `scale * block` to the nearest whole numbers, both as it is and transposed. Returns the reach of each.
-    pub fn round(self, block: &Block, scale: f32, rounded: &mut ShortBlock, transposed: &mut ShortBlock) -> [Reach; 2] {
+    pub fn round(
+        self,
+        block: &TileBlock,
+        scale: f32,
+        rounded: &mut ShortBlock,
+        transposed: &mut ShortBlock,
+    ) -> [Reach; 2] {
         dispatch!(self.0, simd => {
             round(simd, block, scale, rounded);
             transpose(simd, rounded, transposed);
@@ -92,7 +98,7 @@ impl Kernels {
 }
 
 #[inline(always)]
-fn round<S: Simd>(simd: S, block: &Block, scale: f32, rounded: &mut ShortBlock) {
+fn round<S: Simd>(simd: S, block: &TileBlock, scale: f32, rounded: &mut ShortBlock) {
     for (tile, rounded) in block.iter().zip(rounded) {
         let mut whole = [i32x16::splat(simd, 0); 4];
         for (whole, quarter) in whole.iter_mut().zip(tile.load(simd)) {

@@ -19,13 +19,13 @@ mod step;
 mod update;
 
 pub use bits::{BitBlock, transpose_bits};
-pub use blocks::{Block, SIDE, Tile};
+pub use blocks::{SIDE, Tile, TileBlock};
 pub use distances::Ellipsoids;
 pub use fixed::{Reach, ShortBlock, ShortTile};
 pub use markov::{Counts, HmmShape, Hmms, Trellis};
-pub use matrix::Matrix;
+pub use matrix::MatrixView;
 pub use random::Key;
-pub use step::{Moments, Rule, Step, adam_corrections};
+pub use step::{OptimizerMoments, Rule, Step, adam_corrections};
 pub use update::{Centering, Gradient};
 
 use fearless_simd::{Level, dispatch};

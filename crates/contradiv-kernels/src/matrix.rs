@@ -31,14 +31,14 @@ thread_local! {
 
 /// A view of a row-major matrix, or of its transpose.
 #[derive(Clone, Copy, Debug)]
-pub struct Matrix<'a> {
+pub struct MatrixView<'a> {
     values: &'a [f32],
     rows: usize,
     columns: usize,
     transposed: bool,
 }
 
-impl<'a> Matrix<'a> {
+impl<'a> MatrixView<'a> {
     /// # Panics
     /// If the values do not fill the shape.
     pub fn new(values: &'a [f32], rows: usize, columns: usize) -> Self {
@@ -55,7 +55,7 @@ impl<'a> Matrix<'a> {
 
 impl Kernels {
     /// Adds `left * right` to the row-major `total`.
-    pub fn add_product(self, left: Matrix<'_>, right: Matrix<'_>, total: &mut [f32]) {
+    pub fn add_product(self, left: MatrixView<'_>, right: MatrixView<'_>, total: &mut [f32]) {
         assert!(left.columns == right.rows && total.len() == left.rows * right.columns);
         PANELS.with_borrow_mut(|lines| {
             for start in (0..right.rows).step_by(DEPTH) {
@@ -78,7 +78,7 @@ impl Kernels {
     }
 
     /// Tiles of five rows take up what those of six would leave over, since a lower one waits on its own sums.
-    fn add_panels(self, left: Matrix<'_>, panels: &[Line], corner: Corner, total: &mut [f32]) {
+    fn add_panels(self, left: MatrixView<'_>, panels: &[Line], corner: Corner, total: &mut [f32]) {
         let tiles = left.rows.div_ceil(HEIGHT);
         let (lower, higher) = (left.rows / tiles.max(1), left.rows % tiles.max(1));
         let split = higher * (lower + 1);
@@ -97,7 +97,7 @@ impl Kernels {
     }
 
     /// Each shape is a function of its own, which leaves its loop all the registers.
-    fn add_tiles<const ROWS: usize>(self, left: Matrix<'_>, panels: &[Line], at: Corner, strips: &mut [f32]) {
+    fn add_tiles<const ROWS: usize>(self, left: MatrixView<'_>, panels: &[Line], at: Corner, strips: &mut [f32]) {
         let firsts = (0..strips.len() / at.stride).step_by(ROWS);
         if left.transposed {
             dispatch!(self.0, simd => for first in firsts {
@@ -121,7 +121,7 @@ impl Kernels {
 
 /// Copies up to 16 columns. Lanes beyond the matrix's edge hold any values, and their results are dropped.
 #[inline(always)]
-fn pack<S: Simd>(simd: S, right: Matrix<'_>, start: usize, column: usize, panel: &mut [Line]) {
+fn pack<S: Simd>(simd: S, right: MatrixView<'_>, start: usize, column: usize, panel: &mut [Line]) {
     if !right.transposed {
         for (row, line) in (start..).zip(panel) {
             let values = &right.values[row * right.columns + column..];
@@ -246,7 +246,7 @@ mod tests {
     };
     use proptest::prelude::*;
 
-    fn entry(matrix: Matrix<'_>, row: usize, column: usize) -> f64 {
+    fn entry(matrix: MatrixView<'_>, row: usize, column: usize) -> f64 {
         matrix.values[if matrix.transposed { column * matrix.rows + row } else { row * matrix.columns + column }].into()
     }
 
@@ -256,8 +256,8 @@ mod tests {
         #[test]
         fn products_equal_scalar_sums(rows in 0..20usize, depth in 0..600usize, columns in 0..40usize, flips: [bool; 2]) {
             let (a, b) = (random_values(Key::new(0), rows * depth), random_values(Key::new(1), depth * columns));
-            let left = if flips[0] { Matrix::new(&a, depth, rows).t() } else { Matrix::new(&a, rows, depth) };
-            let right = if flips[1] { Matrix::new(&b, columns, depth).t() } else { Matrix::new(&b, depth, columns) };
+            let left = if flips[0] { MatrixView::new(&a, depth, rows).t() } else { MatrixView::new(&a, rows, depth) };
+            let right = if flips[1] { MatrixView::new(&b, columns, depth).t() } else { MatrixView::new(&b, depth, columns) };
             for kernels in Kernels::all() {
                 let mut total = vec![1.0; rows * columns];
                 kernels.add_product(left, right, &mut total);
@@ -267,7 +267,7 @@ mod tests {
                 }
                 if rows > 0 && !flips[0] {
                     let mut alone = vec![1.0; columns];
-                    kernels.add_product(Matrix::new(&a[..depth], 1, depth), right, &mut alone);
+                    kernels.add_product(MatrixView::new(&a[..depth], 1, depth), right, &mut alone);
                     prop_assert_eq!(&alone[..], &total[..columns]);
                 }
             }

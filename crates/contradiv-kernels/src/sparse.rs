@@ -2,7 +2,7 @@
 
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
-use crate::{Block, Kernels, Matrix, SIDE, Tile};
+use crate::{Kernels, MatrixView, SIDE, Tile, TileBlock};
 
 impl Kernels {
     /// Adds `left * right` to `total`. All three are row-major, and `shape` is that of `right`.
@@ -11,7 +11,7 @@ impl Kernels {
         // Copying blocks would cost more than it spares.
         if depth < SIDE || width < SIDE {
             let rows = total.len() / width.max(1);
-            return self.add_product(Matrix::new(left, rows, depth), Matrix::new(right, depth, width), total);
+            return self.add_product(MatrixView::new(left, rows, depth), MatrixView::new(right, depth, width), total);
         }
         for (left, total) in left.chunks(SIDE * depth).zip(total.chunks_mut(SIDE * width)) {
             dispatch!(self.0, simd => add_sparse_product(simd, left, right, shape, total));
@@ -28,7 +28,7 @@ fn add_sparse_product<S: Simd>(
     (depth, width): (usize, usize),
     total: &mut [f32],
 ) {
-    let (mut block, mut words): (Block, _) = ([Tile::ZERO; SIDE], [0; SIDE]);
+    let (mut block, mut words): (TileBlock, _) = ([Tile::ZERO; SIDE], [0; SIDE]);
     for (start, lines) in (0..).step_by(SIDE).zip(right.chunks(SIDE * width)) {
         for (word, row) in words.iter_mut().zip(left.chunks_exact(depth)) {
             *word = not_zero(simd, &row[start..depth.min(start + SIDE)]);
@@ -93,7 +93,7 @@ mod tests {
             for kernels in Kernels::all() {
                 let (mut sparse, mut dense) = (vec![1.0; rows * width], vec![1.0; rows * width]);
                 kernels.add_sparse_product(&left, &right, (depth, width), &mut sparse);
-                kernels.add_product(Matrix::new(&left, rows, depth), Matrix::new(&right, depth, width), &mut dense);
+                kernels.add_product(MatrixView::new(&left, rows, depth), MatrixView::new(&right, depth, width), &mut dense);
                 prop_assert!(sparse.iter().zip(dense).all(|(a, b)| (a - b).abs() < 1e-4));
             }
         }

@@ -38,7 +38,7 @@ pub struct Step {
 
 /// What an optimiser remembers of each parameter. A slice that its rule does not use may be empty.
 #[derive(Debug, Default)]
-pub struct Moments<'a> {
+pub struct OptimizerMoments<'a> {
     /// The velocity of momentum, or Adam's mean gradient.
     pub first: &'a mut [f32],
     /// Adam's mean squared gradient.
@@ -64,7 +64,7 @@ pub fn adam_corrections(updates: u64) -> [f32; 2] {
 
 impl Kernels {
     /// Moves `parameters` by one step, and leaves in `gradient` the change that each received.
-    pub fn ascend(self, step: Step, parameters: &mut [f32], gradient: &mut [f32], moments: Moments<'_>) {
+    pub fn ascend(self, step: Step, parameters: &mut [f32], gradient: &mut [f32], moments: OptimizerMoments<'_>) {
         assert_eq!(parameters.len(), gradient.len());
         let corrections = step.corrections();
         if step.l1 == 0.0 {
@@ -81,7 +81,7 @@ pub(crate) fn ascend<const SHRINK: bool>(
     [mean_correction, square_correction]: [f32; 2],
     parameters: &mut [f32],
     gradient: &mut [f32],
-    moments: Moments<'_>,
+    moments: OptimizerMoments<'_>,
 ) {
     let Step { rule, rate, l1, l2 } = step;
     let count = parameters.len();
@@ -137,7 +137,7 @@ mod tests {
         for update in 0..updates {
             let before = parameters.clone();
             let mut gradient: Vec<f32> = peaks.iter().zip(&parameters).map(|(peak, w)| peak - w).collect();
-            let moments = Moments { first: &mut first, second: &mut second };
+            let moments = OptimizerMoments { first: &mut first, second: &mut second };
             kernels.ascend(step_at(update), &mut parameters, &mut gradient, moments);
             for ((before, change), after) in before.iter().zip(gradient).zip(&parameters) {
                 assert!((before + change - after).abs() < 1e-6);

@@ -2,13 +2,13 @@
 
 use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*};
 
-use crate::{BitBlock, Block, Kernels, Moments, Rule, SIDE, Step, Tile, step::ascend};
+use crate::{BitBlock, Kernels, OptimizerMoments, Rule, SIDE, Step, Tile, TileBlock, step::ascend};
 
 /// The sum over rows of `(slot - mean) * activity`, for a word of slots and a tile of hidden units.
 #[derive(Clone, Copy, Debug)]
 pub struct Gradient<'a> {
     /// A tile for each row, weighted and centred.
-    pub activities: &'a [Block],
+    pub activities: &'a [TileBlock],
     /// Their sum.
     pub total: &'a Tile,
     /// The slots that are on in the state from which flips count.
@@ -50,8 +50,8 @@ impl Kernels {
         gradient: Gradient<'_>,
         step: Step,
         slots: usize,
-        weights: &mut Block,
-        moments: Moments<'_>,
+        weights: &mut TileBlock,
+        moments: OptimizerMoments<'_>,
         centering: Centering<'_>,
     ) {
         let weights = &mut weights[..slots];
@@ -72,7 +72,7 @@ fn update<S: Simd, const SHRINK: bool, const PLAIN: bool>(
     gradient: Gradient<'_>,
     step: Step,
     weights: &mut [Tile],
-    moments: Moments<'_>,
+    moments: OptimizerMoments<'_>,
     centering: Centering<'_>,
 ) {
     let (corrections, mut unit_shifts) = (step.corrections(), centering.unit_shifts.load(simd));
@@ -103,8 +103,10 @@ fn update<S: Simd, const SHRINK: bool, const PLAIN: bool>(
         } else {
             let mut change = Tile::ZERO;
             change.store(sums);
-            let moments =
-                Moments { first: firsts.next().unwrap_or_default(), second: seconds.next().unwrap_or_default() };
+            let moments = OptimizerMoments {
+                first: firsts.next().unwrap_or_default(),
+                second: seconds.next().unwrap_or_default(),
+            };
             ascend::<SHRINK>(step, corrections, &mut weights.0, &mut change.0, moments);
             change.load(simd)
         };
@@ -152,7 +154,7 @@ mod tests {
                 Step { rule: Rule::Sgd, rate: 1.0, l1: 0.0, l2: 0.0 },
                 SIDE,
                 &mut weights,
-                Moments::default(),
+                OptimizerMoments::default(),
                 centering,
             );
             for (i, weights) in weights.iter().enumerate() {

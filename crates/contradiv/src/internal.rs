@@ -2,31 +2,31 @@
 
 #[cfg(feature = "io")]
 pub use crate::io::parquet::is_panic_handled;
-pub use crate::store::check_writable;
+pub use crate::support::atomic_file::check_writable;
 use crate::{
-    data::{Nature, Origins, Table},
+    data::table::{Origins, Table, TableKind},
     model::Model,
-    train::TrainOptions,
+    task::train::options::TrainOptions,
 };
 
-fn name(nature: Nature) -> &'static str {
-    match nature {
-        Nature::Table | Nature::OpenEnded => "table",
-        Nature::Alignment => "alignment",
-        Nature::Lines | Nature::Positions => "lines",
+fn name(kind: TableKind) -> &'static str {
+    match kind {
+        TableKind::Table | TableKind::OpenEnded => "table",
+        TableKind::Alignment => "alignment",
+        TableKind::Lines | TableKind::Positions => "lines",
     }
 }
 
 /// `table`, `alignment` or `lines`.
 pub fn nature_of_table(table: &Table) -> &'static str {
-    name(table.nature)
+    name(table.kind)
 }
 
 /// The nature of a model's training file, the names of all its columns, and whether those came from a header.
 pub fn training_columns(model: &Model) -> (&'static str, Vec<String>, bool) {
     let mut names: Vec<String> = model.schema.columns.iter().map(|column| column.name.clone()).collect();
     model.schema.set_aside.iter().for_each(|aside| names.insert(aside.position, aside.name.clone()));
-    (name(model.schema.nature), names, model.schema.named)
+    (name(model.schema.kind), names, model.schema.named)
 }
 
 /// Whether the units start with weights of about unit length, as those of the drop-in RBM do.
@@ -45,6 +45,6 @@ pub fn origins(table: &Table) -> Vec<usize> {
 /// Each row of an alignment or of text, as a string.
 #[cfg(feature = "io")]
 pub fn sequences(table: &Table) -> Vec<String> {
-    let missing = if table.nature == Nature::Alignment { "X" } else { "?" };
+    let missing = if table.kind == TableKind::Alignment { "X" } else { "?" };
     (0..table.height()).map(|row| crate::io::sequences::joined(table, row, missing)).collect()
 }

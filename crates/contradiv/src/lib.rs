@@ -22,59 +22,62 @@
 //!
 //! One seed gives the same results with any number of threads. To add a family of your own, see [`expert`].
 
-mod awake;
-mod backend;
-mod conformance;
 #[cfg_attr(not(feature = "io"), allow(dead_code, reason = "some ways to build a table serve only the readers"))]
 mod data;
-mod dense;
-mod error;
-mod exact;
+mod engine;
 pub mod expert;
-mod field;
-mod head;
-mod host;
 #[doc(hidden)]
 pub mod internal;
 #[cfg(feature = "io")]
 pub mod io;
-mod memory;
 mod model;
-mod numeric;
-mod options;
-mod partition;
-mod plan;
-mod poisson;
-mod product;
-mod random;
-mod ranks;
-mod report;
-mod sampler;
-mod settings;
-mod store;
+mod support;
 mod task;
 #[cfg(test)]
 mod tests;
-mod train;
 
 pub use ndarray;
 
 pub use crate::{
-    backend::Precision,
-    conformance::check_expert,
-    data::{Binarize, Cell, ColumnKind, ColumnOptions, Returns, SplitRule, Table},
-    error::{Error, ErrorKind, Result},
-    expert::ExpertSpec,
-    host::{Context, Device, Epoch, Observer, Progress},
-    model::Model,
-    partition::{Annealing, LogZMethod, LogZOptions},
-    ranks::Ranks,
-    report::{Fault, Finding, Report, ReportOptions, Verdict},
-    sampler::Sampler,
-    settings::{Effort, Method, Optimizer, Schedule, Steps},
-    task::{
-        ColumnSummary, Description, Evaluation, Predictions, SampleOptions, Scores, Split, SplitOptions, StageSummary,
-        split,
+    data::{
+        cell::Cell,
+        options::ColumnOptions,
+        schema::{Binarize, ColumnKind},
+        split::SplitRule,
+        table::Table,
+        transform::Returns,
     },
-    train::{Stop, TrainOptions, Trained, Trainer, train},
+    engine::{
+        context::Context,
+        inference::{Annealing, LogZMethod, LogZOptions},
+        observer::{Epoch, Observer, Progress},
+    },
+    model::{
+        Model,
+        expert::spec::ExpertSpec,
+        settings::{Device, Effort, Method, Optimizer, Precision, Sampler, Schedule, Steps},
+    },
+    support::{
+        error::{Error, ErrorKind, Result},
+        ranks::Ranks,
+    },
+    task::{
+        conformance::check_expert,
+        describe::{ColumnSummary, Description, StageSummary},
+        evaluate::Evaluation,
+        predict::Predictions,
+        report::{
+            Report, ReportOptions,
+            verdict::{Fault, Finding, Verdict},
+        },
+        sample::SampleOptions,
+        score::Scores,
+        split::{Split, SplitOptions, split},
+        train::{
+            drive::{Stop, Trained},
+            options::TrainOptions,
+            train,
+            trainer::Trainer,
+        },
+    },
 };

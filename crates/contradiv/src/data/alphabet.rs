@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{
     lines::LINE_END,
-    table::{Nature, Table},
+    table::{Table, TableKind},
 };
 
 const PROTEIN: &str = "-ACDEFGHIKLMNPQRSTVWY";
@@ -14,8 +14,8 @@ const RNA: &str = "-ACGU";
 /// The levels that all of a table's columns share, seen in each or not, if it is a table of sequences.
 pub(super) fn shared_levels(table: &Table) -> Option<Vec<String>> {
     let seen = || table.words.values().flat_map(|words| &words.dictionary).map(String::as_str);
-    match table.nature {
-        Nature::Alignment => {
+    match table.kind {
+        TableKind::Alignment => {
             let cells = || table.words.values().flat_map(|words| (0..table.height()).filter_map(|row| words.get(row)));
             let count = |letters: &str| cells().filter(|&symbol| letters.contains(symbol)).count();
             // Nucleotides have codes for ambiguity, which are also amino acids, but never many of them.
@@ -28,9 +28,9 @@ pub(super) fn shared_levels(table: &Table) -> Option<Vec<String>> {
             };
             Some(alphabet.chars().map(String::from).collect())
         }
-        Nature::Positions => {
+        TableKind::Positions => {
             Some(seen().chain([LINE_END]).collect::<BTreeSet<_>>().into_iter().map(String::from).collect())
         }
-        Nature::Table | Nature::OpenEnded | Nature::Lines => None,
+        TableKind::Table | TableKind::OpenEnded | TableKind::Lines => None,
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{
     dates::{is_compact_date, is_date},
-    schema::Role,
+    schema::ColumnRole,
     spelling::truth_labels,
     survey::{MOST_LISTED, Survey},
     table::Table,
@@ -12,41 +12,41 @@ use super::{
 };
 
 /// Why a column should be set aside, if it should.
-pub(super) fn recognize(table: &Table, column: usize, survey: &Survey) -> Option<Role> {
+pub(super) fn recognize(table: &Table, column: usize, survey: &Survey) -> Option<ColumnRole> {
     // What pandas and R call the index of a frame, which may repeat after frames are joined.
     let name = table.name(column);
     let is_index = (name.is_empty() && column == 0) || name.starts_with("__index_level_") || name == "Unnamed: 0";
-    let otherwise = (is_index && survey.whole).then_some(Role::Identifier);
+    let otherwise = (is_index && survey.whole).then_some(ColumnRole::Identifier);
     let role = match table.words.get(&column) {
         Some(words) => recognize_text(table, words, survey),
-        None if survey.count == 0 => Some(Role::Empty),
+        None if survey.count == 0 => Some(ColumnRole::Empty),
         None => recognize_numbers(table, column, survey),
     };
     role.or(otherwise)
 }
 
-fn recognize_text(table: &Table, words: &Words, survey: &Survey) -> Option<Role> {
+fn recognize_text(table: &Table, words: &Words, survey: &Survey) -> Option<ColumnRole> {
     let distinct = words.dictionary.len();
     let filled = (0..table.height()).filter(|&row| words.code(row).is_some()).count();
     let never_repeats = distinct == filled && filled >= 5;
     if filled == 0 {
-        Some(Role::Empty)
+        Some(ColumnRole::Empty)
     } else if words.dictionary.iter().all(|text| is_date(text)) {
-        Some(Role::Date)
+        Some(ColumnRole::Date)
     } else if distinct == 1 && survey.count == 0 && filled > 1 && truth_labels(words).is_none() {
-        Some(Role::Constant)
+        Some(ColumnRole::Constant)
     } else if survey.count == filled {
         // Numbers are kept as text only when they are padded with zeros or too long to compute with.
-        (never_repeats && survey.whole).then_some(Role::Identifier)
+        (never_repeats && survey.whole).then_some(ColumnRole::Identifier)
     } else if 2 * survey.count > filled || dressed_number(words).is_some() {
         // Most likely a measurement with a slip in it, which the user should hear about.
         None
     } else {
-        (never_repeats || (distinct > MOST_LISTED && 2 * distinct > filled)).then_some(Role::Identifier)
+        (never_repeats || (distinct > MOST_LISTED && 2 * distinct > filled)).then_some(ColumnRole::Identifier)
     }
 }
 
-fn recognize_numbers(table: &Table, column: usize, survey: &Survey) -> Option<Role> {
+fn recognize_numbers(table: &Table, column: usize, survey: &Survey) -> Option<ColumnRole> {
     let rows = table.height();
     if !survey.whole || survey.count < rows || survey.distinct.len() < rows.clamp(3, MOST_LISTED) {
         return None;
@@ -63,10 +63,10 @@ fn recognize_numbers(table: &Table, column: usize, survey: &Survey) -> Option<Ro
         && values().all(|day| (20_000..60_000).contains(&day))
         && steps().all(|step| (1..=31).contains(&step));
     if counts_days || values().all(is_compact_date) {
-        Some(Role::Date)
+        Some(ColumnRole::Date)
     } else {
         let mut seen = HashSet::new();
-        (counts_rows || (named_as_one && values().all(|value| seen.insert(value)))).then_some(Role::Identifier)
+        (counts_rows || (named_as_one && values().all(|value| seen.insert(value)))).then_some(ColumnRole::Identifier)
     }
 }
 

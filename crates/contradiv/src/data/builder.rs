@@ -1,7 +1,7 @@
 //! Making a table cell by cell.
 
-use super::{cell::Cell, matrix::Matrix, table::Table, words::Words};
-use crate::{
+use super::{cell::Cell, matrix::CompactMatrix, table::Table, words::Words};
+use crate::support::{
     error::{Error, Result},
     memory::Growth,
 };
@@ -9,7 +9,7 @@ use crate::{
 /// A column holds numbers until it is given its first text.
 pub(crate) struct Builder {
     source: String,
-    numbers: Matrix,
+    numbers: CompactMatrix,
     words: Vec<Option<Box<Words>>>,
     row: Vec<f64>,
     word_bytes: usize,
@@ -18,7 +18,7 @@ pub(crate) struct Builder {
 
 impl Builder {
     pub(crate) fn new(source: impl Into<String>, width: usize) -> Self {
-        let (source, numbers) = (source.into(), Matrix::dense(width));
+        let (source, numbers) = (source.into(), CompactMatrix::dense(width));
         Self {
             source,
             numbers,

@@ -2,12 +2,12 @@
 
 use super::{
     cell::Cell,
-    schema::{Role, Schema},
+    schema::{ColumnRole, Schema},
     spelling::{NameFinder, distinct_words},
     table::Table,
     words::Words,
 };
-use crate::error::{Result, counted};
+use crate::support::error::{Result, counted};
 
 const MOST_CLASSES: usize = 200;
 
@@ -36,7 +36,7 @@ pub(crate) struct Labels(Words);
 
 impl Labels {
     pub(super) fn of(table: &Table, schema: &Schema) -> Option<Self> {
-        let column = || schema.locate_role(table, Role::Label).map(|column| table.column_as_words(column));
+        let column = || schema.locate_role(table, ColumnRole::Label).map(|column| table.column_as_words(column));
         table.labels.clone().or_else(column).map(Self)
     }
 
@@ -78,7 +78,7 @@ impl Labels {
 impl Schema {
     /// What to call a column of classes.
     pub(crate) fn label_name(&self) -> &str {
-        let column = self.set_aside.iter().find(|column| column.role == Role::Label && self.named);
+        let column = self.set_aside.iter().find(|column| column.role == ColumnRole::Label && self.named);
         column.map_or("label", |column| &column.name)
     }
 }

@@ -4,7 +4,7 @@ use contradiv_kernels::linalg::{Cholesky, add_gram};
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use super::dataset::Dataset;
-use crate::dense::{as_rows, flat, flat_mut, rows_of};
+use crate::support::dense::{as_rows, flat, flat_mut, rows_of};
 
 const ROWS_AT_ONCE: usize = 1024;
 const MOST_ROUNDS: usize = 100;

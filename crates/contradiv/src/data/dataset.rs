@@ -2,25 +2,24 @@
 
 use std::{ops::Range, sync::Arc};
 
-use contradiv_kernels::Kernels;
+use contradiv_kernels::{Kernels, Key};
 use ndarray::Array2;
 
 use super::{
     classes::Labels,
-    dependents::Whole,
+    dependents::FullRows,
     layout::{Layout, Support},
     lines::Line,
-    matrix::Matrix,
+    matrix::CompactMatrix,
     recode::{Soft, recode},
-    schema::{Coding, Role, Schema},
+    schema::{Coding, ColumnRole, Schema},
     table::Table,
     weights::row_weights,
 };
-use crate::{
-    dense::{lines, lines_mut},
+use crate::support::{
+    dense::{row_slices, row_slices_mut},
     error::Result,
-    poisson::log_factorial,
-    random::Key,
+    numeric::log_factorial,
 };
 
 /// A row pays this for each cell outside the box. So little mass then lies there that densities still sum to 1.
@@ -29,7 +28,7 @@ const LOG_SHARE_OUTSIDE: f64 = -13.8;
 #[derive(Clone, Debug)]
 pub(crate) struct Dataset {
     layout: Arc<Layout>,
-    codes: Arc<Matrix>,
+    codes: Arc<CompactMatrix>,
     /// Each column's centre and scale; 0 and 1 unless it is real.
     scalings: Vec<(f64, f64)>,
     /// The slots of a row whose codes are all zero, from which any row differs only at its other codes.
@@ -43,7 +42,7 @@ pub(crate) struct Dataset {
     /// Whether any binary cell is a probability.
     soft: bool,
     /// What `codes` lacks, if some columns have no slot.
-    whole: Option<Whole>,
+    whole: Option<FullRows>,
     labels: Option<Labels>,
 }
 
@@ -54,11 +53,11 @@ impl Dataset {
         Ok(Self { labels: Labels::of(table, schema), ..Self::coded(recode(table, schema, soft, seed)?, schema) })
     }
 
-    fn coded(codes: Arc<Matrix>, schema: &Schema) -> Self {
+    fn coded(codes: Arc<CompactMatrix>, schema: &Schema) -> Self {
         let scaling =
             |coding: &Coding| if let Coding::Real { center, scale } = *coding { (center, scale) } else { (0.0, 1.0) };
         let scalings = schema.free_columns().map(|(_, column)| scaling(&column.coding)).collect();
-        let (codes, whole) = Whole::reduce(codes, schema);
+        let (codes, whole) = FullRows::reduce(codes, schema);
         Self { whole, ..Self::from_codes(Arc::new(schema.layout()), codes, scalings) }
     }
 
@@ -93,13 +92,13 @@ impl Dataset {
 
     /// These rows and then those of another, without weights or labels.
     pub(crate) fn followed_by(&self, later: &Self, schema: &Schema) -> Self {
-        let mut codes = Matrix::clone(self.all_codes());
+        let mut codes = CompactMatrix::clone(self.all_codes());
         (0..later.len()).for_each(|row| codes.push_entries(later.all_codes().entries(row)));
         Self::coded(Arc::new(codes), schema)
     }
 
     /// Those of every column, with a slot or not.
-    fn all_codes(&self) -> &Matrix {
+    fn all_codes(&self) -> &CompactMatrix {
         self.whole.as_ref().map_or(&self.codes, |whole| &whole.codes)
     }
 
@@ -111,13 +110,13 @@ impl Dataset {
     /// The same, of a table that [`Schema::weighted_rows`] gave.
     pub(crate) fn of_weighted_rows(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> Result<Self> {
         let data = Self::new(table, schema, soft, seed)?;
-        Ok(Self { weights: row_weights(table, schema.locate_role(table, Role::Weights), schema)?, ..data })
+        Ok(Self { weights: row_weights(table, schema.locate_role(table, ColumnRole::Weights), schema)?, ..data })
     }
 
     /// Rows given as slots.
     pub(crate) fn from_slots(layout: &Arc<Layout>, rows: &Array2<f32>) -> Self {
-        let mut codes = Matrix::dense(layout.columns().len());
-        for row in lines(rows) {
+        let mut codes = CompactMatrix::dense(layout.columns().len());
+        for row in row_slices(rows) {
             let code = |(support, slots): &(Support, Range<usize>)| match support {
                 Support::Categorical(_) if !row[slots.start].is_nan() => support.read_state(&row[slots.clone()]) as f64,
                 _ => row[slots.start].into(),
@@ -127,7 +126,7 @@ impl Dataset {
         Self::from_codes(layout.clone(), Arc::new(codes), vec![(0.0, 1.0); layout.columns().len()])
     }
 
-    fn from_codes(layout: Arc<Layout>, codes: Arc<Matrix>, scalings: Vec<(f64, f64)>) -> Self {
+    fn from_codes(layout: Arc<Layout>, codes: Arc<CompactMatrix>, scalings: Vec<(f64, f64)>) -> Self {
         let (mut gappy, mut soft) = (Vec::new(), false);
         for row in (0..codes.height()).filter(|_| !codes.is_bits()) {
             let mut has_gap = false;
@@ -207,7 +206,7 @@ impl Dataset {
 
     /// As the user gave them, before any rule filled a gap.
     pub(crate) fn rows_with_missing_cells(&self) -> usize {
-        let Some(Whole { codes, .. }) = &self.whole else { return self.gappy.len() };
+        let Some(FullRows { codes, .. }) = &self.whole else { return self.gappy.len() };
         (0..self.len()).filter(|&row| (0..codes.width()).any(|column| codes.get(row, column).is_nan())).count()
     }
 
@@ -242,7 +241,7 @@ impl Dataset {
         Kernels::detect().vectorize(
             #[inline(always)]
             || {
-                for (&row, line) in rows.iter().zip(lines_mut(slots)) {
+                for (&row, line) in rows.iter().zip(row_slices_mut(slots)) {
                     if !(has_a_slot_a_column && self.codes.write_scaled(row, &self.scalings, line)) {
                         line.copy_from_slice(&self.blank);
                         self.codes.for_each_nonzero(row, |column, code| self.write_code(column, code, line));

@@ -7,11 +7,11 @@ use super::{
     cell::Cell,
     dataset::Dataset,
     layout::Layout,
-    schema::{Coding, Role, Schema},
+    schema::{Coding, ColumnRole, Schema},
     table::Table,
     words::Words,
 };
-use crate::{dense::lines, error::Result};
+use crate::support::{dense::row_slices, error::Result};
 
 /// Collects rows of slots into a table.
 pub(crate) struct Decoder<'a> {
@@ -26,7 +26,7 @@ impl<'a> Decoder<'a> {
     }
 
     pub(crate) fn push(&mut self, rows: &Array2<f32>) -> Result<()> {
-        lines(rows).try_for_each(|row| {
+        row_slices(rows).try_for_each(|row| {
             if self.layout.is_lines() {
                 self.builder.set(0, Cell::Text(&self.schema.spell(row)));
             } else {
@@ -43,7 +43,7 @@ impl<'a> Decoder<'a> {
         Table {
             names,
             image: schema.image,
-            nature: schema.nature,
+            kind: schema.kind,
             reading: schema.reading.clone(),
             ..self.builder.finish()
         }
@@ -121,7 +121,7 @@ impl Schema {
         let mut is_carried = vec![true; input.width()];
         self.locate(input)?
             .into_iter()
-            .chain(self.locate_role(input, Role::Empty))
+            .chain(self.locate_role(input, ColumnRole::Empty))
             .for_each(|source| is_carried[source] = false);
         let carried = (0..input.width()).filter(|&column| is_carried[column]).map(|column| {
             (input.name(column).into_owned(), Words::spelling((0..input.height()).map(|row| input.cell(row, column))))

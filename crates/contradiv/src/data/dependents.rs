@@ -5,21 +5,21 @@ use std::sync::Arc;
 use contradiv_kernels::linalg::{Cholesky, Lu};
 use ndarray::{Array1, Array2, Axis};
 
-use super::{dataset::Dataset, geometry::Dependent, matrix::Matrix, schema::Schema};
-use crate::dense::{as_rows, flat};
+use super::{dataset::Dataset, geometry::Dependent, matrix::CompactMatrix, schema::Schema};
+use crate::support::dense::{as_rows, flat};
 
 /// Rows as they were before their dependent columns were taken out.
 #[derive(Clone, Debug)]
-pub(super) struct Whole {
-    pub(super) codes: Arc<Matrix>,
+pub(super) struct FullRows {
+    pub(super) codes: Arc<CompactMatrix>,
     /// What each row's log density over its given cells is below that over the columns that have slots.
     pub(super) log_stretches: Vec<f64>,
     pub(super) rows_with_unused_cells: usize,
 }
 
-impl Whole {
+impl FullRows {
     /// The codes of the columns that have slots.
-    pub(super) fn reduce(codes: Arc<Matrix>, schema: &Schema) -> (Arc<Matrix>, Option<Self>) {
+    pub(super) fn reduce(codes: Arc<CompactMatrix>, schema: &Schema) -> (Arc<CompactMatrix>, Option<Self>) {
         if schema.geometry.dependents.is_empty() {
             return (codes, None);
         }
@@ -29,7 +29,7 @@ impl Whole {
             .iter()
             .filter_map(|&(column, _, scale)| Some((schema.geometry.place(column).err()?, scale)))
             .collect();
-        let (mut reduced, mut values) = (Matrix::dense(free.len()), vec![0.0; codes.width()]);
+        let (mut reduced, mut values) = (CompactMatrix::dense(free.len()), vec![0.0; codes.width()]);
         let mut whole = Self { codes: codes.clone(), log_stretches: Vec::new(), rows_with_unused_cells: 0 };
         for row in 0..codes.height() {
             codes.read_row(row, &mut values);

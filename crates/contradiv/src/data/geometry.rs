@@ -13,7 +13,7 @@ use super::{
     schema::{Coding, Schema},
     whitening::Whitening,
 };
-use crate::dense::{flat, rows_of};
+use crate::support::dense::{flat, rows_of};
 
 /// Each side of the box lies this share of the training range beyond that range.
 const MARGIN: f32 = 0.25;
@@ -26,7 +26,7 @@ const TOLERANCE: f64 = 1e-3;
 
 /// Which parts of a [`Geometry`] a product needs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Wants {
+pub(crate) struct GeometryNeeds {
     pub(crate) bounds: bool,
     pub(crate) whitening: bool,
 }
@@ -75,7 +75,7 @@ impl Geometry {
 
 impl Schema {
     /// Fits the wanted parts to the rows, and gives the rows as they then are. An error is a cause.
-    pub(crate) fn fit_geometry(&mut self, mut data: Dataset, wants: Wants) -> Result<Dataset, String> {
+    pub(crate) fn fit_geometry(&mut self, mut data: Dataset, wants: GeometryNeeds) -> Result<Dataset, String> {
         if wants.whitening {
             let (rows, columns) = (data.len(), data.layout().real_slots().len());
             if rows <= columns {

@@ -5,21 +5,21 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use super::{cell::Cell, table::Table};
-use crate::error::{Error, Result, quoted};
+use crate::support::error::{Error, Result, quoted};
 
 /// Every pair of rows is compared, so the work is limited: to a few minutes.
 const MOST_COMPARISONS: f64 = 1e13;
 const LANES: usize = 32;
 
 /// Rows as bytes that are equal where their cells are.
-pub(super) struct Likeness {
+pub(super) struct RowIdentity {
     symbols: Vec<u8>,
     /// The columns, padded with zeros to whole vectors.
     stride: usize,
     most_differences: usize,
 }
 
-impl Likeness {
+impl RowIdentity {
     pub(super) fn new(table: &Table, columns: &[usize], identity: f64) -> Result<Self> {
         if !(identity > 0.0 && identity <= 1.0) {
             return Err(Error::options(format_args!("an identity of {identity} is no share of the columns; try 0.8")));

@@ -8,13 +8,13 @@ use super::{
     cell::Cell,
     geometry::Geometry,
     options::ColumnOptions,
-    schema::{Binarize, Coding, Column, ColumnKind, GreyScale, LARGEST_COUNT, Role, Schema, SetAside},
+    schema::{Binarize, Coding, Column, ColumnKind, ColumnRole, GreyScale, LARGEST_COUNT, Schema, SetAside},
     spelling::{distinct_words, truth_labels},
     survey::{MOST_LISTED, Survey},
-    table::{Nature, Table},
+    table::{Table, TableKind},
     words::Words,
 };
-use crate::error::{Error, Result, quoted};
+use crate::support::error::{Error, Result, quoted};
 
 pub(super) const MOST_LEVELS: usize = 10_000;
 /// A lone column of whole numbers is categorical up to this many values.
@@ -25,7 +25,7 @@ const WIDE: usize = 32;
 impl Schema {
     pub(crate) fn infer(table: &Table, options: &ColumnOptions) -> Result<Self> {
         table.require_rows()?;
-        if table.nature == Nature::Lines {
+        if table.kind == TableKind::Lines {
             return Self::of_lines(table, options);
         }
         let mut kinds: BTreeMap<_, _> =
@@ -37,23 +37,23 @@ impl Schema {
         if options.binarize.is_some() && transforms.change_values() {
             return Err(Error::options("--binarize cannot go with --returns or --remove-mean; leave one out"));
         }
-        let mut roles: BTreeMap<usize, Role> = (0..table.width())
+        let mut roles: BTreeMap<usize, ColumnRole> = (0..table.width())
             .filter(|column| {
                 alphabet.is_none() && (!kinds.contains_key(column) || is_empty(table, *column, &surveys[*column]))
             })
             .filter_map(|column| Some((column, aside::recognize(table, column, &surveys[column])?)))
             .collect();
         for name in &options.dropped {
-            roles.insert(table.find(name, "--drop")?, Role::Dropped);
+            roles.insert(table.find(name, "--drop")?, ColumnRole::Dropped);
         }
         if let Some(name) = &options.weights {
-            roles.insert(table.find(name, "--weights")?, Role::Weights);
+            roles.insert(table.find(name, "--weights")?, ColumnRole::Weights);
         }
         if let Some(name) = &options.label {
             if table.labels.is_some() {
                 return Err(Error::options("--label and --labels both give the classes; leave one out"));
             }
-            roles.insert(table.find(name, "--label")?, Role::Label);
+            roles.insert(table.find(name, "--label")?, ColumnRole::Label);
         }
         let modelled: Vec<usize> = (0..table.width()).filter(|column| !roles.contains_key(column)).collect();
         if modelled.is_empty() {
@@ -93,7 +93,7 @@ impl Schema {
             set_aside: roles.into_iter().map(set_aside).collect(),
             grey,
             image: table.image.filter(|[height, width]| height.checked_mul(*width) == Some(modelled.len())),
-            nature: if alphabet.is_some() && modelled.len() < table.width() { Nature::Table } else { table.nature },
+            kind: if alphabet.is_some() && modelled.len() < table.width() { TableKind::Table } else { table.kind },
             reading: table.reading.clone(),
             transforms,
             lengths: None,

@@ -5,11 +5,11 @@ use std::{ops::Range, sync::Arc};
 use ndarray::{Array2, ArrayView2};
 
 use super::{
-    geometry::{Geometry, Wants},
+    geometry::{Geometry, GeometryNeeds},
     lines::Lengths,
     whitening::Whitening,
 };
-use crate::dense::{Scratch, add_product, flat_mut, lines, lines_mut, product};
+use crate::support::dense::{Scratch, add_product, flat_mut, product, row_slices, row_slices_mut};
 
 /// The values that one column can take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -195,8 +195,8 @@ impl Layout {
     }
 
     /// The parts of a geometry that this has.
-    pub(crate) fn geometry(&self) -> Wants {
-        Wants { bounds: self.is_boxed(), whitening: self.whitening.is_some() }
+    pub(crate) fn geometry(&self) -> GeometryNeeds {
+        GeometryNeeds { bounds: self.is_boxed(), whitening: self.whitening.is_some() }
     }
 
     pub(crate) fn whitening(&self) -> Option<&Whitening> {
@@ -249,7 +249,7 @@ impl Layout {
         if self.is_real() {
             return rows.assign(reals);
         }
-        for (row, reals) in lines_mut(rows).zip(lines(reals)) {
+        for (row, reals) in row_slices_mut(rows).zip(row_slices(reals)) {
             self.real_slots.iter().zip(reals).for_each(|(&slot, &value)| row[slot] = value);
         }
     }
@@ -259,7 +259,7 @@ impl Layout {
         if self.is_real() {
             return add_product(left, right, flat_mut(rows));
         }
-        for (row, reals) in lines_mut(rows).zip(lines(&product(left, right))) {
+        for (row, reals) in row_slices_mut(rows).zip(row_slices(&product(left, right))) {
             self.real_slots.iter().zip(reals).for_each(|(&slot, value)| row[slot] += value);
         }
     }

@@ -11,12 +11,12 @@ use super::{
     builder::Builder,
     cell::Cell,
     infer::{MOST_LEVELS, limited},
-    matrix::Matrix,
+    matrix::CompactMatrix,
     options::ColumnOptions,
     schema::{Coding, Column, Schema},
-    table::{Nature, Table},
+    table::{Table, TableKind},
 };
-use crate::{
+use crate::support::{
     error::{Error, Result, quoted},
     memory,
 };
@@ -76,7 +76,7 @@ impl Table {
             builder.end_row()?;
         }
         let Self { numbers, words, .. } = builder.finish();
-        Ok(Self { numbers, words, nature: Nature::Positions, ..self.clone() })
+        Ok(Self { numbers, words, kind: TableKind::Positions, ..self.clone() })
     }
 }
 
@@ -97,7 +97,7 @@ impl Schema {
         let coding = limited(table, 0, symbols.into_iter().map(String::from).collect())?;
         Ok(Self {
             columns: vec![Column { name: "1".into(), coding }],
-            nature: Nature::Lines,
+            kind: TableKind::Lines,
             reading: table.reading.clone(),
             lengths: Some(lengths.into_iter().collect()),
             ..Self::default()
@@ -105,10 +105,10 @@ impl Schema {
     }
 
     pub(super) fn lines_are_sound(&self) -> bool {
-        let Some(lengths) = &self.lengths else { return self.nature != Nature::Lines };
+        let Some(lengths) = &self.lengths else { return self.kind != TableKind::Lines };
         let is_text = matches!(&self.columns[..], [Column { coding: Coding::Categorical { levels }, .. }] if levels.len() <= MOST_LEVELS);
         let is_sound = |&(length, lines): &(usize, usize)| (1..=LONGEST_LINE).contains(&length) && lines > 0;
-        is_text && self.nature == Nature::Lines && !lengths.is_empty() && lengths.iter().all(is_sound)
+        is_text && self.kind == TableKind::Lines && !lengths.is_empty() && lengths.iter().all(is_sound)
     }
 
     pub(crate) fn symbols(&self) -> &[String] {
@@ -116,8 +116,8 @@ impl Schema {
     }
 
     /// A sparse row for each line.
-    pub(super) fn recode_lines(&self, table: &Table) -> Result<Arc<Matrix>> {
-        if table.nature != Nature::Lines {
+    pub(super) fn recode_lines(&self, table: &Table) -> Result<Arc<CompactMatrix>> {
+        if table.kind != TableKind::Lines {
             return Err(table.error("the model is one of lines of text; read this file with --format lines"));
         }
         let hidden = PLACEHOLDERS.into_iter().chain([HIDDEN]).map(|symbol| (symbol, f64::NAN));
@@ -126,7 +126,7 @@ impl Schema {
         let lengths = || (0..table.height()).map(|row| table.line(row).chars().count());
         memory::ensure(32 * lengths().sum::<usize>())
             .map_err(|need| table.error(format_args!("{need}; use less text")))?;
-        let mut codes = Matrix::from_entries(0, lengths().max().unwrap_or(0), Vec::new());
+        let mut codes = CompactMatrix::from_entries(0, lengths().max().unwrap_or(0), Vec::new());
         for row in 0..table.height() {
             let number = |(position, symbol): (usize, char)| {
                 numbers.get(&symbol).map(|&number| (position, number)).ok_or_else(|| {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::{
     cell::Cell,
-    schema::{Coding, Column, Role, Schema},
+    schema::{Coding, Column, ColumnRole, Schema},
     spelling::NameFinder,
     survey::Survey,
-    table::{Nature, Table},
+    table::{Table, TableKind},
     words::Words,
 };
-use crate::error::{Result, counted, quoted};
+use crate::support::error::{Result, counted, quoted};
 
 impl Schema {
     /// Where in `table` each modelled column is: by name when both have names, otherwise by position.
@@ -34,8 +34,8 @@ impl Schema {
                 |position: &usize| self.set_aside.binary_search_by_key(position, |aside| aside.position).is_ok();
             return Ok((0..found).filter(|position| !is_aside(position)).collect());
         }
-        Err(table.error(match table.nature {
-            Nature::Positions => {
+        Err(table.error(match table.kind {
+            TableKind::Positions => {
                 format!("it has a line of {found} symbols, but the model's longest had {needed}; cut it")
             }
             _ => format!(
@@ -46,7 +46,7 @@ impl Schema {
     }
 
     /// Where in `table` the first column with this role is, if the table has it.
-    pub(crate) fn locate_role(&self, table: &Table, role: Role) -> Option<usize> {
+    pub(crate) fn locate_role(&self, table: &Table, role: ColumnRole) -> Option<usize> {
         let column = self.set_aside.iter().find(|column| column.role == role)?;
         match table.names() {
             Some(names) if self.named => NameFinder::new(names).find(&column.name),

@@ -2,7 +2,7 @@
 
 /// A growing matrix. NaN marks a missing cell.
 #[derive(Clone, Debug)]
-pub(crate) struct Matrix {
+pub(crate) struct CompactMatrix {
     width: usize,
     height: usize,
     cells: Cells,
@@ -22,7 +22,7 @@ enum Cells {
     },
 }
 
-impl Matrix {
+impl CompactMatrix {
     /// An empty matrix, which starts as bits and widens when a row needs it.
     pub(crate) fn dense(width: usize) -> Self {
         Self { width, height: 0, cells: Cells::Bits(Vec::new()) }
@@ -294,7 +294,7 @@ mod tests {
     fn widening_keeps_every_earlier_row() {
         let row_with = |value: f64| (0..70).map(|column| if column % 3 == 0 { value } else { 0.0 }).collect::<Vec<_>>();
         let rows = [1.0, 255.0, -0.5, f64::NAN, 0.1].map(row_with);
-        let (mut matrix, mut values) = (Matrix::dense(70), vec![0.0; 70]);
+        let (mut matrix, mut values) = (CompactMatrix::dense(70), vec![0.0; 70]);
         for (count, cell_bytes) in [1, 1, 4, 4, 8].into_iter().enumerate() {
             matrix.push(&rows[count]);
             assert_eq!((matrix.is_bits(), matrix.cell_bytes()), (count == 0, cell_bytes));
@@ -309,7 +309,7 @@ mod tests {
     #[test]
     fn bytes_pack_like_numbers() {
         let bytes: Vec<u8> = (0..131u32).map(|column| u8::from(column.count_ones() % 2 == 1)).collect();
-        let mut matrix = Matrix::dense(bytes.len());
+        let mut matrix = CompactMatrix::dense(bytes.len());
         matrix.push_bytes(&bytes);
         matrix.push(&bytes.iter().map(|&byte| f64::from(byte)).collect::<Vec<_>>());
         assert!(matrix.is_bits());

@@ -5,58 +5,29 @@
 
 mod alphabet;
 mod aside;
-mod builder;
-mod cell;
+pub(crate) mod builder;
+pub(crate) mod cell;
 mod classes;
 mod covariance;
-mod dataset;
+pub(crate) mod dataset;
 mod dates;
-mod decode;
+pub(crate) mod decode;
 mod dependents;
-mod geometry;
+pub(crate) mod geometry;
 mod identity;
 mod infer;
-mod layout;
-mod lines;
+pub(crate) mod layout;
+pub(crate) mod lines;
 mod locate;
-mod matrix;
-mod options;
-mod recode;
-mod schema;
+pub(crate) mod matrix;
+pub(crate) mod options;
+pub(crate) mod recode;
+pub(crate) mod schema;
 mod spelling;
-mod split;
+pub(crate) mod split;
 mod survey;
-mod table;
-mod transform;
-mod weights;
-mod whitening;
-mod words;
-
-pub(crate) use self::{
-    builder::Builder,
-    dataset::Dataset,
-    decode::Decoder,
-    geometry::{Geometry, Wants},
-    lines::{Lengths, Line, lines_to_rows, row_to_line},
-    matrix::Matrix,
-    recode::Soft,
-    schema::{Role, Schema},
-    table::{Nature, Origins},
-    weights::without_weightless,
-    whitening::{Metric, Whitening},
-    words::Words,
-};
-pub use self::{
-    cell::Cell,
-    layout::{Layout, Support},
-    options::ColumnOptions,
-    schema::{Binarize, ColumnKind},
-    split::SplitRule,
-    table::Table,
-    transform::Returns,
-};
-#[cfg(feature = "io")]
-pub(crate) use self::{
-    lines::{HIDDEN, LINE_END, LONGEST_LINE},
-    table::Reading,
-};
+pub(crate) mod table;
+pub(crate) mod transform;
+pub(crate) mod weights;
+pub(crate) mod whitening;
+pub(crate) mod words;

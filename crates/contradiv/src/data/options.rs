@@ -4,7 +4,7 @@ use super::{
     schema::{Binarize, ColumnKind},
     transform::{Returns, Transforms},
 };
-use crate::options::options;
+use crate::support::options::options;
 
 options! {
     /// Overrides for how a table's columns are understood. A column is its name, or its number from 1.

@@ -2,18 +2,20 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use contradiv_kernels::Key;
+
 use super::{
     cell::Cell,
-    matrix::Matrix,
+    matrix::CompactMatrix,
     schema::{Binarize, Coding, GreyScale, Schema},
     spelling::NameFinder,
-    table::{Nature, Table},
+    table::{Table, TableKind},
     words::Words,
 };
-use crate::{
+use crate::support::{
     error::{Error, Result},
     memory::Growth,
-    random::{Key, Purpose, Random},
+    random::{Purpose, Random},
 };
 
 /// Beyond this many standard deviations, a value's square would swamp or overflow f32 arithmetic.
@@ -27,7 +29,7 @@ pub(crate) enum Soft {
 }
 
 /// The table's modelled columns, in the schema's order, with NaN for missing cells.
-pub(super) fn recode(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> Result<Arc<Matrix>> {
+pub(super) fn recode(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> Result<Arc<CompactMatrix>> {
     if schema.lengths.is_some() {
         return schema.recode_lines(table);
     }
@@ -104,7 +106,7 @@ impl<'a> Coder<'a> {
                 let as_bit = truth.filter(|_| *coding == Coding::Binary { labels: None });
                 let named = finder.find(text).or(as_bit).map(|code| code as f64);
                 // X, and the other letters that stand for several residues.
-                let is_ambiguous = [table.nature, schema.nature].contains(&Nature::Alignment) && text.len() == 1;
+                let is_ambiguous = [table.kind, schema.kind].contains(&TableKind::Alignment) && text.len() == 1;
                 named.or_else(|| coder.code_number(Cell::Text(text).number()?)).or(is_ambiguous.then_some(f64::NAN))
             };
             coder.text = Some((words, words.dictionary.iter().map(code).collect()));

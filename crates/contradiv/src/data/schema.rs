@@ -6,10 +6,10 @@ use super::{
     geometry::Geometry,
     layout::{Layout, Support},
     lines::Lengths,
-    table::{Nature, Reading},
+    table::{Reading, TableKind},
     transform::Transforms,
 };
-use crate::{
+use crate::support::{
     error::{counted, quoted},
     options::choices,
 };
@@ -53,7 +53,8 @@ pub(crate) struct Schema {
     pub(crate) grey: Option<GreyScale>,
     /// Height and width, when the columns make a picture.
     pub(crate) image: Option<[usize; 2]>,
-    pub(crate) nature: Nature,
+    #[serde(rename = "nature")]
+    pub(crate) kind: TableKind,
     pub(crate) reading: Reading,
     pub(crate) transforms: Transforms,
     /// Only for lines of varying length.
@@ -98,13 +99,13 @@ pub(crate) struct SetAside {
     pub(crate) name: String,
     /// From 0, among all of the file's columns.
     pub(crate) position: usize,
-    pub(crate) role: Role,
+    pub(crate) role: ColumnRole,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub(crate) enum Role {
+pub(crate) enum ColumnRole {
     Dropped,
     Weights,
     Label,
@@ -245,7 +246,7 @@ impl Schema {
             reweight.map(|identity| format!("rows that are at least {identity} identical share one row's weight")),
         );
         remarks.extend(self.reading.patches.map(|side| format!("pictures are cut into patches of {side} x {side}")));
-        if let (Nature::Alignment, Some(levels)) = (self.nature, self.columns[0].coding.labels()) {
+        if let (TableKind::Alignment, Some(levels)) = (self.kind, self.columns[0].coding.labels()) {
             remarks.push(format!("each column has the symbols {}, and any other letter is missing", levels.concat()));
         }
         if !self.set_aside.is_empty() {

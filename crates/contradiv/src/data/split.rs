@@ -5,11 +5,11 @@ use std::{fmt, str::FromStr};
 use indexmap::IndexMap;
 
 use super::{
-    identity::Likeness,
-    schema::{Role, Schema},
-    table::{Nature, Table},
+    identity::RowIdentity,
+    schema::{ColumnRole, Schema},
+    table::{Table, TableKind},
 };
-use crate::{
+use crate::support::{
     error::{Error, Result, quoted},
     random::{Purpose, Random},
 };
@@ -32,11 +32,11 @@ pub enum SplitRule {
 
 impl SplitRule {
     pub(crate) fn suiting(table: &Table, schema: &Schema) -> Self {
-        match (table.nature, &table.keys[..]) {
-            (Nature::Alignment, _) => Self::Identity(0.8),
-            (Nature::Lines | Nature::Positions, _) => Self::Last,
+        match (table.kind, &table.keys[..]) {
+            (TableKind::Alignment, _) => Self::Identity(0.8),
+            (TableKind::Lines | TableKind::Positions, _) => Self::Last,
             (_, [(pictures, _)]) if table.reading.patches.is_some() => Self::Group(pictures.clone()),
-            _ if schema.locate_role(table, Role::Date).is_some() => Self::Last,
+            _ if schema.locate_role(table, ColumnRole::Date).is_some() => Self::Last,
             _ => Self::Random,
         }
     }
@@ -58,14 +58,16 @@ impl SplitRule {
                 let block = |row: usize| row / (*length).max(1);
                 (0..rows).filter(|&row| held_before(block(row) + 1) > held_before(block(row))).collect()
             }
-            SplitRule::Identity(identity) if table.nature == Nature::Lines => {
+            SplitRule::Identity(identity) if table.kind == TableKind::Lines => {
                 let positions = table.by_position()?;
-                let likeness = Likeness::new(&positions, &(0..positions.width()).collect::<Vec<_>>(), *identity)?;
+                let likeness = RowIdentity::new(&positions, &(0..positions.width()).collect::<Vec<_>>(), *identity)?;
                 whole_groups(&likeness.families(), wanted, &mut random)
             }
-            SplitRule::Identity(identity) => {
-                whole_groups(&Likeness::new(table, &schema.locate(table)?, *identity)?.families(), wanted, &mut random)
-            }
+            SplitRule::Identity(identity) => whole_groups(
+                &RowIdentity::new(table, &schema.locate(table)?, *identity)?.families(),
+                wanted,
+                &mut random,
+            ),
             SplitRule::Group(column) => whole_groups(&groups_by(table, column)?, wanted, &mut random),
         };
         test.sort_unstable();

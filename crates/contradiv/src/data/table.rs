@@ -6,8 +6,8 @@ use indexmap::IndexSet;
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
-use super::{cell::Cell, lines::LINE_END, matrix::Matrix, words::Words};
-use crate::error::{Error, Result, counted, quoted};
+use super::{cell::Cell, lines::LINE_END, matrix::CompactMatrix, words::Words};
+use crate::support::error::{Error, Result, counted, quoted};
 
 /// Rows of numbers and text: what tasks take, and what they give back.
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ pub struct Table {
     pub(crate) source: String,
     pub(crate) names: Option<Vec<String>>,
     /// Means nothing where `words` has the column.
-    pub(crate) numbers: Arc<Matrix>,
+    pub(crate) numbers: Arc<CompactMatrix>,
     pub(crate) words: BTreeMap<usize, Words>,
     /// Each row's line in a text file, or its row before a selection.
     pub(crate) origins: Origins,
@@ -30,7 +30,7 @@ pub struct Table {
     pub(crate) weights: Option<Vec<f64>>,
     /// The columns that were declared categorical, with all their categories.
     pub(crate) categories: BTreeMap<usize, Vec<String>>,
-    pub(crate) nature: Nature,
+    pub(crate) kind: TableKind,
     pub(crate) reading: Reading,
 }
 
@@ -45,7 +45,7 @@ pub(crate) enum Origins {
 /// What kind of thing the rows are, where their format says so.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Nature {
+pub(crate) enum TableKind {
     #[default]
     Table,
     /// Sparse rows whose file does not state their width, so any further columns are zero.
@@ -97,7 +97,7 @@ impl<'a> From<&'a Table> for Cow<'a, Table> {
 impl Table {
     /// A table of numbers, in which NaN marks a missing cell.
     pub fn from_array<T: Copy + Into<f64>>(rows: ArrayView2<'_, T>) -> Self {
-        let (mut numbers, mut values) = (Matrix::dense(rows.ncols()), ndarray::Array1::zeros(rows.ncols()));
+        let (mut numbers, mut values) = (CompactMatrix::dense(rows.ncols()), ndarray::Array1::zeros(rows.ncols()));
         for row in rows.rows() {
             values.zip_mut_with(&row, |own, &value| *own = value.into());
             numbers.push(values.as_slice().expect("it is contiguous"));
@@ -117,7 +117,7 @@ impl Table {
                 "the table",
                 format_args!("the entry at {row}, {column} lies outside its {height} x {width}; count from 0"),
             )),
-            None => Ok(Self::from_matrix("the table", Matrix::from_entries(height, width, entries))),
+            None => Ok(Self::from_matrix("the table", CompactMatrix::from_entries(height, width, entries))),
         }
     }
 
@@ -137,7 +137,7 @@ impl Table {
         Ok(self)
     }
 
-    pub(crate) fn from_matrix(source: impl Into<String>, numbers: Matrix) -> Self {
+    pub(crate) fn from_matrix(source: impl Into<String>, numbers: CompactMatrix) -> Self {
         let (source, numbers) = (source.into(), Arc::new(numbers));
         Self {
             source,
@@ -150,7 +150,7 @@ impl Table {
             labels: None,
             weights: None,
             categories: BTreeMap::new(),
-            nature: Nature::Table,
+            kind: TableKind::Table,
             reading: Reading::default(),
         }
     }
@@ -225,7 +225,7 @@ impl Table {
             labels: self.labels.as_ref().map(|words| words.select(rows)),
             weights: self.weights.as_ref().map(|weights| rows.iter().map(|&row| weights[row]).collect()),
             categories: self.categories.clone(),
-            nature: self.nature,
+            kind: self.kind,
             reading: self.reading.clone(),
         }
     }
@@ -252,11 +252,11 @@ impl Table {
 
     /// The table filled out to `width`, if it is of a nature that leaves out the ends of rows.
     pub(super) fn padded_to(&self, width: usize) -> Cow<'_, Self> {
-        if width <= self.width() || !matches!(self.nature, Nature::OpenEnded | Nature::Positions) {
+        if width <= self.width() || !matches!(self.kind, TableKind::OpenEnded | TableKind::Positions) {
             return Cow::Borrowed(self);
         }
         let mut padded = Self { numbers: Arc::new(self.numbers.widened_to(width)), ..self.clone() };
-        if self.nature == Nature::Positions {
+        if self.kind == TableKind::Positions {
             let ends = Words::spelling(vec![Cell::Text(LINE_END); self.height()]);
             padded.words.extend((self.width()..width).map(|column| (column, ends.clone())));
         }

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::{
     cell::Cell,
     dates::first_out_of_order,
-    matrix::Matrix,
-    schema::{Coding, Role, Schema},
+    matrix::CompactMatrix,
+    schema::{Coding, ColumnRole, Schema},
     survey::Survey,
-    table::{Nature, Table},
+    table::{Table, TableKind},
 };
-use crate::{error::Result, options::choices};
+use crate::support::{error::Result, memory, options::choices};
 
 choices! {
     /// How prices become returns.
@@ -43,7 +43,7 @@ impl Schema {
     /// The table as the model sees it. With returns it lacks its first row.
     pub(crate) fn prepare<'a>(&self, table: &'a Table) -> Result<Cow<'a, Table>> {
         table.require_rows()?;
-        if (table.nature, self.nature) == (Nature::Lines, Nature::Positions) {
+        if (table.kind, self.kind) == (TableKind::Lines, TableKind::Positions) {
             return Ok(Cow::Owned(table.by_position()?.padded_to(self.columns.len()).into_owned()));
         }
         let mut table = table.padded_to(self.columns.len());
@@ -84,7 +84,7 @@ impl Schema {
     }
 
     fn require_oldest_first(&self, table: &Table) -> Result<()> {
-        let Some(column) = self.locate_role(table, Role::Date) else { return Ok(()) };
+        let Some(column) = self.locate_role(table, ColumnRole::Date) else { return Ok(()) };
         let dates: Vec<String> = (0..table.height()).map(|row| table.cell(row, column).to_string()).collect();
         match first_out_of_order(&dates) {
             Some(row) => Err(table.cell_error(row, column, "is before the date above it; sort the rows oldest first")),
@@ -138,8 +138,8 @@ fn without_means(table: &Table, columns: &[usize]) -> Result<Table> {
 /// The table after `rewrite` has set the given columns of each row to numbers.
 fn rewritten(table: &Table, columns: &[usize], rewrite: impl Fn(usize, &mut [f64]) -> Result<()>) -> Result<Table> {
     let bytes = table.height().saturating_mul(table.width() * size_of::<f64>());
-    crate::memory::ensure(bytes).map_err(|need| table.error(format_args!("{need}; use fewer rows")))?;
-    let (mut numbers, mut values) = (Matrix::dense(table.width()), vec![0.0; table.width()]);
+    memory::ensure(bytes).map_err(|need| table.error(format_args!("{need}; use fewer rows")))?;
+    let (mut numbers, mut values) = (CompactMatrix::dense(table.width()), vec![0.0; table.width()]);
     for row in 0..table.height() {
         table.numbers.read_row(row, &mut values);
         rewrite(row, &mut values)?;

@@ -3,17 +3,17 @@
 use std::borrow::Cow;
 
 use super::{
-    identity::Likeness,
-    schema::{Role, Schema},
+    identity::RowIdentity,
+    schema::{ColumnRole, Schema},
     table::Table,
 };
-use crate::error::{Result, counted, quoted};
+use crate::support::error::{Result, counted, quoted};
 
 /// The given weights and those from `--reweight` together, scaled to a mean of 1, or `None` if there are neither.
 pub(super) fn row_weights(table: &Table, column: Option<usize>, schema: &Schema) -> Result<Option<Vec<f32>>> {
     let mut weights = given_weights(table, column)?;
     if let Some(identity) = schema.transforms.reweight {
-        let neighbours = Likeness::new(table, &schema.locate(table)?, identity)?.neighbour_counts();
+        let neighbours = RowIdentity::new(table, &schema.locate(table)?, identity)?.neighbour_counts();
         let weights = weights.get_or_insert_with(|| vec![1.0; table.height()]);
         weights.iter_mut().zip(neighbours).for_each(|(weight, count)| *weight /= count as f64);
     }
@@ -59,7 +59,7 @@ impl Schema {
     /// The table as training sees it: transformed, and without its rows of weight zero.
     pub(crate) fn weighted_rows<'a>(&self, table: &'a Table) -> Result<Cow<'a, Table>> {
         let table = self.prepare(table)?;
-        let column = self.locate_role(&table, Role::Weights);
+        let column = self.locate_role(&table, ColumnRole::Weights);
         without_weightless(table, column)
     }
 }

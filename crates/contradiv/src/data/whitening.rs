@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use contradiv_kernels::linalg::{add_gram, eigen};
 use ndarray::{Array2, ArrayView2, Axis, aview1};
 
-use crate::dense::{flat, lines, product};
+use crate::support::dense::{flat, product, row_slices};
 
 /// All of it is over the real slots alone.
 #[derive(Debug, PartialEq)]
@@ -66,7 +66,7 @@ impl Metric {
 
     /// The precision of some real slots when the others are given.
     pub(crate) fn precision_among(&self, reals: &[usize]) -> Vec<f64> {
-        let columns = lines(&self.inverse_root).flat_map(|row| reals.iter().map(|&real| f64::from(row[real])));
+        let columns = row_slices(&self.inverse_root).flat_map(|row| reals.iter().map(|&real| f64::from(row[real])));
         let mut precision = vec![0.0; reals.len() * reals.len()];
         add_gram(&columns.collect::<Vec<_>>(), &mut precision);
         precision

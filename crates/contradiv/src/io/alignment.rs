@@ -11,13 +11,17 @@ use super::{
     text::TextLines,
 };
 use crate::{
-    data::{Cell, Nature, Origins, Table, Words},
-    error::{Error, Result, quoted},
+    data::{
+        cell::Cell,
+        table::{Origins, Table, TableKind},
+        words::Words,
+    },
+    support::error::{Error, Result, quoted},
 };
 
 struct Record {
     name: String,
-    line: usize,
+    pub(super) line: usize,
     symbols: Vec<u8>,
 }
 
@@ -142,7 +146,7 @@ fn to_table(source: &str, records: &[Record]) -> Result<Table> {
         builder.end_row()?;
     }
     Ok(Table {
-        nature: Nature::Alignment,
+        kind: TableKind::Alignment,
         keys: vec![("name".into(), Words::spelling(records.iter().map(|record| Cell::Text(&record.name))))],
         origins: Origins::Lines(records.iter().map(|record| record.line).collect()),
         ..builder.finish()

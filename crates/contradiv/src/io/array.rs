@@ -2,9 +2,8 @@
 
 use super::{limits::check_shape, source::Source};
 use crate::{
-    data::{Matrix, Table},
-    error::Result,
-    memory::Growth,
+    data::{matrix::CompactMatrix, table::Table},
+    support::{error::Result, memory::Growth},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,7 +74,7 @@ pub(super) fn read(source: &mut Source<'_>, header: &ArrayHeader) -> Result<Tabl
     let short = |source: &Source<'_>| {
         source.error(format_args!("it ends before its {height} rows do; copy or download it again"))
     };
-    let (mut matrix, mut bytes, mut values) = (Matrix::dense(width), Vec::new(), vec![0.0; width]);
+    let (mut matrix, mut bytes, mut values) = (CompactMatrix::dense(width), Vec::new(), vec![0.0; width]);
     let mut push = |source: &Source<'_>, row: &[u8]| {
         if (element.number, element.bytes) == (Number::Unsigned, 1) {
             matrix.push_bytes(row);

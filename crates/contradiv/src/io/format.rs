@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::{
-    data::{Nature, Table},
-    options::choices,
+    data::table::{Table, TableKind},
+    support::options::choices,
 };
 
 choices! {
@@ -58,9 +58,9 @@ impl Format {
     /// A format that holds this table whole and compactly: the one that it came in, where that can be written.
     pub fn suiting(table: &Table) -> Self {
         let original = table.reading.format.as_deref().and_then(|name| name.parse().ok());
-        match (table.nature, original) {
-            (Nature::Alignment, _) => Self::Fasta,
-            (Nature::Lines | Nature::Positions, _) => Self::Lines,
+        match (table.kind, original) {
+            (TableKind::Alignment, _) => Self::Fasta,
+            (TableKind::Lines | TableKind::Positions, _) => Self::Lines,
             (_, Some(Self::Png)) => Self::Npy,
             (_, original) => original.unwrap_or(Self::Csv),
         }

@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 
 use super::{
-    array::{self, ArrayHeader, Element, Number},
+    array,
+    array::{ArrayHeader, Element, Number},
     source::Source,
 };
-use crate::{data::Table, error::Result};
+use crate::{data::table::Table, support::error::Result};
 
 const TYPES: [(u8, Number, usize); 6] = [
     (0x08, Number::Unsigned, 1),

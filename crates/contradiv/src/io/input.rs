@@ -3,15 +3,22 @@
 use std::path::Path;
 
 use super::{
-    Decimal, Format, Separator, alignment, delimited, idx, libsvm, matrix_market, npy, npz::Archive, parquet, pictures,
-    sequences, source::Source,
+    alignment, delimited,
+    delimited::{cell::Decimal, dialect::is_prose, records::Separator},
+    format::Format,
+    idx, libsvm, matrix_market, npy,
+    npz::Archive,
+    parquet, pictures, sequences,
+    source::Source,
 };
 use crate::{
-    data::{Reading, Table},
-    error::{Error, Result},
-    host::Context,
+    data::table::{Reading, Table},
+    engine::context::Context,
     model::Model,
-    options::options,
+    support::{
+        error::{Error, Result},
+        options::options,
+    },
 };
 
 options! {
@@ -123,7 +130,7 @@ fn guess_format(source: &Source<'_>, options: &ReadOptions, context: &mut Contex
     match (earlier, Format::of_start(&source.start)) {
         (Some(format @ Format::Lines), _) | (Some(format @ Format::A3m), Some(Format::Fasta)) => format,
         (_, Some(format)) | (Some(format @ Format::Libsvm), None) => format,
-        (None, None) if options.separator.is_none() && delimited::is_prose(&source.start) => {
+        (None, None) if options.separator.is_none() && is_prose(&source.start) => {
             context.note(format!(
                 "{}: this is no table, so each line is read as a sequence (--format lines)",
                 source.name

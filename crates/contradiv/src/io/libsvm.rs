@@ -8,8 +8,13 @@ use super::{
     text::TextLines,
 };
 use crate::{
-    data::{Cell, Matrix, Nature, Origins, Table, Words},
-    error::{Error, Result, quoted},
+    data::{
+        cell::Cell,
+        matrix::CompactMatrix,
+        table::{Origins, Table, TableKind},
+        words::Words,
+    },
+    support::error::{Error, Result, quoted},
 };
 
 fn pair(word: &str) -> Option<(usize, f64)> {
@@ -54,10 +59,10 @@ pub(super) fn read(source: &mut Source<'_>, from_zero: bool) -> Result<Table> {
     entries.iter_mut().for_each(|(_, index, _)| *index -= usize::from(!from_zero));
     let width = entries.iter().map(|&(_, column, _)| column + 1).max().unwrap_or(0);
     check_shape(&name, lines.len(), width)?;
-    let mut table = Table::from_matrix(name, Matrix::from_entries(lines.len(), width, entries));
+    let mut table = Table::from_matrix(name, CompactMatrix::from_entries(lines.len(), width, entries));
     table.reading.from_zero = from_zero;
     Ok(Table {
-        nature: Nature::OpenEnded,
+        kind: TableKind::OpenEnded,
         keys: vec![("label".into(), labels)],
         origins: Origins::Lines(lines),
         ..table

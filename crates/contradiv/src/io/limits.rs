@@ -1,6 +1,6 @@
 //! What no file may exceed, each far above what real data needs. `docs/data.md` states them.
 
-use crate::{
+use crate::support::{
     error::{Error, Result},
     memory,
 };

@@ -8,8 +8,8 @@ use super::{
     text::TextLines,
 };
 use crate::{
-    data::{Cell, Matrix, Table},
-    error::{Error, Result, quoted},
+    data::{cell::Cell, matrix::CompactMatrix, table::Table},
+    support::error::{Error, Result, quoted},
 };
 
 struct Header {
@@ -74,7 +74,7 @@ pub(super) fn read(source: &mut Source<'_>) -> Result<Table> {
         ));
     };
     check_sparse_height(&name, height)?;
-    Ok(Table::from_matrix(name, Matrix::from_entries(height, width, entries)))
+    Ok(Table::from_matrix(name, CompactMatrix::from_entries(height, width, entries)))
 }
 
 fn parse_header(line: &str) -> Option<Header> {

@@ -21,7 +21,7 @@ mod source;
 mod text;
 
 pub use self::{
-    delimited::{Decimal, Separator},
+    delimited::{cell::Decimal, records::Separator},
     format::Format,
     input::{ReadOptions, read, read_from},
     output::{WriteOptions, write, write_to},

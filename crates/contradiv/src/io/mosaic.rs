@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use crate::{
-    data::Table,
-    error::{Error, Result},
+    data::table::Table,
+    support::error::{Error, Result},
 };
 
 /// Small pictures are enlarged to at least this many pixels a side, while the mosaic stays near [`ROOMY`].

@@ -5,12 +5,13 @@ use std::io::{self, Write};
 use ndarray_npy::npy::header::Header;
 
 use super::{
-    array::{self, ArrayHeader, Element, Number},
+    array,
+    array::{ArrayHeader, Element, Number},
     source::Source,
 };
 use crate::{
-    data::{Builder, Cell, Table},
-    error::Result,
+    data::{builder::Builder, cell::Cell, table::Table},
+    support::error::Result,
 };
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";

@@ -10,8 +10,8 @@ use super::{
     source::Source,
 };
 use crate::{
-    data::{Matrix, Table},
-    error::{Error, Result, quoted},
+    data::{matrix::CompactMatrix, table::Table},
+    support::error::{Error, Result, quoted},
 };
 
 pub(super) struct Archive {
@@ -77,7 +77,7 @@ impl Archive {
         }
         let entries =
             (0..values.len()).map(|entry| (rows[entry] as usize, columns[entry] as usize, values[entry])).collect();
-        Ok(Table::from_matrix(source, Matrix::from_entries(height as usize, width as usize, entries)))
+        Ok(Table::from_matrix(source, CompactMatrix::from_entries(height as usize, width as usize, entries)))
     }
 
     /// The named array, or the only one. `cure` ends the message if there is no such array.

@@ -1,18 +1,20 @@
 //! Writing a table in the format that a file's name asks for.
 
-use std::{
-    io::{self, Write},
-    path::Path,
-};
+use std::{io, io::Write, path::Path};
 
 use flate2::{Compression, write::GzEncoder};
 
-use super::{Format, alignment, delimited, idx, libsvm, matrix_market, mosaic::Mosaic, npy, npz, parquet, sequences};
+use super::{
+    alignment, delimited::write::write_delimited, format::Format, idx, libsvm, matrix_market, mosaic::Mosaic, npy, npz,
+    parquet, sequences,
+};
 use crate::{
-    data::{Nature, Table},
-    error::{Error, ErrorKind, Result},
-    options::options,
-    store::write_atomically,
+    data::table::{Table, TableKind},
+    support::{
+        atomic_file::write_atomically,
+        error::{Error, ErrorKind, Result},
+        options::options,
+    },
 };
 
 options! {
@@ -51,17 +53,20 @@ fn encoder<'a>(
     format: Option<Format>,
     options: &WriteOptions,
 ) -> Result<impl FnOnce(&mut dyn Write) -> io::Result<()> + 'a> {
-    let format = format.unwrap_or(match table.nature {
-        Nature::Alignment => Format::Fasta,
-        Nature::Lines | Nature::Positions => Format::Lines,
-        Nature::Table | Nature::OpenEnded => Format::Csv,
+    let format = format.unwrap_or(match table.kind {
+        TableKind::Alignment => Format::Fasta,
+        TableKind::Lines | TableKind::Positions => Format::Lines,
+        TableKind::Table | TableKind::OpenEnded => Format::Csv,
     });
     match format {
         Format::Csv | Format::Tsv | Format::Parquet => {}
         Format::Fasta | Format::A3m | Format::Stockholm | Format::Lines => {
-            let natures: &[Nature] =
-                if format == Format::Lines { &[Nature::Lines, Nature::Positions] } else { &[Nature::Alignment] };
-            if !natures.contains(&table.nature) {
+            let natures: &[TableKind] = if format == Format::Lines {
+                &[TableKind::Lines, TableKind::Positions]
+            } else {
+                &[TableKind::Alignment]
+            };
+            if !natures.contains(&table.kind) {
                 return Err(Error::options(format_args!(
                     "these rows are not sequences that {format} can hold; use a .csv file"
                 )));
@@ -72,8 +77,8 @@ fn encoder<'a>(
     let shape = options.image_shape.or(table.image);
     let mosaic = (format == Format::Png).then(|| Mosaic::plan(table.height(), table.width(), shape)).transpose()?;
     Ok(move |writer: &mut dyn Write| match format {
-        Format::Csv => delimited::write(&table.with_keys_as_columns(), b',', writer),
-        Format::Tsv => delimited::write(&table.with_keys_as_columns(), b'\t', writer),
+        Format::Csv => write_delimited(&table.with_keys_as_columns(), b',', writer),
+        Format::Tsv => write_delimited(&table.with_keys_as_columns(), b'\t', writer),
         Format::Npy => npy::write(table, writer),
         Format::Npz => npz::write(&[("rows", table)], |table, writer| npy::write(table, writer), writer),
         Format::Idx => idx::write(table, writer),

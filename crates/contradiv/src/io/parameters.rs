@@ -5,15 +5,11 @@ use std::{io, path::Path};
 use ndarray::{Array2, ArrayD, ArrayView1};
 use ndarray_npy::WriteNpyExt;
 
-use super::{
-    npz::{self, Archive},
-    output::write_file,
-    source::Source,
-};
+use super::{npz, npz::Archive, output::write_file, source::Source};
 use crate::{
-    error::{Error, Result},
     model::Model,
-    task::RBM_ARRAYS,
+    support::error::{Error, Result},
+    task::arrays::RBM_ARRAYS,
 };
 
 /// Writes [`Model::arrays`] as an NPZ file, each as `float32` if that loses nothing.

@@ -21,10 +21,12 @@ use parquet::{
 
 use super::{limits::check_shape, source::Source};
 use crate::{
-    data::{Builder, Cell, Table},
-    error::{Error, Result, quoted},
-    host::Context,
-    memory,
+    data::{builder::Builder, cell::Cell, table::Table},
+    engine::context::Context,
+    support::{
+        error::{Error, Result, quoted},
+        memory,
+    },
 };
 
 pub(super) fn read(source: &mut Source<'_>, context: &mut Context<'_>) -> Result<Table> {

@@ -7,10 +7,12 @@ use walkdir::WalkDir;
 
 use super::{limits::check_shape, source::Source};
 use crate::{
-    data::{Builder, Cell, Table, Words},
-    error::{Error, Result},
-    host::Context,
-    memory,
+    data::{builder::Builder, cell::Cell, table::Table, words::Words},
+    engine::context::Context,
+    support::{
+        error::{Error, Result},
+        memory,
+    },
 };
 
 struct Picture {
@@ -21,7 +23,7 @@ struct Picture {
 
 /// Every PNG file under the folder, in the order of their names.
 pub(super) fn read_folder(folder: &Path, patches: Option<usize>, context: &mut Context<'_>) -> Result<Table> {
-    let (mut rows, mut count) = (Rows::new(folder.display().to_string(), patches), 0);
+    let (mut rows, mut count) = (PixelRows::new(folder.display().to_string(), patches), 0);
     let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
     // Hidden files hold other programs' thumbnails and metadata.
     for entry in walk.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.'))
@@ -43,14 +45,14 @@ pub(super) fn read_folder(folder: &Path, patches: Option<usize>, context: &mut C
 }
 
 pub(super) fn read_one(source: &mut Source<'_>, patches: Option<usize>) -> Result<Table> {
-    let mut rows = Rows::new(source.name.clone(), patches);
+    let mut rows = PixelRows::new(source.name.clone(), patches);
     rows.push(&decode(source)?)?;
     rows.finish()
 }
 
 /// A table whose rows are pictures, cut into patches.
 pub(super) fn cut(table: &Table, shape: [usize; 2], side: usize) -> Result<Table> {
-    let mut rows = Rows::new(table.source.clone(), Some(side));
+    let mut rows = PixelRows::new(table.source.clone(), Some(side));
     for row in 0..table.height() {
         let mut picture = Picture { name: (row + 1).to_string(), shape, pixels: vec![0.0; table.width()] };
         table.numbers.read_row(row, &mut picture.pixels);
@@ -84,7 +86,7 @@ fn decode(source: &mut Source<'_>) -> Result<Picture> {
     Ok(Picture { name: source.name.clone(), shape: [frame.height as usize, frame.width as usize], pixels })
 }
 
-struct Rows {
+struct PixelRows {
     source: String,
     patches: Option<usize>,
     /// From the first row on: the shape of each, and the cells.
@@ -92,7 +94,7 @@ struct Rows {
     names: Words,
 }
 
-impl Rows {
+impl PixelRows {
     fn new(source: String, patches: Option<usize>) -> Self {
         Self { source, patches, table: None, names: Words::default() }
     }

@@ -4,9 +4,16 @@ use std::io::{self, Write};
 
 use super::{limits::MOST_COLUMNS, source::Source, text::TextLines};
 use crate::{
-    data::{Builder, Cell, HIDDEN, LINE_END, LONGEST_LINE, Nature, Origins, Table},
-    error::{Error, Result},
-    memory,
+    data::{
+        builder::Builder,
+        cell::Cell,
+        lines::{HIDDEN, LINE_END, LONGEST_LINE},
+        table::{Origins, Table, TableKind},
+    },
+    support::{
+        error::{Error, Result},
+        memory,
+    },
 };
 
 /// A row for each line that is not empty. `missing` stands for a hidden symbol.
@@ -26,7 +33,7 @@ pub(super) fn read_lines(source: &mut Source<'_>, missing: Option<char>) -> Resu
             numbers.push(number);
         }
     }
-    Ok(Table { nature: Nature::Lines, origins: Origins::Lines(numbers), ..builder.finish() })
+    Ok(Table { kind: TableKind::Lines, origins: Origins::Lines(numbers), ..builder.finish() })
 }
 
 pub(super) fn sized_builder(name: &str, height: usize, width: usize) -> Result<Builder> {

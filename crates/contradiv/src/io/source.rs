@@ -9,7 +9,7 @@ use std::{
 use flate2::bufread::MultiGzDecoder;
 
 use super::limits::MOST_FILE_BYTES;
-use crate::{
+use crate::support::{
     error::{Error, Result},
     memory::Growth,
 };

@@ -8,7 +8,7 @@ use super::{
     limits::MOST_LINE_BYTES,
     source::{Source, read_error},
 };
-use crate::{
+use crate::support::{
     error::{Error, Result},
     memory::Growth,
 };

@@ -3,12 +3,12 @@
 use ndarray::{Array1, Array2, ArrayD};
 
 use crate::{
-    data::{Matrix, Table},
-    dense::as_rows,
-    error::{Error, Result},
-    expert::Role,
-    model::{Member, Model},
-    product::Product,
+    data::{matrix::CompactMatrix, table::Table},
+    model::{FittedProduct, Model, expert::BlockRole, product::Product},
+    support::{
+        dense::as_rows,
+        error::{Error, Result},
+    },
 };
 
 /// What scikit-learn calls a binary RBM's visible biases, weights and hidden biases.
@@ -22,7 +22,7 @@ impl Model {
     /// A bank of linear filters also has `experts.N.filters`, over the real columns in their own units.
     pub fn arrays(&self) -> Vec<(String, ArrayD<f64>)> {
         let mut arrays = Vec::new();
-        for (prefix, Member { product, .. }) in self.named_members() {
+        for (prefix, FittedProduct { product, .. }) in self.named_members() {
             for (block, range) in product.blocks().iter().filter(|(_, range)| !range.is_empty()) {
                 let values = product.parameters()[range.clone()].iter().map(|&value| value.into()).collect();
                 let array = ArrayD::from_shape_vec(block.shape.clone(), values).expect("sized by the block");
@@ -57,7 +57,7 @@ impl Model {
         if layout.slots() != layout.columns().len() {
             return Err(Error::options("categorical columns have no single weight to draw; export to .npz instead"));
         }
-        let mut filters = Matrix::dense(width);
+        let mut filters = CompactMatrix::dense(width);
         let mut add = |rows: Array2<f64>, columns: &[usize]| {
             for row in rows.rows() {
                 let peak = row.fold(f64::MIN_POSITIVE, |peak, weight| peak.max(weight.abs()));
@@ -67,12 +67,14 @@ impl Model {
         let slots: Vec<usize> = self.schema.free_columns().map(|(column, _)| column).collect();
         let real_slots: Vec<usize> = layout.real_slots().iter().map(|&slot| slots[slot]).collect();
         let reals: Vec<usize> = self.schema.reals().map(|(column, ..)| column).collect();
-        for Member { product, .. } in &self.members {
-            for (block, range) in
-                product.blocks().iter().filter(|(block, _)| [Role::Weights, Role::Means].contains(&block.role))
+        for FittedProduct { product, .. } in &self.members {
+            for (block, range) in product
+                .blocks()
+                .iter()
+                .filter(|(block, _)| [BlockRole::Weights, BlockRole::Means].contains(&block.role))
             {
                 let rows = as_rows(&product.parameters()[range.clone()], block.shape[0]).mapv(f64::from);
-                add(rows, if block.role == Role::Weights { &slots } else { &real_slots });
+                add(rows, if block.role == BlockRole::Weights { &slots } else { &real_slots });
             }
             linear_filters(product).for_each(|(_, rows)| add(rows, &reals));
         }
@@ -82,8 +84,8 @@ impl Model {
 
 /// Each bank of linear filters, by its number.
 fn linear_filters(product: &Product) -> impl Iterator<Item = (usize, Array2<f64>)> {
-    product.banks().enumerate().filter_map(|(index, (bank, form))| {
+    product.banks().enumerate().filter_map(|(index, (bank, derived))| {
         let parameters = &product.parameters()[bank.parameters.clone()];
-        Some((index, bank.expert.internals().outputs()?.filters(parameters, form)))
+        Some((index, bank.expert.capabilities().outputs()?.filters(parameters, derived)))
     })
 }

@@ -2,7 +2,10 @@
 
 use serde::Serialize;
 
-use crate::{data::ColumnKind, expert::ExpertSpec, model::Model, product::Product, settings::Stage};
+use crate::{
+    data::schema::ColumnKind,
+    model::{Model, expert::spec::ExpertSpec, product::Product, settings::Stage},
+};
 
 /// A model's columns, experts and history.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -4,12 +4,16 @@ use serde::Serialize;
 
 use super::likelihood::{Likelihoods, nats_given_both_sides};
 use crate::{
-    data::{Dataset, Soft, Table},
-    error::{Error, ErrorKind, Result},
-    host::Context,
+    data::{dataset::Dataset, recode::Soft, table::Table},
+    engine::{
+        context::Context,
+        inference::{Annealing, LogZMethod, LogZOptions},
+    },
     model::Model,
-    numeric::Estimate,
-    partition::{Annealing, LogZMethod, LogZOptions},
+    support::{
+        error::{Error, ErrorKind, Result},
+        estimate::Estimate,
+    },
 };
 
 /// A model's mean log-likelihood on some rows, in nats a row and in the data's own units.

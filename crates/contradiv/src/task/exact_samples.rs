@@ -1,18 +1,23 @@
 //! Samples that need no chains.
 
+use contradiv_kernels::Key;
 use ndarray::Array2;
 use rayon::prelude::*;
 
 use crate::{
-    backend::draw_lengths,
-    data::{Decoder, lines_to_rows},
-    dense::flat_mut,
-    error::{Error, Result},
-    exact::{Exact, JointStates},
-    host::Context,
-    product::Product,
-    random::{Key, Random},
-    sampler::Agreement,
+    data::{decode::Decoder, lines::lines_to_rows},
+    engine::{
+        backend::text::draw_lengths,
+        context::Context,
+        exact::{Exact, joint_states::JointStates},
+        sampler::agreement::Agreement,
+    },
+    model::product::Product,
+    support::{
+        dense::flat_mut,
+        error::{Error, Result},
+        random::Random,
+    },
 };
 
 /// The share of its tries that agreement sampling must keep.

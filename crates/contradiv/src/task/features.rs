@@ -1,20 +1,20 @@
 //! The expected hidden states of rows.
 
+use contradiv_kernels::Key;
 use ndarray::{Array2, aview1};
 
 use crate::{
-    data::{Dataset, Matrix, Soft, Table},
-    dense::lines,
-    error::{Error, Result},
-    host::Context,
-    memory,
-    model::{Member, Model},
-    partition::completer,
-    plan::Plan,
-    random::Key,
+    data::{dataset::Dataset, matrix::CompactMatrix, recode::Soft, table::Table},
+    engine::{context::Context, inference::completer::completer, plan::Plan},
+    model::{FittedProduct, Model},
+    support::{
+        dense::row_slices,
+        error::{Error, Result},
+        memory,
+    },
 };
 
-impl Member {
+impl FittedProduct {
     fn features(&self, data: &Dataset, context: &mut Context<'_>) -> Result<Array2<f32>> {
         let (product, reference) = (&self.product, self.reference_for(data));
         let mut features = Array2::zeros((data.len(), product.feature_counts().sum()));
@@ -26,7 +26,7 @@ impl Member {
         for rows in data.complete_rows().chunks(product.rows_at_once()) {
             context.progress("features", rows[0], data.len())?;
             backend.set_chains(data, rows, Key::new(0));
-            rows.iter().zip(lines(&backend.features())).for_each(|(&row, values)| set(row, values));
+            rows.iter().zip(row_slices(&backend.features())).for_each(|(&row, values)| set(row, values));
         }
         Ok(features)
     }
@@ -62,7 +62,7 @@ impl Model {
 
             let parts =
                 self.members.iter().map(|member| member.features(&data, context)).collect::<Result<Vec<_>>>()?;
-            let mut features = Matrix::dense(names.len());
+            let mut features = CompactMatrix::dense(names.len());
             for row in 0..data.len() {
                 features
                     .push(&parts.iter().flat_map(|part| part.row(row)).map(|&value| value.into()).collect::<Vec<_>>());

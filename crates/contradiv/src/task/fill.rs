@@ -1,13 +1,14 @@
 //! Completing rows: with the best guess at each missing cell, or with a draw of them all.
 
 use crate::{
-    data::{Dataset, Soft, Table},
-    error::{Error, Result, quoted},
-    host::Context,
-    memory,
+    data::{dataset::Dataset, recode::Soft, table::Table},
+    engine::{context::Context, inference::completer::completer},
     model::Model,
-    partition::completer,
-    random::Purpose,
+    support::{
+        error::{Error, Result, quoted},
+        memory,
+        random::Purpose,
+    },
 };
 
 impl Model {

@@ -3,18 +3,26 @@
 //! There are two ways to be trusted. Chains may forget where annealing left them. Or, where modes are too far apart for that,
 //! the annealing weights may be even enough to correct the modes' shares by resampling.
 
+use contradiv_kernels::Key;
 use ndarray::{Array2, s};
 
-use super::{SampleOptions, mixing};
+use super::{mixing, sample::SampleOptions};
 use crate::{
-    backend::{Backend, STEPS_A_RUNG},
-    data::Decoder,
-    error::Result,
-    host::Context,
-    model::Member,
-    partition::{Direction, Ladder, effective_chains, walk},
-    plan::Plan,
-    random::{Key, Random, resample},
+    data::decode::Decoder,
+    engine::{
+        backend::{Backend, trajectory::STEPS_A_RUNG},
+        context::Context,
+        inference::{
+            anneal::{Direction, effective_chains, walk},
+            ladder::Ladder,
+        },
+        plan::Plan,
+    },
+    model::FittedProduct,
+    support::{
+        error::Result,
+        random::{Random, resample},
+    },
 };
 
 /// Each try has four times the steps of the one before.
@@ -29,7 +37,7 @@ const FEWEST_CHAINS: usize = 128;
 /// The share of the chains that their weights must be worth, for resampling.
 const EVEN_ENOUGH: f64 = 0.4;
 
-struct Batch {
+struct SampleBatch {
     halfway: Array2<f32>,
     rows: Array2<f32>,
     is_resampled: bool,
@@ -37,7 +45,7 @@ struct Batch {
 
 /// Returns whether the chains were seen not to mix.
 pub(super) fn run(
-    member: &Member,
+    member: &FittedProduct,
     plan: &Plan,
     count: usize,
     options: &SampleOptions,
@@ -48,8 +56,8 @@ pub(super) fn run(
     let (given_steps, most_work) = (options.steps, MOST_WORK * options.patience.unwrap_or(1.0));
     let (product, layout, at_once) = (&member.product, member.product.layout(), member.product.rows_at_once());
     let reference = member.reference.as_ref().unwrap_or(product.base());
-    let (mut backend, _) = plan.along(&member.trail, product, reference, at_once);
-    let steps_a_rung = if member.trail.is_empty() { 1 } else { STEPS_A_RUNG };
+    let (mut backend, _) = plan.along(&member.trajectory, product, reference, at_once);
+    let steps_a_rung = if member.trajectory.is_empty() { 1 } else { STEPS_A_RUNG };
     let mut batch = |first: usize, steps: usize, context: &mut Context<'_>| {
         let (wanted, key) = (at_once.min(count - first), key.at(first as u64).at(steps as u64));
         let mut report = |step: usize| {
@@ -61,7 +69,7 @@ pub(super) fn run(
         };
         let (chains, rungs) = (wanted.max(FEWEST_CHAINS), steps / 2 / steps_a_rung);
         backend.draw_chains(chains, key.at(0));
-        let log_weights = walk(&mut *backend, chains, Ladder::even(rungs).rises(Direction::Up, key.at(1)), |done| {
+        let log_weights = walk(&mut *backend, chains, Ladder::even(rungs).steps(Direction::Up, key.at(1)), |done| {
             report(done * steps_a_rung)
         })?;
         let is_resampled =
@@ -71,16 +79,16 @@ pub(super) fn run(
         }
         let (halfway, annealed) = (backend.chains(), rungs * steps_a_rung);
         sweep_watched(&mut *backend, steps - annealed, key.at(2), |done| report(annealed + done))?;
-        Result::Ok(Batch { halfway, rows: backend.chains(), is_resampled })
+        Result::Ok(SampleBatch { halfway, rows: backend.chains(), is_resampled })
     };
 
     let mut steps = given_steps.unwrap_or(if layout.is_lines() { FIRST_SWEEPS_OF_LINES } else { FIRST_STEPS });
     let mut last_distance = f64::INFINITY;
     let (mut rows, is_unmixed) = loop {
-        let Batch { halfway, rows, is_resampled } = batch(0, steps, context)?;
+        let SampleBatch { halfway, rows, is_resampled } = batch(0, steps, context)?;
         let remembers = mixing::remember(&mixing::as_slots(&halfway, layout), &mixing::as_slots(&rows, layout));
         let has_means = member.reference.is_some() && !layout.is_lines();
-        let mixing::Straying { distance, is_far: strays } =
+        let mixing::MeanShift { distance, is_far: strays } =
             if has_means { mixing::stray(&rows, layout, reference) } else { Default::default() };
         // Chains can forget their past within one region long before they have spread to all.
         let is_nearing = distance.is_some_and(|distance| distance < 0.75 * last_distance);

@@ -6,12 +6,21 @@ use indexmap::IndexSet;
 use ndarray::{ArrayView1, ArrayView2, ArrayView3};
 
 use crate::{
-    data::{ColumnOptions, Dataset, Nature, Schema, Soft, Table},
-    error::{Error, Result},
-    expert::{ExpertSpec, Registry},
-    host::Context,
-    model::Model,
-    product::{Architecture, fit_independent},
+    data::{
+        dataset::Dataset,
+        options::ColumnOptions,
+        recode::Soft,
+        schema::Schema,
+        table::{Table, TableKind},
+    },
+    engine::context::Context,
+    model::{
+        Model,
+        expert::spec::ExpertSpec,
+        families::registry::Registry,
+        product::{architecture::Architecture, base::fit_independent},
+    },
+    support::error::{Error, Result},
 };
 
 impl Model {
@@ -64,11 +73,11 @@ impl Model {
                 format_args!("it has {states} categories; give an alphabet of as many distinct letters"),
             ));
         }
-        let (nature, levels) = match letters {
-            Some(letters) => (Nature::Alignment, letters.into_iter().collect()),
-            None => (Nature::Table, (0..states).map(|state| state.to_string()).collect()),
+        let (kind, levels) = match letters {
+            Some(letters) => (TableKind::Alignment, letters.into_iter().collect()),
+            None => (TableKind::Table, (0..states).map(|state| state.to_string()).collect()),
         };
-        let schema = Schema { nature, ..Schema::categorical(columns, levels) };
+        let schema = Schema { kind, ..Schema::categorical(columns, levels) };
         Self::imported(schema, hidden, visible_bias.iter().chain(&weights).chain(&hidden_bias).copied().collect())
     }
 

@@ -2,18 +2,27 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use contradiv_kernels::Key;
 use rayon::prelude::*;
 
 use crate::{
-    data::Dataset,
-    error::{Result, counted},
-    host::Context,
-    model::{Member, Model},
-    numeric::log_sum_exp,
-    partition::{LogZ, LogZOptions, Target, completer},
-    plan::Plan,
-    product::{LineRung, Product, Workspace},
-    random::Key,
+    data::dataset::Dataset,
+    engine::{
+        context::Context,
+        inference::{LogZ, LogZOptions, Target, completer::completer},
+        plan::Plan,
+    },
+    model::{
+        FittedProduct, Model,
+        product::{
+            Product,
+            tempered_lines::{LineWorkspace, TemperedLines},
+        },
+    },
+    support::{
+        error::{Result, counted},
+        numeric::log_sum_exp,
+    },
 };
 
 pub(crate) struct Likelihoods {
@@ -28,7 +37,7 @@ pub(crate) struct Likelihoods {
     pub(super) total: Option<f64>,
 }
 
-impl Member {
+impl FittedProduct {
     /// Each row's unnormalised log density in the user's units, and how many of them are estimates.
     pub(crate) fn log_f(&self, data: &Dataset, context: &mut Context<'_>) -> Result<(Vec<f64>, usize)> {
         let (product, reference, mut scores) = (&self.product, self.reference_for(data), data.log_jacobians());
@@ -60,8 +69,11 @@ impl Model {
         let (mut rows, mut estimated, mut normalizers) = (vec![f64::NEG_INFINITY; data.len()], 0, Vec::new());
         for (member, own) in self.members.iter().zip(classes) {
             let starts = if own.is_empty() { &all } else { &own };
-            let target =
-                Target { product: &member.product, reference: &member.reference_for(data), trail: &member.trail };
+            let target = Target {
+                product: &member.product,
+                reference: &member.reference_for(data),
+                trajectory: &member.trajectory,
+            };
             let (by_row, log_z) = LogZ::find(target, data, starts, &options, context)?;
             let (scores, own_estimated) = member.log_f(data, context)?;
             for ((row, score), log_z) in rows.iter_mut().zip(scores).zip(by_row) {
@@ -116,14 +128,14 @@ pub(super) fn warn_of_rows(data: &Dataset, context: &mut Context<'_>) {
 
 /// The mean surprise at a symbol of these lines, given the rest of its line. Lines with hidden symbols are left out.
 pub(crate) fn nats_given_both_sides(product: &Product, data: &Dataset, rows: &[usize]) -> Option<f64> {
-    let (rung, symbols) = (LineRung::top(product), product.layout().slots() as u16);
-    let of_line = |workspace: &mut Workspace, &row: &usize| {
+    let (tempered, symbols) = (TemperedLines::top(product), product.layout().slots() as u16);
+    let of_line = |workspace: &mut LineWorkspace, &row: &usize| {
         let (mut line, mut nats): (Vec<u16>, _) = (data.line(row).iter().map(|code| code % symbols).collect(), 0.0);
-        rung.walk(&mut line, workspace, |_, shares, code| nats -= f64::from(shares[usize::from(*code)]).ln());
+        tempered.walk(&mut line, workspace, |_, shares, code| nats -= f64::from(shares[usize::from(*code)]).ln());
         (nats, line.len())
     };
     let lines: Vec<_> =
-        rows.par_iter().filter(|&&row| !data.has_gap(row)).map_init(Workspace::default, of_line).collect();
+        rows.par_iter().filter(|&&row| !data.has_gap(row)).map_init(LineWorkspace::default, of_line).collect();
     let (nats, count) = lines.into_iter().fold((0.0, 0), |totals, own| (totals.0 + own.0, totals.1 + own.1));
     (count > 0).then(|| nats / count as f64)
 }

@@ -5,10 +5,9 @@ use std::borrow::Cow;
 use ndarray::{Array2, Axis};
 
 use crate::{
-    data::{Layout, Support},
-    dense::lines,
-    field::Independent,
-    numeric::Estimate,
+    data::layout::{Layout, Support},
+    model::field::factorial::Independent,
+    support::{dense::row_slices, estimate::Estimate},
 };
 
 /// A slot that is on in only a few chains can look extreme by luck, so alone it needs this much summed variance.
@@ -31,7 +30,7 @@ pub(crate) fn as_slots<'a>(chains: &'a Array2<f32>, layout: &Layout) -> Cow<'a, 
 pub(super) fn remember(earlier: &Array2<f32>, later: &Array2<f32>) -> bool {
     let count = earlier.nrows() as f64;
     let mut sums = vec![[0.0; 3]; earlier.ncols()];
-    for (earlier, later) in lines(earlier).zip(lines(later)) {
+    for (earlier, later) in row_slices(earlier).zip(row_slices(later)) {
         for (([mean, square, product], &a), &b) in sums.iter_mut().zip(earlier).zip(later) {
             let (a, b) = (f64::from(a), f64::from(b));
             (*mean, *square, *product) = (*mean + (a + b) / 2.0, *square + (a * a + b * b) / 2.0, *product + a * b);
@@ -45,7 +44,7 @@ pub(super) fn remember(earlier: &Array2<f32>, later: &Array2<f32>) -> bool {
         let terms = sums.iter().zip(earlier).zip(later);
         terms.map(|(([sum, ..], &a), &b)| (f64::from(a) - sum / count) * (f64::from(b) - sum / count)).sum()
     };
-    let overlaps: Vec<f64> = lines(earlier).zip(lines(later)).map(overlap).collect();
+    let overlaps: Vec<f64> = row_slices(earlier).zip(row_slices(later)).map(overlap).collect();
     covariance > 0.06 * variance + 3.5 * count * Estimate::mean(&overlaps).error
         || common.any(|(variance, covariance)| covariance > (0.2 + 5.0 / count.sqrt()) * variance)
 }
@@ -53,14 +52,14 @@ pub(super) fn remember(earlier: &Array2<f32>, later: &Array2<f32>) -> bool {
 /// How far the chains' means lie from the training data's. Training matches those means, so this shows a mode that every
 /// chain missed, which [`remember`] cannot.
 #[derive(Default)]
-pub(super) struct Straying {
+pub(super) struct MeanShift {
     /// In standard deviations over all slots, if that is beyond chance.
     pub(super) distance: Option<f64>,
     /// Whether it is enough to warn of: in all slots together, or in any one.
     pub(super) is_far: bool,
 }
 
-pub(super) fn stray(rows: &Array2<f32>, layout: &Layout, reference: &Independent) -> Straying {
+pub(super) fn stray(rows: &Array2<f32>, layout: &Layout, reference: &Independent) -> MeanShift {
     let (count, means) = (rows.nrows() as f64, reference.over(layout).means());
     let sums = rows.sum_axis(Axis(0));
     let spread = |(support, slots): &(Support, std::ops::Range<usize>)| {
@@ -78,7 +77,7 @@ pub(super) fn stray(rows: &Array2<f32>, layout: &Layout, reference: &Independent
     let (variance, offset) = slots.clone().fold((0.0, 0.0), |total, own| (total.0 + own.0, total.1 + own.1));
     let mut common = slots.filter(|&(variance, _)| variance * count >= LEAST_EVIDENCE);
     let distance = (offset / variance).sqrt();
-    Straying {
+    MeanShift {
         distance: (distance > 0.04 + 2.0 / count.sqrt()).then_some(distance),
         is_far: distance > 0.1 + 3.0 / count.sqrt()
             || common.any(|(variance, offset)| offset > (0.3 + 5.0 / count.sqrt()).powi(2) * variance),

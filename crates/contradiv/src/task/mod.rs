@@ -1,48 +1,36 @@
 //! What can be asked of a model. Every front end calls these, and nothing below them.
 
-mod arrays;
+pub(crate) mod arrays;
+pub(crate) mod conformance;
 mod couplings;
-mod describe;
-mod evaluate;
+pub(crate) mod describe;
+pub(crate) mod evaluate;
 mod exact_samples;
 mod features;
 mod fill;
-mod fresh_chains;
+pub(crate) mod fresh_chains;
 mod import;
-mod likelihood;
-mod mixing;
-mod predict;
-mod sample;
-mod score;
-mod split;
+pub(crate) mod likelihood;
+pub(crate) mod mixing;
+pub(crate) mod predict;
+pub(crate) mod report;
+pub(crate) mod sample;
+pub(crate) mod score;
+pub(crate) mod split;
+pub(crate) mod train;
 
 use std::{borrow::Cow, collections::HashMap};
 
 use ndarray::Array2;
 
-#[cfg(feature = "io")]
-pub(crate) use self::arrays::RBM_ARRAYS;
-pub use self::{
-    describe::{ColumnSummary, Description, StageSummary},
-    evaluate::Evaluation,
-    predict::Predictions,
-    sample::SampleOptions,
-    score::Scores,
-    split::{Split, SplitOptions, split},
-};
-pub(crate) use self::{
-    fresh_chains::sweep_watched,
-    likelihood::nats_given_both_sides,
-    mixing::{POSITIONS, as_slots},
-    predict::head_inputs,
-};
 use crate::{
-    data::{Dataset, Soft, Table},
-    error::Result,
-    host::Context,
+    data::{dataset::Dataset, recode::Soft, table::Table},
+    engine::{context::Context, inference::row_completer::RowCompleter},
     model::Model,
-    partition::Gaps,
-    random::{Purpose, Random},
+    support::{
+        error::Result,
+        random::{Purpose, Random},
+    },
 };
 
 impl Model {
@@ -78,8 +66,8 @@ impl Model {
         let places: HashMap<usize, usize> = rows.iter().copied().zip(0..).collect();
         for (member, own) in self.members.iter().zip(self.route(data, &rows, None, context)?) {
             let reference = member.reference_for(data);
-            let drawn =
-                Gaps::new(&member.product, &reference, context.chosen_seed())?.completed(data, &own, context)?;
+            let drawn = RowCompleter::new(&member.product, &reference, context.chosen_seed())?
+                .completed(data, &own, context)?;
             own.iter()
                 .zip(0..)
                 .for_each(|(row, index)| slots.row_mut(places[row]).assign(&drawn.slots(&[index]).row(0)));

@@ -1,14 +1,17 @@
 //! The class of each row.
 
+use contradiv_kernels::Key;
 use ndarray::{Array2, aview1};
 use serde::Serialize;
 
 use crate::{
-    data::{Builder, Cell, Dataset, Soft, Table},
-    error::{Error, Result, counted},
-    host::Context,
-    model::{Member, Model},
-    random::{Key, Random},
+    data::{builder::Builder, cell::Cell, dataset::Dataset, recode::Soft, table::Table},
+    engine::context::Context,
+    model::{FittedProduct, Model},
+    support::{
+        error::{Error, Result, counted},
+        random::Random,
+    },
 };
 
 /// A class for each row, and how often it was wrong where the truth is known.
@@ -25,7 +28,7 @@ pub struct Predictions {
 }
 
 /// Each row's score under each class's product. A line also gives its length, with which each log Z grows.
-pub(crate) fn head_inputs(members: &[Member], data: &Dataset, context: &mut Context<'_>) -> Result<Array2<f64>> {
+pub(crate) fn head_inputs(members: &[FittedProduct], data: &Dataset, context: &mut Context<'_>) -> Result<Array2<f64>> {
     let mut inputs = Array2::zeros((data.len(), members.len() + usize::from(data.layout().is_lines())));
     for (index, mut column) in inputs.columns_mut().into_iter().enumerate() {
         column.assign(&aview1(&match members.get(index) {
@@ -118,7 +121,7 @@ impl Model {
         rows: &[usize],
         draw: Option<Key>,
         context: &mut Context<'_>,
-        mut work: impl FnMut(&Member, &[usize], &mut Context<'_>) -> Result<Vec<T>>,
+        mut work: impl FnMut(&FittedProduct, &[usize], &mut Context<'_>) -> Result<Vec<T>>,
     ) -> Result<Vec<T>> {
         let mut results = Vec::new();
         for (member, own) in self.members.iter().zip(self.route(data, rows, draw, context)?) {

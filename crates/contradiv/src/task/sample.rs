@@ -1,19 +1,23 @@
 //! New rows from a model, and reconstructions of given ones.
 
-use super::{
-    exact_samples,
-    fresh_chains::{self, sweep_watched},
-};
+use contradiv_kernels::Key;
+
+use super::{exact_samples, fresh_chains, fresh_chains::sweep_watched};
 use crate::{
-    backend::Precision,
-    data::{Cell, Decoder, Soft, Table, Words},
-    error::{Error, Result},
-    host::{Context, Device},
-    model::{Member, Model},
-    options::options,
-    plan::{Needs, Plan},
-    random::{Key, Purpose, Random},
-    sampler::Sampler,
+    data::{cell::Cell, decode::Decoder, recode::Soft, table::Table, words::Words},
+    engine::{
+        context::Context,
+        plan::{Needs, Plan},
+    },
+    model::{
+        FittedProduct, Model,
+        settings::{Device, Precision, Sampler},
+    },
+    support::{
+        error::{Error, Result},
+        options::options,
+        random::{Purpose, Random},
+    },
 };
 
 const MOST_CELLS: usize = 1 << 31;
@@ -108,7 +112,7 @@ impl Model {
     }
 }
 
-impl Member {
+impl FittedProduct {
     /// Returns whether chains were seen not to mix.
     fn sample(
         &self,

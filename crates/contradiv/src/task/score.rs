@@ -4,11 +4,10 @@ use serde::Serialize;
 
 use super::likelihood::{Likelihoods, warn_of_rows};
 use crate::{
-    data::{Matrix, Soft, Table},
-    error::{Error, Result},
-    host::Context,
+    data::{matrix::CompactMatrix, recode::Soft, table::Table},
+    engine::{context::Context, inference::LogZOptions},
     model::Model,
-    partition::LogZOptions,
+    support::error::{Error, Result},
 };
 
 /// A log-probability for each row, and what it rests on.
@@ -65,7 +64,7 @@ impl Model {
         if estimated > 0 {
             context.note(format!("{estimated} of the scores are annealed estimates, since their rows miss many cells"));
         }
-        let mut column = Matrix::dense(1);
+        let mut column = CompactMatrix::dense(1);
         scores.iter().for_each(|&score| column.push(&[score]));
         self.schema.carry_over(table, Table::from_matrix("the scores", column).with_names([name])?)
     }

@@ -1,10 +1,18 @@
 //! Training and test rows from one table.
 
 use crate::{
-    data::{ColumnOptions, Returns, Role, Schema, SplitRule, Table},
-    error::{Error, Result},
-    host::Context,
-    options::options,
+    data::{
+        options::ColumnOptions,
+        schema::{ColumnRole, Schema},
+        split::SplitRule,
+        table::Table,
+        transform::Returns,
+    },
+    engine::context::Context,
+    support::{
+        error::{Error, Result},
+        options::options,
+    },
 };
 
 options! {
@@ -41,7 +49,7 @@ pub fn split(table: &Table, options: &SplitOptions, context: &mut Context<'_>) -
     let schema = Schema::infer(table, &ColumnOptions::new().returns(options.returns))?;
     let table = &*schema.prepare(table)?;
     let rule = options.by.clone().unwrap_or_else(|| SplitRule::suiting(table, &schema));
-    if schema.locate_role(table, Role::Date).is_some() && options.returns.is_none() && rule != SplitRule::Last {
+    if schema.locate_role(table, ColumnRole::Date).is_some() && options.returns.is_none() && rule != SplitRule::Last {
         context.warn("if these rows are prices, split with --returns: each gap would otherwise make a false return");
     }
     let [train, test] = rule.divide(table, &schema, share, context.chosen_seed())?;

@@ -1,15 +1,17 @@
 //! The chains of the packed and GPU backends, against enumeration and against the general backend.
 
+use contradiv_kernels::Key;
 use ndarray::Axis;
 
-use super::{oracle::Oracle, *};
+use super::{engines::Engine, oracle::Oracle, *};
 use crate::{
-    backend::{Backend, General, Packed, Rise, Scorer},
-    conformance::Grid,
-    dense::lines,
-    exact::Enumeration,
-    product::Rung,
-    sampler::Sampler,
+    engine::{
+        backend::{AnnealStep, Backend, Scorer, general::GeneralBackend, packed::PackedBackend},
+        exact::enumeration::Enumeration,
+    },
+    model::{product::tempered::TemperedProduct, settings::Sampler},
+    support::dense::row_slices,
+    task::conformance::grid::Grid,
 };
 
 const SAMPLES: usize = 60_000;
@@ -17,7 +19,7 @@ const SAMPLES: usize = 60_000;
 fn step_from(engine: Engine, product: &Product, reference: &Independent, rows: &Array2<f32>, beta: f32) -> Array2<f32> {
     let (mut backend, data) = (engine.backend(product, reference), Dataset::from_slots(product.layout(), rows));
     backend.set_chains(&data, &all_rows(&data), Key::new(0));
-    backend.anneal(&[Rise { from: beta, to: beta, key: Key::new(1) }], &mut vec![0.0; data.len()]);
+    backend.anneal(&[AnnealStep { from: beta, to: beta, key: Key::new(1) }], &mut vec![0.0; data.len()]);
     backend.chains()
 }
 
@@ -55,8 +57,8 @@ fn a_step_keeps_exact_samples_exact_with_several_words_of_visible_units() {
             WATCHED.iter().zip(watched).for_each(|(&unit, &value)| given[unit] = value);
             Enumeration::new(&rung, Some(&given), 64).unwrap().log_sum()
         };
-        let grid =
-            Grid::new(&Layout::new([Support::Binary; 7]), None, |rows| lines(rows).map(marginal).collect()).unwrap();
+        let grid = Grid::new(&Layout::new([Support::Binary; 7]), None, |rows| row_slices(rows).map(marginal).collect())
+            .unwrap();
         let rows = Enumeration::new(&rung, None, 64).unwrap().sampler()(&mut Random::for_rows(Key::new(2), 0, SAMPLES));
         for engine in Engine::bitwise() {
             let watched = step_from(engine, &product, &reference, &rows, beta).select(Axis(1), &WATCHED);
@@ -113,13 +115,13 @@ fn scores_and_features_equal_the_general_ones() {
         let rows = reference_rows(&product, &reference, 133, 1);
         let data = Dataset::from_slots(product.layout(), &rows);
         let (mut packed, mut general) = (
-            Packed::new(&product, &reference, crate::Precision::Auto),
-            General::new(product.clone(), &reference, Sampler::Gibbs),
+            PackedBackend::new(&product, &reference, crate::Precision::Auto),
+            GeneralBackend::new(product.clone(), &reference, Sampler::Gibbs),
         );
         packed.set_chains(&data, &all_rows(&data), Key::new(0));
         general.set_chains(&data, &all_rows(&data), Key::new(0));
         let oracle = Oracle::of(&product);
-        assert_close(&packed.log_f(), &lines(&rows).map(|row| oracle.log_f(row)).collect::<Vec<_>>(), 1e-4);
+        assert_close(&packed.log_f(), &row_slices(&rows).map(|row| oracle.log_f(row)).collect::<Vec<_>>(), 1e-4);
         assert!(packed.features().iter().zip(general.features()).all(|(a, b)| (a - b).abs() < 1e-5));
     }
 }
@@ -130,18 +132,18 @@ fn annealing_weights_are_the_rise_in_log_f() {
     for ((product, reference), count) in awkward_rbms().zip([1, 133, 9000, 3500, 4000, 133]) {
         let rows = reference_rows(&product, &reference, count, 1);
         let data = Dataset::from_slots(product.layout(), &rows);
-        let [from, to] = [0.7, 0.4].map(|beta| Rung::new(&product, &reference, beta).log_f(&rows));
+        let [from, to] = [0.7, 0.4].map(|beta| TemperedProduct::new(&product, &reference, beta).log_f(&rows));
         let expected: Vec<f64> = to.iter().zip(from).map(|(to, from)| 1.0 + to - from).collect();
         for engine in Engine::unrounded() {
             let (mut backend, mut log_weights) = (engine.backend(&product, &reference), vec![1.0; count]);
             backend.set_chains(&data, &all_rows(&data), Key::new(0));
             assert_eq!(backend.chains(), rows);
             assert_close(
-                &backend.weigh(0.7, 0.4),
+                &backend.log_f_change(0.7, 0.4),
                 &expected.iter().map(|weight| weight - 1.0).collect::<Vec<_>>(),
                 1e-4,
             );
-            backend.anneal(&[Rise { from: 0.7, to: 0.4, key: Key::new(0) }], &mut log_weights);
+            backend.anneal(&[AnnealStep { from: 0.7, to: 0.4, key: Key::new(0) }], &mut log_weights);
             assert_close(&log_weights, &expected, 1e-4);
         }
     }

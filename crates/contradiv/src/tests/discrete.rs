@@ -1,17 +1,20 @@
 //! Small Potts and count products against enumeration, and agreement sampling.
 
+use contradiv_kernels::Key;
 use ndarray::s;
 
 use super::{oracle::Oracle, *};
 use crate::{
-    Context,
-    backend::ModelTerm,
-    conformance::Grid,
-    dense::{lines, lines_mut},
-    exact::Exact,
-    partition::{Completer, Gaps},
-    plan::{Needs, Plan},
-    sampler::Agreement,
+    engine::{
+        context::Context,
+        exact::Exact,
+        inference::{completer::Completer, row_completer::RowCompleter},
+        plan::{Needs, Plan},
+        sampler::agreement::Agreement,
+    },
+    model::settings::ModelTerm,
+    support::dense::{row_slices, row_slices_mut},
+    task::conformance::grid::Grid,
 };
 
 const SAMPLES: usize = 20_000;
@@ -28,9 +31,13 @@ fn potts_count_and_mixed_products_match_enumeration() {
         }
         let (data, sum) = (Dataset::from_slots(product.layout(), &rows), Exact::whole(&product).unwrap());
         assert_close(&[sum.log_sum()], &[oracle.grid(None).log_sum], 1e-4);
-        let gaps = Gaps::new(&product, &reference, 0).unwrap();
+        let gaps = RowCompleter::new(&product, &reference, 0).unwrap();
         let (marginals, _) = gaps.log_marginals(&data, &all_rows(&data), &mut Context::new()).unwrap();
-        assert_close(&marginals, &lines(&rows).map(|row| oracle.grid(Some(row)).log_sum).collect::<Vec<_>>(), 1e-4);
+        assert_close(
+            &marginals,
+            &row_slices(&rows).map(|row| oracle.grid(Some(row)).log_sum).collect::<Vec<_>>(),
+            1e-4,
+        );
 
         let plan = Plan::new(&product, Needs { model_term: ModelTerm::Exact, ..Needs::default() }).unwrap();
         let mut learner = plan.learner(&product, &reference, false, fresh_state(&product, &reference, 0));
@@ -51,10 +58,10 @@ fn agreement_draws_exact_samples_at_the_rate_z() {
     let supports = [Support::Categorical(2); 3];
     let (product, _) = product_of(&supports, &["bernoulli:1", "mixture:1x2", "hmm:1x2"]);
     let log_sum = |log_f: &dyn Fn(&Array2<f32>) -> Vec<f64>| Grid::new(product.layout(), None, log_f).unwrap().log_sum;
-    let alone = product.banks().map(|(bank, form)| {
+    let alone = product.banks().map(|(bank, derived)| {
         log_sum(&|rows| {
             let mut totals = vec![0.0; rows.nrows()];
-            bank.expert.add_log_f(form, rows.view(), 1.0, &mut totals);
+            bank.expert.add_log_f(derived, rows.view(), 1.0, &mut totals);
             totals
         })
     });
@@ -63,7 +70,7 @@ fn agreement_draws_exact_samples_at_the_rate_z() {
 
     let (agreement, mut random, mut rows) =
         (Agreement::new(&product).unwrap(), Random::new(Key::new(0)), Array2::zeros((SAMPLES, 6)));
-    let tries: Vec<_> = lines_mut(&mut rows)
+    let tries: Vec<_> = row_slices_mut(&mut rows)
         .map(|row| vec![z * agreement.draw(usize::MAX, &mut random, row).unwrap() as f64])
         .collect();
     assert_unbiased(&tries, &[1.0], 0.01);

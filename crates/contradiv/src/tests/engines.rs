@@ -4,8 +4,13 @@ use std::{io::Write, sync::LazyLock};
 
 use super::*;
 use crate::{
-    backend::{Accelerator, Backend, General, GeneralLearner, ModelTerm, Packed, PackedLearner, Precision, Shaping},
-    sampler::Sampler,
+    engine::backend::{
+        Backend, UpdateOptions,
+        general::{GeneralBackend, learner::GeneralLearner},
+        gpu::Accelerator,
+        packed::{PackedBackend, learner::PackedLearner},
+    },
+    model::settings::{ModelTerm, Precision, Sampler},
 };
 
 /// Set where an adapter is known to exist, so that tests fail without one where they would be skipped.
@@ -47,8 +52,8 @@ impl Engine {
 
     pub(crate) fn backend(self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
         match self {
-            Self::General => Box::new(General::new(product.clone(), reference, Sampler::Gibbs)),
-            Self::Packed | Self::Fixed => Box::new(Packed::new(product, reference, self.precision())),
+            Self::General => Box::new(GeneralBackend::new(product.clone(), reference, Sampler::Gibbs)),
+            Self::Packed | Self::Fixed => Box::new(PackedBackend::new(product, reference, self.precision())),
             Self::Gpu => gpu().backend(product, reference),
         }
     }
@@ -57,24 +62,26 @@ impl Engine {
         self,
         product: &Product,
         reference: &Independent,
-        shaping: Shaping,
+        update_options: UpdateOptions,
         state: LearnerState,
     ) -> Box<dyn Learner> {
         match self {
             Self::General => {
-                let backend = General::new(product.clone(), reference, Sampler::Gibbs);
-                Box::new(GeneralLearner::new(backend, ModelTerm::Chains, shaping, state))
+                let backend = GeneralBackend::new(product.clone(), reference, Sampler::Gibbs);
+                Box::new(GeneralLearner::new(backend, ModelTerm::Chains, update_options, state))
             }
-            Self::Packed | Self::Fixed => {
-                Box::new(PackedLearner::new(Packed::new(product, reference, self.precision()), shaping, state))
-            }
-            Self::Gpu => gpu().learner(product, reference, shaping, state),
+            Self::Packed | Self::Fixed => Box::new(PackedLearner::new(
+                PackedBackend::new(product, reference, self.precision()),
+                update_options,
+                state,
+            )),
+            Self::Gpu => gpu().learner(product, reference, update_options, state),
         }
     }
 
     /// With no centring, penalty or moments.
     pub(crate) fn plain_learner(self, product: &Product, reference: &Independent) -> Box<dyn Learner> {
-        self.learner(product, reference, Shaping::default(), fresh_state(product, reference, 0))
+        self.learner(product, reference, UpdateOptions::default(), fresh_state(product, reference, 0))
     }
 
     pub(crate) fn precision(self) -> Precision {

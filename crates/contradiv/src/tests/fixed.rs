@@ -1,9 +1,14 @@
 //! Chains in fixed point, and the guard that sends them back to f32.
 
-use super::{oracle::Oracle, *};
+use contradiv_kernels::Key;
+
+use super::{engines::Engine, oracle::Oracle, *};
 use crate::{
-    backend::{Backend, Packed, PackedLearner, Precision, Rise, Scorer, Shaping},
-    product::Rung,
+    engine::backend::{
+        AnnealStep, Backend, Scorer, UpdateOptions,
+        packed::{PackedBackend, learner::PackedLearner},
+    },
+    model::{product::tempered::TemperedProduct, settings::Precision},
 };
 
 const SAMPLES: usize = 60_000;
@@ -24,7 +29,8 @@ fn reaching(reach: f32) -> (Product, Independent) {
 fn a_step_keeps_exact_samples_exact_just_inside_and_just_outside_the_guard() {
     for (reach, scale) in [(15.9, Some(2048.0)), (16.1, Some(1024.0)), (255.9, Some(128.0)), (256.1, None)] {
         let (product, reference) = reaching(reach);
-        let (grid, mut backend) = (Oracle::of(&product).grid(None), Packed::new(&product, &reference, Precision::Auto));
+        let (grid, mut backend) =
+            (Oracle::of(&product).grid(None), PackedBackend::new(&product, &reference, Precision::Auto));
         assert_eq!(backend.scale(), scale);
         let data = Dataset::from_slots(product.layout(), &grid.draw(SAMPLES, &mut Random::new(Key::new(0))));
         backend.set_chains(&data, &all_rows(&data), Key::new(0));
@@ -33,7 +39,7 @@ fn a_step_keeps_exact_samples_exact_just_inside_and_just_outside_the_guard() {
             backend.sweep(steps, Key::new(steps as u64));
             assert!(grid.misfit(&backend.chains()) < ALARM, "{reach} after {steps}");
         }
-        assert_eq!(Packed::new(&product, &reference, Precision::F32).scale(), None);
+        assert_eq!(PackedBackend::new(&product, &reference, Precision::F32).scale(), None);
     }
 }
 
@@ -66,15 +72,17 @@ fn annealing_weights_end_on_the_real_model() {
     let (product, reference) = reaching(255.0);
     let rows = reference_rows(&product, &reference, 50, 0);
     let (data, mut backend) =
-        (Dataset::from_slots(product.layout(), &rows), Packed::new(&product, &reference, Precision::Auto));
-    let [bottom, top] = [0.0, 1.0].map(|beta| Rung::new(&product, &reference, beta).log_f(&rows));
+        (Dataset::from_slots(product.layout(), &rows), PackedBackend::new(&product, &reference, Precision::Auto));
+    let [bottom, top] = [0.0, 1.0].map(|beta| TemperedProduct::new(&product, &reference, beta).log_f(&rows));
     for (from, to) in [(0.0, 1.0), (1.0, 0.0)] {
         let expected: Vec<f64> =
             top.iter().zip(&bottom).map(|(top, bottom)| f64::from(to - from) * (top - bottom)).collect();
         backend.set_chains(&data, &all_rows(&data), Key::new(0));
-        assert!(backend.weigh(from, to).iter().zip(&expected).any(|(rounded, real)| (rounded - real).abs() > 0.01));
+        assert!(
+            backend.log_f_change(from, to).iter().zip(&expected).any(|(rounded, real)| (rounded - real).abs() > 0.01)
+        );
         let mut log_weights = vec![0.0; 50];
-        backend.anneal(&[Rise { from, to, key: Key::new(0) }], &mut log_weights);
+        backend.anneal(&[AnnealStep { from, to, key: Key::new(0) }], &mut log_weights);
         assert_close(&log_weights, &expected, 1e-4);
     }
 }
@@ -95,11 +103,11 @@ fn forty_thousand_columns_do_not_overflow() {
             all[2 * COLUMNS] = -weight * COLUMNS as f32;
         });
         let data = Dataset::from_slots(product.layout(), &Array2::ones((2, COLUMNS)));
-        let mut backend = Packed::new(&product, &reference, Precision::Auto);
+        let mut backend = PackedBackend::new(&product, &reference, Precision::Auto);
         backend.set_chains(&data, &[0, 1], Key::new(0));
         assert_eq!(backend.scale(), scale);
         // The unit's logit is zero, so only the columns' own terms rise with beta.
-        assert_close(&backend.weigh(0.0, 1.0), &[33.0 * COLUMNS as f64; 2], 1e-3);
+        assert_close(&backend.log_f_change(0.0, 1.0), &[33.0 * COLUMNS as f64; 2], 1e-3);
         assert_close(&backend.log_f(), &[30.0 * COLUMNS as f64 + 2f64.ln(); 2], 1e-3);
     }
 }
@@ -123,6 +131,7 @@ fn an_update_that_passes_the_guard_lowers_the_scale_for_good() {
     // The first update adds 2.5 to each of a unit's 20 weights.
     assert_eq!(scales, [Some(2048.0), Some(512.0), None]);
     let state = LearnerState { scale: scales[1], ..fresh_state(&product, &reference, 0) };
-    let resumed = PackedLearner::new(Packed::new(&product, &reference, Precision::Auto), Shaping::default(), state);
+    let resumed =
+        PackedLearner::new(PackedBackend::new(&product, &reference, Precision::Auto), UpdateOptions::default(), state);
     assert_eq!(resumed.state().scale, scales[1]);
 }

@@ -1,9 +1,14 @@
 //! Gradients and updates.
 
-use super::{oracle::Oracle, *};
+use contradiv_kernels::Key;
+
+use super::{engines::Engine, oracle::Oracle, *};
 use crate::{
-    backend::{General, GeneralLearner, ModelTerm, Shaping},
-    sampler::Sampler,
+    engine::backend::{
+        UpdateOptions,
+        general::{GeneralBackend, learner::GeneralLearner},
+    },
+    model::settings::{ModelTerm, Sampler},
 };
 
 fn widened(values: impl IntoIterator<Item = f32>) -> Vec<f64> {
@@ -16,12 +21,13 @@ fn after_updates(
     model: &(Product, Independent),
     count: usize,
     moments: usize,
-    shaping: &Shaping,
+    update_options: &UpdateOptions,
 ) -> (Vec<f32>, LearnerState) {
     let (product, reference) = model;
     let data = Dataset::from_slots(product.layout(), &reference_rows(product, reference, 4 * count + 12, 1));
-    let mut learner = engine.learner(product, reference, shaping.clone(), fresh_state(product, reference, moments));
-    let (l1, l2) = if shaping.slot_means.is_some() { (0.003, 0.01) } else { (0.0, 0.0) };
+    let mut learner =
+        engine.learner(product, reference, update_options.clone(), fresh_state(product, reference, moments));
+    let (l1, l2) = if update_options.slot_means.is_some() { (0.003, 0.01) } else { (0.0, 0.0) };
     for updates in 0..3 {
         let rows: Vec<usize> = (updates as usize..).step_by(2).take(2 * count + 3).collect();
         let (rows, chains) = rows.split_at(count);
@@ -41,11 +47,11 @@ fn assert_updates_agree(
     model: &(Product, Independent),
     count: usize,
     moments: usize,
-    shaping: &Shaping,
+    update_options: &UpdateOptions,
 ) {
-    let general = after_updates(Engine::General, model, count, moments, shaping);
+    let general = after_updates(Engine::General, model, count, moments, update_options);
     for &engine in engines {
-        let (parameters, state) = after_updates(engine, model, count, moments, shaping);
+        let (parameters, state) = after_updates(engine, model, count, moments, update_options);
         // Adam magnifies the rounding of a gradient that is nearly zero.
         assert_close(&widened(parameters), &widened(general.0.clone()), if moments == 2 { 1e-3 } else { 1e-5 });
         assert_close(&widened(state.moments), &widened(general.1.moments.clone()), 1e-4);
@@ -53,17 +59,17 @@ fn assert_updates_agree(
     }
 }
 
-fn centered((product, _): &(Product, Independent)) -> Shaping {
+fn centered((product, _): &(Product, Independent)) -> UpdateOptions {
     let slots = product.layout().slots();
-    Shaping { slot_means: Some((0..slots).map(|slot| slot as f32 / slots as f32).collect()), sparsity: 0.0 }
+    UpdateOptions { slot_means: Some((0..slots).map(|slot| slot as f32 / slots as f32).collect()), sparsity: 0.0 }
 }
 
 #[test]
 fn the_fused_update_equals_the_general_one() {
     let model = rbm(133, 70, 0.2);
     for moments in 0..3 {
-        for shaping in [Shaping::default(), centered(&model)] {
-            assert_updates_agree(&Engine::unrounded(), &model, 67, moments, &shaping);
+        for update_options in [UpdateOptions::default(), centered(&model)] {
+            assert_updates_agree(&Engine::unrounded(), &model, 67, moments, &update_options);
         }
     }
     // The large ones give a GPU's threads several rows each.
@@ -76,7 +82,7 @@ fn the_fused_update_equals_the_general_one() {
 fn the_sparsity_penalty_is_the_same_on_a_gpu() {
     let (model, mut engines) = (rbm(133, 70, 0.2), Engine::unrounded());
     engines.retain(|&engine| engine == Engine::Gpu);
-    assert_updates_agree(&engines, &model, 67, 0, &Shaping { sparsity: 0.5, ..centered(&model) });
+    assert_updates_agree(&engines, &model, 67, 0, &UpdateOptions { sparsity: 0.5, ..centered(&model) });
 }
 
 #[test]
@@ -97,8 +103,8 @@ fn centered_updates_do_not_depend_on_which_value_is_called_one() {
     };
     let updated = |engine: Engine, product: &Product, rows: &Array2<f32>, chains: &Array2<f32>, mean: Option<f32>| {
         let state = LearnerState { chains: chains.clone(), ..LearnerState::new(product, 0, rows) };
-        let shaping = Shaping { slot_means: mean.map(|mean| vec![mean; VISIBLE]), sparsity: 0.0 };
-        let mut learner = engine.learner(product, &reference, shaping, state);
+        let update_options = UpdateOptions { slot_means: mean.map(|mean| vec![mean; VISIBLE]), sparsity: 0.0 };
+        let mut learner = engine.learner(product, &reference, update_options, state);
         let data = Dataset::from_slots(product.layout(), rows);
         learner.learn(&even_batch(&data, &all_rows(&data), 20), UNIT_STEP, Key::new(0));
         learner.product()
@@ -164,9 +170,13 @@ fn the_exact_gradient_is_the_same_from_either_layer() {
         let (product, reference) = rbm(visible, hidden, 1.0);
         let rows = reference_rows(&product, &reference, 5, 1);
         let data = Dataset::from_slots(product.layout(), &rows);
-        let backend = General::new(product.clone(), &reference, Sampler::Gibbs);
-        let mut learner =
-            GeneralLearner::new(backend, ModelTerm::Exact, Shaping::default(), fresh_state(&product, &reference, 0));
+        let backend = GeneralBackend::new(product.clone(), &reference, Sampler::Gibbs);
+        let mut learner = GeneralLearner::new(
+            backend,
+            ModelTerm::Exact,
+            UpdateOptions::default(),
+            fresh_state(&product, &reference, 0),
+        );
         let found = change(&mut learner, &even_batch(&data, &all_rows(&data), 0), UNIT_STEP, Key::new(0));
         assert_close(&found, &Oracle::of(&product).gradient(&rows), 1e-5);
     }

@@ -1,17 +1,30 @@
 //! Products of hidden Markov models over lines, against sums over every path and every line.
 
+use contradiv_kernels::Key;
+
 use super::*;
 use crate::{
-    Context, LogZMethod, LogZOptions,
-    backend::{Backend, Lines, ModelTerm, Rise, Scorer},
-    conformance::Grid,
-    data::{Builder, Cell, Nature, Schema, Soft, Table, row_to_line},
-    dense::lines,
-    exact::JointStates,
-    numeric::log_sum_exp,
-    partition::{LogZ, completer},
-    plan::{Needs, Plan},
-    product::{LineRung, Workspace},
+    data::{
+        builder::Builder,
+        cell::Cell,
+        lines::row_to_line,
+        recode::Soft,
+        schema::Schema,
+        table::{Table, TableKind},
+    },
+    engine::{
+        backend::{AnnealStep, Backend, Scorer, text::TextBackend},
+        context::Context,
+        exact::joint_states::JointStates,
+        inference::{LogZ, LogZMethod, LogZOptions, completer::completer},
+        plan::{Needs, Plan},
+    },
+    model::{
+        product::tempered_lines::{LineWorkspace, TemperedLines},
+        settings::ModelTerm,
+    },
+    support::{dense::row_slices, numeric::log_sum_exp},
+    task::conformance::grid::Grid,
 };
 
 const SYMBOLS: usize = 3;
@@ -24,7 +37,7 @@ fn dataset(text: &[&str]) -> Dataset {
             builder.set(0, Cell::Text(line));
             builder.end_row().unwrap();
         }
-        Table { nature: Nature::Lines, ..builder.finish() }
+        Table { kind: TableKind::Lines, ..builder.finish() }
     };
     let schema = Schema::infer(&table(&["abca"]), &Default::default()).unwrap();
     Dataset::new(&table(text), &schema, Soft::Keep, 0).unwrap()
@@ -91,7 +104,7 @@ fn grid_of_four(log_f: impl Fn(&[usize]) -> f64) -> Grid {
         row.chunks(SYMBOLS).map(|slots| Support::Categorical(SYMBOLS).read_state(slots)).collect::<Vec<_>>()
     };
     Grid::new(&Layout::new([Support::Categorical(SYMBOLS); 4]), None, |rows| {
-        lines(rows).map(|row| log_f(&line(row))).collect()
+        row_slices(rows).map(|row| log_f(&line(row))).collect()
     })
     .unwrap()
 }
@@ -107,7 +120,7 @@ fn likelihoods_and_marginals_match_enumeration_exactly_or_by_annealing() {
         let expected = |patterns: &[&str]| {
             patterns.iter().map(|pattern| log_sum(&product, &wide(&product), pattern)).collect::<Vec<_>>()
         };
-        let mut backend = Lines::new(product.clone(), &reference);
+        let mut backend = TextBackend::new(product.clone(), &reference);
         backend.set_chains(&data, &all_rows(&data), Key::new(0));
         assert_close(&backend.log_f(), &expected(&whole), 1e-4);
 
@@ -166,19 +179,24 @@ fn samples_match_enumeration_on_every_rung_and_with_clamps() {
         let (product, reference) = hmms(specs);
         let parameters = wide(&product);
         for beta in [0.0, 0.3, 1.0] {
-            let rung = LineRung::new(&product, &reference, beta);
+            let rung = TemperedLines::new(&product, &reference, beta);
             let grid = grid_of_four(|line| match beta {
                 1.0 => log_f(&product, &parameters, line),
-                _ => {
-                    rung.log_f(&line.iter().map(|&symbol| symbol as u16).collect::<Vec<_>>(), &mut Workspace::default())
-                }
+                _ => rung.log_f(
+                    &line.iter().map(|&symbol| symbol as u16).collect::<Vec<_>>(),
+                    &mut LineWorkspace::default(),
+                ),
             });
-            let mut backend = Lines::new(product.clone(), &reference);
+            let mut backend = TextBackend::new(product.clone(), &reference);
             backend.draw_chains(SAMPLES, Key::new(0));
-            assert_eq!(grid.misfit(&one_hot(lines(&backend.chains()).map(row_to_line))) < ALARM, beta == 0.0);
-            let rises: Vec<Rise> = (1..15).map(|step| Rise { from: beta, to: beta, key: Key::new(step) }).collect();
-            backend.anneal(&rises, &mut vec![0.0; SAMPLES]);
-            assert!(grid.misfit(&one_hot(lines(&backend.chains()).map(row_to_line))) < ALARM, "{specs:?} at {beta}");
+            assert_eq!(grid.misfit(&one_hot(row_slices(&backend.chains()).map(row_to_line))) < ALARM, beta == 0.0);
+            let steps: Vec<AnnealStep> =
+                (1..15).map(|step| AnnealStep { from: beta, to: beta, key: Key::new(step) }).collect();
+            backend.anneal(&steps, &mut vec![0.0; SAMPLES]);
+            assert!(
+                grid.misfit(&one_hot(row_slices(&backend.chains()).map(row_to_line))) < ALARM,
+                "{specs:?} at {beta}"
+            );
         }
         assert_eq!(JointStates::new(&product, 4).is_some(), specs == PRODUCTS[0]);
         let (data, keyed): (_, Vec<_>) =
@@ -193,7 +211,7 @@ fn samples_match_enumeration_on_every_rung_and_with_clamps() {
 #[test]
 fn a_line_of_100_000_symbols_does_not_underflow() {
     let ((product, _), data) = (hmms(&["hmm:3x3"]), dataset(&[&"abcca".repeat(20_000)]));
-    let found = LineRung::top(&product).log_f(&data.line(0), &mut Workspace::default());
+    let found = TemperedLines::top(&product).log_f(&data.line(0), &mut LineWorkspace::default());
     let expected = JointStates::new(&product, 100_000).unwrap().log_sums(&data.line(0))[99_999];
     assert!(expected < -1e5 && (found / expected - 1.0).abs() < 1e-6, "{found} against {expected}");
 }

@@ -1,16 +1,19 @@
 //! A tiny product of both families, over binary, categorical and real columns, with missing cells.
 
+use contradiv_kernels::Key;
 use ndarray::{Axis, array};
 
 use super::{oracle::Oracle, *};
 use crate::{
-    Context,
-    backend::{Backend, General, ModelTerm},
-    dense::lines,
-    exact::Enumeration,
-    partition::{Completer, Gaps},
-    plan::{Needs, Plan},
-    sampler::Sampler,
+    engine::{
+        backend::{Backend, general::GeneralBackend},
+        context::Context,
+        exact::enumeration::Enumeration,
+        inference::{completer::Completer, row_completer::RowCompleter},
+        plan::{Needs, Plan},
+    },
+    model::settings::{ModelTerm, Sampler},
+    support::dense::row_slices,
 };
 
 const GAP: f32 = f32::NAN;
@@ -52,10 +55,10 @@ fn likelihoods_match_the_oracle() {
     let log_z = Enumeration::new(&product, None, 1000).unwrap().log_sum();
     assert_close(&[log_z], &[oracle.grid(None).log_sum], 1e-5);
 
-    let gaps = Gaps::new(&product, &reference, 0).unwrap();
+    let gaps = RowCompleter::new(&product, &reference, 0).unwrap();
     let (marginals, estimated) = gaps.log_marginals(&data, &all_rows(&data), &mut Context::new()).unwrap();
     assert_eq!(estimated, 0);
-    assert_close(&marginals, &lines(&rows).map(|row| oracle.grid(Some(row)).log_sum).collect::<Vec<_>>(), 1e-5);
+    assert_close(&marginals, &row_slices(&rows).map(|row| oracle.grid(Some(row)).log_sum).collect::<Vec<_>>(), 1e-5);
 }
 
 #[test]
@@ -89,8 +92,8 @@ fn long_chains_reach_the_oracle_with_and_without_clamps() {
     let ((product, reference), rows) = (tiny(), rows());
     let (oracle, ids): (_, Vec<u64>) = (Oracle::of(&product), (0..SAMPLES as u64).collect());
     for sampler in SAMPLERS {
-        for given in [[GAP; 6].as_slice()].into_iter().chain(lines(&rows).skip(3).take(2)) {
-            let mut backend = General::new(product.clone(), &reference, sampler);
+        for given in [[GAP; 6].as_slice()].into_iter().chain(row_slices(&rows).skip(3).take(2)) {
+            let mut backend = GeneralBackend::new(product.clone(), &reference, sampler);
             let clamps = ndarray::aview1(given).insert_axis(Axis(0)).select(Axis(0), &[0; SAMPLES]);
             backend.clamp_chains(&clamps, &ids, Key::new(0));
             let grid = oracle.grid(Some(given));
@@ -105,7 +108,7 @@ fn long_chains_reach_the_oracle_with_and_without_clamps() {
 #[test]
 fn exact_samples_match_the_oracle() {
     let ((product, _), rows) = (tiny(), rows());
-    for given in [None].into_iter().chain(lines(&rows).skip(2).map(Some)) {
+    for given in [None].into_iter().chain(row_slices(&rows).skip(2).map(Some)) {
         let sum = Enumeration::new(&product, given, 1000).unwrap();
         let samples = sum.sampler()(&mut Random::for_rows(Key::new(0), 0, SAMPLES));
         assert!(Oracle::of(&product).grid(given).misfit(&samples) < ALARM, "given {given:?}");
@@ -117,7 +120,7 @@ fn chains_with_every_cell_clamped_come_back_unchanged() {
     let (product, reference) = tiny();
     let complete = rows().select(Axis(0), &[0, 1]);
     for sampler in SAMPLERS {
-        let mut backend = General::new(product.clone(), &reference, sampler);
+        let mut backend = GeneralBackend::new(product.clone(), &reference, sampler);
         backend.clamp_chains(&complete, &[0, 1], Key::new(0));
         backend.sweep(5, Key::new(1));
         assert_eq!(backend.chains(), complete);
@@ -131,13 +134,13 @@ fn annealed_marginals_and_completions_match_the_oracle() {
     let given = rows().select(Axis(0), &[5]);
     let (data, grid) = (Dataset::from_slots(product.layout(), &given), Oracle::of(&product).grid(given.as_slice()));
     let ratio = |seed| {
-        let gaps = Gaps::new(&product, &reference, seed).unwrap().without_exact_sums();
+        let gaps = RowCompleter::new(&product, &reference, seed).unwrap().without_exact_sums();
         let (marginals, estimated) = gaps.log_marginals(&data, &[0], &mut Context::new()).unwrap();
         assert_eq!(estimated, 1);
         vec![(marginals[0] - grid.log_sum).exp()]
     };
     assert_unbiased(&(0..100).map(ratio).collect::<Vec<_>>(), &[1.0], 0.02);
-    let draws = Gaps::new(&product, &reference, 0)
+    let draws = RowCompleter::new(&product, &reference, 0)
         .unwrap()
         .without_exact_sums()
         .draws(&data, &[(0, Key::new(0))], 5000, || Ok(()))

@@ -5,29 +5,31 @@
 
 mod bitwise;
 mod discrete;
-mod engines;
+pub(crate) mod engines;
 mod fixed;
 mod learning;
-mod lines;
+pub(crate) mod lines;
 mod mixed;
 pub(crate) mod oracle;
 
 mod partition;
 mod real;
 
-use contradiv_kernels::{Rule, Step};
+use contradiv_kernels::{Key, Rule, Step};
 use ndarray::Array2;
 
-pub(crate) use self::engines::Engine;
 use crate::{
-    backend::{Batch, Learner, LearnerState},
-    conformance::{ALARM, random_product},
-    data::{Dataset, Layout, Support},
-    expert::Registry,
-    field::Independent,
-    numeric::Estimate,
-    product::Product,
-    random::{Key, Random},
+    data::{
+        dataset::Dataset,
+        layout::{Layout, Support},
+    },
+    engine::{
+        backend::{Batch, Learner},
+        inference::Target,
+    },
+    model::{checkpoint::LearnerState, families::registry::Registry, field::factorial::Independent, product::Product},
+    support::{dense::row_slices_mut, estimate::Estimate, random::Random},
+    task::conformance::{grid::ALARM, random_product},
 };
 
 /// With this, a parameter's change is its gradient.
@@ -57,7 +59,7 @@ const POTTS: [Support; 5] =
 
 pub(crate) fn reference_rows(product: &Product, reference: &Independent, count: usize, seed: u64) -> Array2<f32> {
     let (mut rows, mut random) = (Array2::zeros((count, product.layout().slots())), Random::new(Key::new(seed)));
-    crate::dense::lines_mut(&mut rows).for_each(|row| reference.over(product.layout()).draw(None, &mut random, row));
+    row_slices_mut(&mut rows).for_each(|row| reference.over(product.layout()).draw(None, &mut random, row));
     rows
 }
 
@@ -65,8 +67,8 @@ fn fresh_state(product: &Product, reference: &Independent, moments: usize) -> Le
     LearnerState::new(product, moments, &reference_rows(product, reference, 8, 0))
 }
 
-fn target<'a>(product: &'a Product, reference: &'a Independent) -> crate::partition::Target<'a> {
-    crate::partition::Target { product, reference, trail: &[] }
+fn target<'a>(product: &'a Product, reference: &'a Independent) -> Target<'a> {
+    Target { product, reference, trajectory: &[] }
 }
 
 pub(crate) fn all_rows(data: &Dataset) -> Vec<usize> {

@@ -5,10 +5,10 @@ use std::f64::consts::TAU;
 use ndarray::Array2;
 
 use crate::{
-    conformance::Grid,
-    data::{Layout, Support},
-    dense::lines,
-    product::Product,
+    data::layout::{Layout, Support},
+    model::product::Product,
+    support::dense::row_slices,
+    task::conformance::grid::Grid,
 };
 
 #[derive(Clone)]
@@ -95,12 +95,13 @@ impl Oracle {
 
     /// The whole distribution, or that of the NaN slots of `given`.
     pub(crate) fn grid(&self, given: Option<&[f32]>) -> Grid {
-        Grid::new(&self.layout, given, |rows| lines(rows).map(|row| self.log_f(row)).collect()).unwrap()
+        Grid::new(&self.layout, given, |rows| row_slices(rows).map(|row| self.log_f(row)).collect()).unwrap()
     }
 
     /// Rows may have missing cells.
     pub(crate) fn mean_log_likelihood(&self, rows: &Array2<f32>) -> f64 {
-        lines(rows).map(|row| self.grid(Some(row)).log_sum).sum::<f64>() / rows.nrows() as f64 - self.grid(None).log_sum
+        row_slices(rows).map(|row| self.grid(Some(row)).log_sum).sum::<f64>() / rows.nrows() as f64
+            - self.grid(None).log_sum
     }
 
     /// The gradient of [`Self::mean_log_likelihood`], by central differences.

@@ -1,7 +1,12 @@
 //! log Z, exact and annealed.
 
-use super::{oracle::Oracle, *};
-use crate::{LogZMethod, LogZOptions, exact::Enumeration, partition::LogZ};
+use contradiv_kernels::Key;
+
+use super::{engines::Engine, oracle::Oracle, *};
+use crate::engine::{
+    exact::enumeration::Enumeration,
+    inference::{LogZ, LogZMethod, LogZOptions},
+};
 
 fn find(product: &Product, reference: &Independent, rows: &Array2<f32>, options: &LogZOptions, seed: u64) -> LogZ {
     let data = Dataset::from_slots(product.layout(), rows);

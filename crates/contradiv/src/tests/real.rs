@@ -2,17 +2,21 @@
 
 use std::f64::consts::TAU;
 
+use contradiv_kernels::Key;
 use ndarray::{Array1, ArrayView1, Axis, array, aview1};
 
 use super::*;
 use crate::{
-    Context, LogZMethod, LogZOptions,
-    backend::{Backend, General},
-    conformance::Grid,
-    dense::{as_rows, lines},
-    exact::Exact,
-    partition::LogZ,
-    sampler::Sampler,
+    engine::{
+        backend::{Backend, general::GeneralBackend},
+        context::Context,
+        exact::Exact,
+        inference::{LogZ, LogZMethod, LogZOptions},
+        plan::Plan,
+    },
+    model::settings::Sampler,
+    support::dense::{as_rows, row_slices},
+    task::conformance::grid::Grid,
 };
 
 const GAP: f32 = f32::NAN;
@@ -27,8 +31,8 @@ fn block(product: &Product, name: &str) -> Array2<f64> {
 fn assert_follows(product: &Product, log_f: impl Fn(ArrayView1<'_, f64>) -> f64) {
     let rows = array![[0.0, 0.0], [0.3, -1.2], [2.0, 0.7], [-1.4, 2.2]];
     let expected: Vec<f64> = rows.mapv(f64::from).rows().into_iter().map(log_f).collect();
-    let rises = |logs: &[f64]| logs.iter().map(|log| log - logs[0]).collect::<Vec<_>>();
-    assert_close(&rises(&product.log_f(&rows)), &rises(&expected), 1e-4);
+    let steps = |logs: &[f64]| logs.iter().map(|log| log - logs[0]).collect::<Vec<_>>();
+    assert_close(&steps(&product.log_f(&rows)), &steps(&expected), 1e-4);
 }
 
 fn outputs(product: &Product, row: ArrayView1<'_, f64>) -> Array1<f64> {
@@ -91,7 +95,7 @@ fn sums_and_chains_over_missing_cells_match_the_grid() {
         [&["gaussian:1", "bernoulli:2"][..], &["student-t:4"], &["logistic:3", "mixture:1x2"], &["xca:1", "unigauss:2"]]
     {
         let (product, reference) = product_of(&columns, specs);
-        for given in lines(&given) {
+        for given in row_slices(&given) {
             let grid = Grid::new(product.layout(), Some(given), |rows| product.log_f(rows)).unwrap();
             if let Some(sum) = Exact::row(&product, given) {
                 let means = aview1(&grid.probabilities).dot(&grid.points.mapv(f64::from));
@@ -108,7 +112,7 @@ fn sums_and_chains_over_missing_cells_match_the_grid() {
             for sampler in
                 [Sampler::Gibbs, Sampler::Hmc].into_iter().filter(|sampler| sampler.obstacle(&product).is_none())
             {
-                let mut backend = General::new(product.clone(), &reference, sampler);
+                let mut backend = GeneralBackend::new(product.clone(), &reference, sampler);
                 let clamps = aview1(given).insert_axis(Axis(0)).select(Axis(0), &[0; SAMPLES]);
                 backend.clamp_chains(&clamps, &(0..SAMPLES as u64).collect::<Vec<_>>(), Key::new(0));
                 far_starts += usize::from(grid.misfit(&backend.chains()) > ALARM);
@@ -128,7 +132,7 @@ fn hidden_states_drawn_ahead_leave_the_product_invariant() {
     let grid = Grid::new(product.layout(), None, |rows| product.log_f(rows)).unwrap();
     let chains = grid.draw(CHAINS, &mut Random::new(Key::new(0)));
     let (data, state) = (Dataset::from_slots(product.layout(), &chains), fresh_state(&product, &reference, 0));
-    let plan = crate::plan::Plan::new(&product, Default::default()).unwrap();
+    let plan = Plan::new(&product, Default::default()).unwrap();
     let mut learner = plan.learner(&product, &reference, false, LearnerState { chains: chains.clone(), ..state });
     learner.learn(&even_batch(&data, &[0], CHAINS), Step { rate: 0.0, ..UNIT_STEP }, Key::new(1));
     assert_eq!(learner.state().hidden.dim(), (CHAINS, 5));

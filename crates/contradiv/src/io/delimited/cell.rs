@@ -1,6 +1,6 @@
 //! What one cell of text means.
 
-use crate::options::choices;
+use crate::support::options::choices;
 
 choices! {
     /// The mark between a number's whole part and its fraction. The other mark may group thousands.

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{
     cell::{Decimal, Token, parse},
-    header::{Body, Record},
+    header::{Body, CandidateRecord},
     records::{Records, Separator},
 };
 use crate::{
-    data::Reading,
-    error::quoted,
-    io::{ReadOptions, limits::MOST_COLUMNS},
+    data::table::Reading,
+    io::{input::ReadOptions, limits::MOST_COLUMNS},
+    support::error::quoted,
 };
 
 const MOST_SAMPLED_RECORDS: usize = 1000;
@@ -39,7 +39,7 @@ pub(super) fn sniff(head: &[u8], options: &ReadOptions) -> Result<Dialect, Strin
 }
 
 /// Whether text is lines of words that no separator makes into a table.
-pub(in crate::io) fn is_prose(start: &[u8]) -> bool {
+pub(crate) fn is_prose(start: &[u8]) -> bool {
     let records = sample(start, Separator::Space);
     let cells = || records.iter().flat_map(|record| &record.cells);
     let words =
@@ -104,20 +104,20 @@ pub(super) fn header_names(cells: impl Iterator<Item = String>) -> Vec<String> {
     names
 }
 
-fn sample(head: &[u8], separator: Separator) -> Vec<Record> {
+fn sample(head: &[u8], separator: Separator) -> Vec<CandidateRecord> {
     let mut records = Records::new(head, separator, 0);
     let next = || {
         let line = records.advance().ok()??;
         let cells = records.cells().take(MOST_COLUMNS + 1);
-        Some(Record { line, cells: cells.map(|cell| String::from_utf8_lossy(cell).into_owned()).collect() })
+        Some(CandidateRecord { line, cells: cells.map(|cell| String::from_utf8_lossy(cell).into_owned()).collect() })
     };
     std::iter::from_fn(next).take(MOST_SAMPLED_RECORDS).collect()
 }
 
 /// The commonest number of cells, and the share of the records that have it. Comments have no say.
-fn usual_width(records: &[Record]) -> (usize, f64) {
-    let is_comment = |record: &&Record| record.cells.first().is_some_and(|first| first.starts_with('#'));
-    let mut voters: Vec<&Record> = records.iter().filter(|record| !is_comment(record)).collect();
+fn usual_width(records: &[CandidateRecord]) -> (usize, f64) {
+    let is_comment = |record: &&CandidateRecord| record.cells.first().is_some_and(|first| first.starts_with('#'));
+    let mut voters: Vec<&CandidateRecord> = records.iter().filter(|record| !is_comment(record)).collect();
     if voters.is_empty() {
         voters.extend(records);
     }
@@ -151,7 +151,7 @@ fn separator(head: &[u8]) -> Separator {
     }
 }
 
-fn is_title(record: &Record, width: usize, all: &[Record]) -> bool {
+fn is_title(record: &CandidateRecord, width: usize, all: &[CandidateRecord]) -> bool {
     let filled: Vec<&String> = record.cells.iter().filter(|cell| !cell.is_empty()).collect();
     let texts = filled
         .iter()
@@ -164,7 +164,7 @@ fn is_title(record: &Record, width: usize, all: &[Record]) -> bool {
     is_comment || (is_prose && (record.cells.len() != width || (is_padded && starts_uniquely())))
 }
 
-fn decimal(records: &[Record], separator: Separator) -> Result<Decimal, String> {
+fn decimal(records: &[CandidateRecord], separator: Separator) -> Result<Decimal, String> {
     let (mut only_point, mut only_comma, mut either) = (0, 0, None);
     for (record, cell) in records.iter().flat_map(|record| record.cells.iter().map(move |cell| (record, cell))) {
         match [Decimal::Point, Decimal::Comma].map(|mark| parse(cell.as_bytes(), mark)) {

@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use super::cell::{Decimal, Token, parse};
 
 /// A line of the sample.
-pub(super) struct Record {
+pub(super) struct CandidateRecord {
     pub(super) line: usize,
     pub(super) cells: Vec<String>,
 }
 
 /// The sampled records under the first, against which that is judged.
 pub(super) struct Body<'a> {
-    pub(super) rest: Vec<&'a Record>,
+    pub(super) rest: Vec<&'a CandidateRecord>,
     pub(super) decimal: Decimal,
 }
 
@@ -44,7 +44,7 @@ impl Body<'_> {
         self.rest.iter().all(|record| seen.insert(&record.cells[0]))
     }
 
-    pub(super) fn is_header(&self, first: &Record, width: usize) -> Result<bool, String> {
+    pub(super) fn is_header(&self, first: &CandidateRecord, width: usize) -> Result<bool, String> {
         let cells = &first.cells[..width.min(first.cells.len())];
         // Each cell that stands over a column of numbers, with those numbers.
         let over_numbers: Vec<(Token, Vec<f64>)> = cells
@@ -62,8 +62,8 @@ impl Body<'_> {
         if words > numbered.len() || counts_columns(&numbered) {
             return Ok(true);
         }
-        let rises = numbered.len() >= 3 && numbered.is_sorted_by(|a, b| a.0 < b.0);
-        if words > 0 || (rises && numbered.iter().any(is_far_out)) {
+        let steps = numbered.len() >= 3 && numbered.is_sorted_by(|a, b| a.0 < b.0);
+        if words > 0 || (steps && numbered.iter().any(is_far_out)) {
             return Err(format!(
                 "line {}: this row may be a header, or data with a slip in it; correct it, or say what it is with \
                  --header yes or --header no",

@@ -1,29 +1,27 @@
 //! Tables as text, the way people and spreadsheets save them.
 
-mod cell;
-mod dialect;
+pub(crate) mod cell;
+pub(crate) mod dialect;
 
 mod header;
 mod pieces;
-mod records;
+pub(crate) mod records;
 mod rows;
-mod write;
+pub(crate) mod write;
 
 use std::io::{BufRead, BufReader, Read};
 
-pub use self::{cell::Decimal, records::Separator};
-pub(super) use self::{dialect::is_prose, write::write};
-use self::{dialect::sniff, records::Records, rows::Rows};
-use super::{
-    ReadOptions,
-    limits::{MOST_COLUMNS, MOST_LINE_BYTES},
-    source::{Source, read_error},
-    text::plain_lines,
-};
+use self::{dialect::sniff, records::Records, rows::RowParser};
 use crate::{
-    data::Table,
-    error::{Error, Result, counted},
-    host::Context,
+    data::table::Table,
+    engine::context::Context,
+    io::{
+        input::ReadOptions,
+        limits::{MOST_COLUMNS, MOST_LINE_BYTES},
+        source::{Source, read_error},
+        text::plain_lines,
+    },
+    support::error::{Error, Result, counted},
 };
 
 /// The dialect is judged from this much text, or from [`FEWEST_SAMPLED_LINES`] if they are longer.
@@ -57,7 +55,7 @@ pub(super) fn read(source: &mut Source<'_>, options: &ReadOptions, context: &mut
     if dialect.titles > 0 {
         context.note(format!("{name}: skipped {} above the table", counted(dialect.titles, "line")));
     }
-    let mut rows = Rows::new(name, &dialect);
+    let mut rows = RowParser::new(name, &dialect);
     let header_line = if dialect.has_header { records.advance().map_err(failed)? } else { None };
     let names = header_line.map(|line| rows.header(line, records.cells())).transpose()?;
     let (text, lines) = records.into_rest();

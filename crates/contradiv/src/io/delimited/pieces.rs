@@ -4,8 +4,8 @@ use std::io::{self, BufRead, Read};
 
 use rayon::prelude::*;
 
-use super::rows::{OpenQuote, Piece, Rows};
-use crate::{error::Result, host::Context, io::source::read_error};
+use super::rows::{OpenQuote, Piece, RowParser};
+use crate::{engine::context::Context, io::source::read_error, support::error::Result};
 
 /// Small enough for a piece and its rows to stay in cache.
 const PIECE_BYTES: usize = 1 << 16;
@@ -17,11 +17,11 @@ const MOST_OPEN_BYTES: usize = 8 << 20;
 pub(super) fn read_rows(
     mut text: impl BufRead,
     mut lines: usize,
-    rows: &mut Rows<'_>,
+    rows: &mut RowParser<'_>,
     context: &mut Context<'_>,
 ) -> Result<()> {
     let (source, dialect, pool) = (rows.source, rows.dialect, context.pool()?);
-    let parse = |piece: &Piece| Rows::parse(source, dialect, piece);
+    let parse = |piece: &Piece| RowParser::parse(source, dialect, piece);
     // Each piece starts a row of every column, so a wide table needs longer ones.
     let (piece_bytes, count) = (PIECE_BYTES.max(16 * dialect.width), PIECES_FOR_A_THREAD * pool.current_num_threads());
     let mut read =

@@ -4,7 +4,7 @@ use std::io::{self, BufRead};
 
 use csv_core::ReadRecordResult;
 
-use crate::{io::limits::MOST_COLUMNS, options::choices};
+use crate::{io::limits::MOST_COLUMNS, support::options::choices};
 
 /// A line is cut into no more cells than this, which is already too many columns.
 const MOST_CELLS: usize = 4 * MOST_COLUMNS;

@@ -7,10 +7,14 @@ use super::{
     write,
 };
 use crate::{
-    data::{Builder, Cell, Origins, Table},
-    error::{Error, Result, counted},
-    host::Context,
+    data::{
+        builder::Builder,
+        cell::Cell,
+        table::{Origins, Table},
+    },
+    engine::context::Context,
     io::text::as_text,
+    support::error::{Error, Result, counted},
 };
 
 const TOTALS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
@@ -28,7 +32,7 @@ pub(super) struct OpenQuote {
 }
 
 /// The rows read so far.
-pub(super) struct Rows<'a> {
+pub(super) struct RowParser<'a> {
     pub(super) source: &'a str,
     pub(super) dialect: &'a Dialect,
     builder: Builder,
@@ -39,7 +43,7 @@ pub(super) struct Rows<'a> {
     totals: usize,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> RowParser<'a> {
     pub(super) fn new(source: &'a str, dialect: &'a Dialect) -> Self {
         let mut builder = Builder::new(source, dialect.width);
         for &column in &dialect.text_columns {

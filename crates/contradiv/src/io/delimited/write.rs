@@ -5,9 +5,9 @@ use std::{
     io::{self, Write},
 };
 
-use crate::data::{Cell, Table};
+use crate::data::{cell::Cell, table::Table};
 
-pub(in crate::io) fn write(table: &Table, separator: u8, writer: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write_delimited(table: &Table, separator: u8, writer: &mut dyn Write) -> io::Result<()> {
     let (mut csv, mut text) = (csv::WriterBuilder::new().delimiter(separator).from_writer(writer), String::new());
     let is_single = table.numbers.cell_bytes() == 4;
     let mut write_row = |cells: &mut dyn Iterator<Item = Cell<'_>>| {

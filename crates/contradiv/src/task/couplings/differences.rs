@@ -5,10 +5,9 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, ArrayView2, aview1};
 
 use crate::{
-    data::Support,
-    dense::{as_rows, lines, lines_mut},
-    expert::Role,
-    product::Product,
+    data::layout::Support,
+    model::{expert::BlockRole, product::Product},
+    support::dense::{as_rows, row_slices, row_slices_mut},
 };
 
 /// A binary or categorical column.
@@ -28,7 +27,7 @@ pub(super) struct Backgrounds {
 impl Site {
     fn with_state(&self, state: usize, rows: &Array2<f32>) -> Array2<f32> {
         let mut rows = rows.clone();
-        lines_mut(&mut rows).for_each(|row| self.support.write_state(state, &mut row[self.slots.clone()]));
+        row_slices_mut(&mut rows).for_each(|row| self.support.write_state(state, &mut row[self.slots.clone()]));
         rows
     }
 }
@@ -47,7 +46,7 @@ pub(super) fn exact(product: &Product, among: &Backgrounds, sites: &[Site], site
 
 /// Each bank's weights, if every feature is the slope of `log f` in the input of one row of them.
 pub(super) fn feature_weights(product: &Product) -> Option<Vec<ArrayView2<'_, f32>>> {
-    let blocks = product.blocks().iter().filter(|(block, _)| block.role == Role::Weights);
+    let blocks = product.blocks().iter().filter(|(block, _)| block.role == BlockRole::Weights);
     let weights: Vec<_> =
         blocks.map(|(block, range)| as_rows(&product.parameters()[range.clone()], block.shape[0])).collect();
     weights.iter().map(ArrayView2::nrows).eq(product.feature_counts()).then_some(weights)
@@ -57,7 +56,7 @@ pub(super) fn feature_weights(product: &Product) -> Option<Vec<ArrayView2<'_, f3
 pub(super) fn linear(product: &Product, among: &Backgrounds, sites: &[Site], site: usize, state: usize) -> Vec<f64> {
     let (features, mut slopes) =
         (product.features(&sites[site].with_state(state, &among.rows)), Array1::<f64>::zeros(among.rows.ncols()));
-    let means = lines(&features).zip(&among.weights).fold(
+    let means = row_slices(&features).zip(&among.weights).fold(
         Array1::<f64>::zeros(features.ncols()),
         |mut means, (row, &weight)| {
             means.zip_mut_with(&aview1(row), |mean, &feature| *mean += f64::from(weight * feature));

@@ -7,12 +7,20 @@ use rayon::prelude::*;
 
 use self::differences::{Backgrounds, Site};
 use crate::{
-    data::{Builder, Cell, Dataset, Nature, Soft, Support, Table},
-    error::{Error, Result},
-    host::Context,
-    memory,
-    model::Model,
-    product::Product,
+    data::{
+        builder::Builder,
+        cell::Cell,
+        dataset::Dataset,
+        layout::Support,
+        recode::Soft,
+        table::{Table, TableKind},
+    },
+    engine::context::Context,
+    model::{Model, product::Product},
+    support::{
+        error::{Error, Result},
+        memory,
+    },
 };
 
 const MOST_COLUMNS: usize = 3000;
@@ -29,7 +37,7 @@ impl Model {
     /// With a categorical column it is the Frobenius norm of such ratios in the zero-sum gauge. An alignment's gaps are left
     /// out of the norm, and it also gets `contact_score`: the norm less the average-product correction.
     pub fn couplings(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
-        let ([member], false) = (&self.members[..], self.schema.nature == Nature::Lines) else {
+        let ([member], false) = (&self.members[..], self.schema.kind == TableKind::Lines) else {
             return Err(Error::options(
                 "couplings need one product over columns; train without labels and hmm experts",
             ));
@@ -44,7 +52,7 @@ impl Model {
         context.run(|context| {
             let data = Dataset::weighted(table, &self.schema, Soft::Draw, context.chosen_seed())?;
             let values = self.pair_values(&member.product, &sites, &data, context)?;
-            let is_alignment = self.schema.nature == Nature::Alignment;
+            let is_alignment = self.schema.kind == TableKind::Alignment;
             let counts = |site: usize, state: usize| {
                 !is_alignment
                     || self.schema.columns[columns[site]].coding.labels().is_none_or(|labels| labels[state] != GAP)
@@ -138,7 +146,7 @@ fn centered(block: Array2<f64>, axis: Axis) -> Array2<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{TrainOptions, train};
+    use crate::{TrainOptions, task::train::train};
 
     #[test]
     fn first_order_couplings_follow_the_exact_ones_in_every_family_with_weights() {

@@ -1,0 +1,171 @@
+//! The backend for any product: rows of `f32` slots, and one call to each bank for each group of chains.
+
+mod group;
+pub(crate) mod learner;
+pub(crate) mod transition;
+
+use contradiv_kernels::Key;
+use ndarray::{Array2, Axis, s};
+use rayon::prelude::*;
+
+use self::{
+    group::{Group, group_count, group_range},
+    transition::{Samplers, Transition},
+};
+use crate::{
+    data::dataset::Dataset,
+    engine::backend::{AnnealStep, Backend, Scorer, StreamIds, states::States},
+    model::{
+        field::factorial::Independent,
+        product::{Product, tempered::TemperedProduct},
+        settings::Sampler,
+        step_size::StepSize,
+    },
+    support::random::Purpose,
+};
+
+const TUNING_CHAINS: usize = 32;
+const TUNING_RUNGS: usize = 60;
+/// How fast a stride follows the acceptance, in training and in the run that tunes it for anything else.
+const TRAINING_GAIN: f32 = 0.1;
+const TUNING_GAIN: f32 = 0.5;
+
+#[derive(Clone)]
+pub(crate) struct GeneralBackend {
+    transition: Transition,
+    groups: Vec<Group>,
+    ids: StreamIds,
+    /// How fast each sweep adapts the stride. Only at 0 do sweeps leave the product exactly invariant.
+    gain: f32,
+}
+
+impl GeneralBackend {
+    pub(crate) fn new(product: Product, reference: &Independent, samplers: impl Into<Samplers>) -> Self {
+        let transition = Transition {
+            product,
+            reference: reference.clone(),
+            samplers: samplers.into(),
+            step_size: StepSize::default(),
+        };
+        Self { transition, groups: Vec::new(), ids: StreamIds::default(), gain: 0.0 }
+    }
+
+    /// Fits HMC's stride on chains that are then thrown away, so that no later chain steers its own kernel.
+    pub(crate) fn tune(&mut self) {
+        let key = Purpose::Tuning.key(0);
+        self.draw_chains(TUNING_CHAINS, key.at(0));
+        let beta = |tempered: usize| (2.0 * tempered as f32 / TUNING_RUNGS as f32).min(1.0);
+        for tempered in 0..TUNING_RUNGS {
+            let step = AnnealStep { from: beta(tempered), to: beta(tempered + 1), key: key.at(1).at(tempered as u64) };
+            self.anneal(&[step], &mut [0.0; TUNING_CHAINS]);
+            self.adapt(TUNING_GAIN);
+        }
+        self.groups.clear();
+    }
+
+    fn adapt(&mut self, gain: f32) {
+        let (accepted, chains) =
+            self.groups.iter().fold((0.0, 0), |sums, group| (sums.0 + group.accepted, sums.1 + group.rows.nrows()));
+        if self.transition.samplers.free == Sampler::Hmc && chains > 0 {
+            self.transition.step_size.adapt(accepted / chains as f32, gain);
+        }
+    }
+
+    /// Starts a chain for each row of `given`, clamped where that is not NaN and drawn from the reference elsewhere.
+    pub(crate) fn clamp_chains(&mut self, given: &Array2<f32>, ids: &[u64], key: Key) {
+        self.set_groups(given, ids);
+        self.groups
+            .par_iter_mut()
+            .for_each(|group| group.clamp(&self.transition.product, &self.transition.reference, key));
+    }
+
+    pub(crate) fn set_slots(&mut self, rows: &Array2<f32>) {
+        self.set_groups(rows, &self.first_ids(rows.nrows()));
+    }
+
+    fn first_ids(&self, count: usize) -> Vec<u64> {
+        (0..count).map(|chain| self.ids.of(chain)).collect()
+    }
+
+    fn set_groups(&mut self, rows: &Array2<f32>, ids: &[u64]) {
+        let ranges = (0..group_count(ids.len())).map(|group| group_range(ids.len(), group));
+        self.groups =
+            ranges.map(|range| Group::new(range.start, rows.slice(s![range.clone(), ..]), &ids[range])).collect();
+    }
+}
+
+fn stacked(width: usize, parts: &[Array2<f32>]) -> Array2<f32> {
+    let mut all = Array2::zeros((0, width));
+    parts.iter().for_each(|part| all.append(Axis(0), part.view()).expect("the parts have one width"));
+    all
+}
+
+impl Backend for GeneralBackend {
+    fn set_ids(&mut self, ids: StreamIds) {
+        self.groups.iter_mut().for_each(|group| group.set_ids(&ids));
+        self.ids = ids;
+    }
+
+    fn draw_chains(&mut self, count: usize, key: Key) {
+        self.clamp_chains(
+            &Array2::from_elem((count, self.transition.product.layout().slots()), f32::NAN),
+            &self.first_ids(count),
+            key,
+        );
+        self.groups.iter_mut().for_each(|group| group.given = None);
+    }
+
+    fn set_chains(&mut self, data: &Dataset, rows: &[usize], key: Key) {
+        // A short batch leaves some groups empty, with their memory kept for the next.
+        self.groups.resize_with(self.groups.len().max(group_count(rows.len())), Group::default);
+        self.groups.par_iter_mut().enumerate().for_each(|(index, group)| {
+            group.load(data, rows, &self.ids, group_range(rows.len(), index));
+            self.transition.complete(group, data, key);
+        });
+    }
+
+    fn sweep(&mut self, steps: usize, key: Key) {
+        let tempered = TemperedProduct::top(&self.transition.product);
+        self.groups.par_iter_mut().for_each(|group| self.transition.walk(group, &tempered, steps, key));
+        self.adapt(self.gain);
+    }
+
+    fn anneal(&mut self, steps: &[AnnealStep], log_weights: &mut [f64]) {
+        for &AnnealStep { from, to, key } in steps {
+            let [from, to] =
+                [from, to].map(|beta| TemperedProduct::new(&self.transition.product, &self.transition.reference, beta));
+            let gains = self.groups.par_iter_mut().flat_map_iter(|group| {
+                let gains = group.gains(&from, &to);
+                self.transition.walk(group, &to, 1, key);
+                gains
+            });
+            log_weights.iter_mut().zip(gains.collect::<Vec<_>>()).for_each(|(log_weight, gain)| *log_weight += gain);
+        }
+    }
+
+    fn log_f_change(&mut self, from: f32, to: f32) -> Vec<f64> {
+        let [from, to] =
+            [from, to].map(|beta| TemperedProduct::new(&self.transition.product, &self.transition.reference, beta));
+        self.groups.par_iter().flat_map_iter(|group| group.gains(&from, &to)).collect()
+    }
+
+    fn set_states(&mut self, states: &States) {
+        self.set_slots(&states.to_rows());
+    }
+
+    fn chains(&self) -> Array2<f32> {
+        let parts: Vec<_> = self.groups.iter().map(|group| group.rows.clone()).collect();
+        stacked(self.transition.product.layout().slots(), &parts)
+    }
+}
+
+impl Scorer for GeneralBackend {
+    fn log_f(&self) -> Vec<f64> {
+        self.groups.par_iter().flat_map_iter(|group| self.transition.product.log_f(&group.rows)).collect()
+    }
+
+    fn features(&self) -> Array2<f32> {
+        let parts: Vec<_> = self.groups.par_iter().map(|group| self.transition.product.features(&group.rows)).collect();
+        stacked(self.transition.product.feature_counts().sum(), &parts)
+    }
+}

@@ -1,0 +1,72 @@
+//! An open GPU, and its faults in words that name the cure.
+
+mod backend;
+mod learner;
+
+use contradiv_gpu::{Fault, Gpu};
+
+use self::{backend::GpuBackend, learner::GpuLearner};
+use crate::{
+    engine::backend::{Backend, Learner, UpdateOptions},
+    model::{checkpoint::LearnerState, field::factorial::Independent, product::Product},
+    support::error::{Error, ErrorKind, Result},
+};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Accelerator(Gpu);
+
+const SHRINK: &str = "use fewer experts or rows, a smaller --batch and --chains, or --device cpu";
+
+fn failure(message: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Failed, message)
+}
+
+fn explain(fault: &Fault, name: &str) -> Error {
+    match fault {
+        Fault::NoAdapter => failure(
+            "no GPU was found that offers Vulkan, Metal or DirectX 12; install its driver (on Linux, with the Vulkan \
+             loader), check any WGPU_ADAPTER_NAME, or use --device cpu",
+        ),
+        Fault::TooLarge { contents, bytes, limit } => {
+            let [size, limit] = [bytes, limit].map(|&bytes| bytes as f64 / 1e6);
+            failure(format_args!(
+                "{contents} would take an array of {size:.0} MB, and {name} allows {limit:.0} MB; {SHRINK}"
+            ))
+        }
+        Fault::OutOfMemory => failure(format_args!("{name} has too little free memory; {SHRINK}")),
+        Fault::Driver(cause) => failure(format_args!("{name} failed ({cause}); use --device cpu")),
+    }
+}
+
+impl Accelerator {
+    pub(crate) fn open() -> Result<Self> {
+        Gpu::open().map(Self).map_err(|fault| explain(&fault, "the GPU"))
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    pub(crate) fn is_software(&self) -> bool {
+        self.0.is_software()
+    }
+
+    /// Fails if any work on the device has. Whatever was read since is then worthless.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.0.fault().map_or(Ok(()), |fault| Err(explain(fault, self.name())))
+    }
+
+    pub(crate) fn backend(&self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
+        Box::new(GpuBackend::new(&self.0, product, reference))
+    }
+
+    pub(crate) fn learner(
+        &self,
+        product: &Product,
+        reference: &Independent,
+        update_options: UpdateOptions,
+        state: LearnerState,
+    ) -> Box<dyn Learner> {
+        Box::new(GpuLearner::new(GpuBackend::new(&self.0, product, reference), product, update_options, state))
+    }
+}

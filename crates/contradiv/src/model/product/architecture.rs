@@ -1,0 +1,145 @@
+//! All of a product but its parameters: its banks, its base, and where each one's numbers lie.
+
+use std::{ops::Range, sync::Arc};
+
+use super::{bank::Bank, base::Base};
+use crate::{
+    data::{geometry::GeometryNeeds, layout::Layout},
+    model::{
+        expert::{Block, BlockRole, Tail, spec::ExpertSpec},
+        families::registry::Registry,
+    },
+    support::error::{Error, Result},
+};
+
+const MOST_PARAMETERS: usize = 1 << 30;
+
+#[derive(Debug)]
+pub(crate) struct Architecture {
+    pub(super) layout: Arc<Layout>,
+    pub(super) base: Base,
+    pub(super) base_range: Range<usize>,
+    pub(super) banks: Vec<Bank>,
+    /// With names such as `experts.0.weights`.
+    blocks: Vec<(Block, Range<usize>)>,
+    projections: Vec<Projection>,
+    /// The length of the parameters and the banks' forms together.
+    pub(super) values: usize,
+}
+
+/// A block of weights and the biases that follow it: what centring works on.
+#[derive(Debug)]
+pub(crate) struct Projection {
+    pub(crate) weights: Range<usize>,
+    pub(crate) bias: Range<usize>,
+    /// Among the units of all projections.
+    pub(crate) units: Range<usize>,
+}
+
+fn build(layout: &Layout, specs: &[ExpertSpec], registry: &Registry) -> Result<Vec<Bank>> {
+    let bank = |spec: &ExpertSpec| {
+        Ok(Bank { spec: spec.clone(), expert: registry.build(spec, layout)?, parameters: 0..0, range: 0..0 })
+    };
+    let mut banks = specs.iter().map(bank).collect::<Result<Vec<_>>>()?;
+    banks.retain(|bank| bank.spec.count() > 0);
+    Ok(banks)
+}
+
+fn wants(banks: &[Bank], layout: &Layout) -> GeometryNeeds {
+    GeometryNeeds {
+        bounds: !layout.real_slots().is_empty() && banks.iter().any(|bank| bank.expert.tail() == Tail::Boxed),
+        whitening: banks.iter().any(|bank| bank.expert.capabilities().is_whitened()),
+    }
+}
+
+impl Architecture {
+    /// The geometry that a layout must be given before [`Self::new`] takes it.
+    pub(crate) fn wants(layout: &Layout, specs: &[ExpertSpec], registry: &Registry) -> Result<GeometryNeeds> {
+        Ok(wants(&build(layout, specs, registry)?, layout))
+    }
+
+    /// Whether these experts can read lines of varying length.
+    pub(crate) fn reads_lines(layout: &Layout, specs: &[ExpertSpec], registry: &Registry) -> Result<bool> {
+        Ok(build(layout, specs, registry)?.iter().all(|bank| bank.expert.capabilities().markov().is_some()))
+    }
+
+    pub(crate) fn new(layout: Arc<Layout>, specs: &[ExpertSpec], registry: &Registry) -> Result<Arc<Self>> {
+        let mut banks = build(&layout, specs, registry)?;
+        if wants(&banks, &layout) != layout.geometry() {
+            return Err(Error::options("its box or its whitening does not suit its experts"));
+        }
+        if layout.is_lines() && !Self::reads_lines(&layout, specs, registry)? {
+            return Err(Error::options("its experts cannot read lines of varying length"));
+        }
+        let (base, mut blocks, mut end) = (Base::choose(&layout, &banks)?, Vec::new(), 0usize);
+        let mut take = |length: usize| {
+            let start = end;
+            end = end.saturating_add(length);
+            start..end
+        };
+        let mut place = |prefix: &str, own: Vec<Block>| {
+            let start = take(0).start;
+            let named = |block: Block| Block { name: format!("{prefix}.{}", block.name), ..block };
+            blocks.extend(
+                own.into_iter().map(|block| (take(block.len()), named(block))).map(|(range, block)| (block, range)),
+            );
+            start..take(0).end
+        };
+        let base_range = place("base", base.blocks(&layout).into());
+        for (index, bank) in banks.iter_mut().enumerate() {
+            bank.parameters = place(&format!("experts.{index}"), bank.expert.blocks());
+        }
+        if take(0).end > MOST_PARAMETERS {
+            let message =
+                format_args!("the model would have more than {MOST_PARAMETERS} parameters; use fewer experts");
+            return Err(Error::options(message));
+        }
+        for bank in &mut banks {
+            bank.range =
+                bank.expert.capabilities().derived().map_or(bank.parameters.clone(), |derived| take(derived.length()));
+        }
+        let projections = projections(&blocks);
+        Ok(Arc::new(Self { layout, base, base_range, banks, blocks, projections, values: end }))
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The number of parameters.
+    pub(crate) fn len(&self) -> usize {
+        self.blocks.last().map_or(0, |(_, range)| range.end)
+    }
+
+    pub(crate) fn blocks(&self) -> &[(Block, Range<usize>)] {
+        &self.blocks
+    }
+
+    pub(crate) fn projections(&self) -> &[Projection] {
+        &self.projections
+    }
+
+    /// The number of parameters and of the numbers in their forms.
+    pub(crate) fn values(&self) -> usize {
+        self.values
+    }
+
+    /// How many units the projections have.
+    pub(crate) fn units(&self) -> usize {
+        self.projections.last().map_or(0, |last| last.units.end)
+    }
+}
+
+fn projections(blocks: &[(Block, Range<usize>)]) -> Vec<Projection> {
+    let mut units = 0..0;
+    let pairs = blocks.windows(2).filter_map(|pair| {
+        let [(first, weights), (second, bias)] = pair else { return None };
+        let is_pair =
+            (first.role, second.role) == (BlockRole::Weights, BlockRole::Bias) && first.shape[0] == bias.len();
+        is_pair.then(|| {
+            units = units.end..units.end + bias.len();
+            Projection { weights: weights.clone(), bias: bias.clone(), units: units.clone() }
+        })
+    });
+    pairs.collect()
+}

@@ -1,0 +1,259 @@
+//! A base and a list of banks of experts, multiplied, with all their parameters in one flat list.
+//!
+//! A gradient is found in two stages. *Sums* over rows are added up in a slice of [`Product::sums_len`] numbers, and
+//! [`Product::pull_back`] then turns them into the gradient, once.
+
+pub(crate) mod architecture;
+pub(crate) mod bank;
+pub(crate) mod base;
+pub(crate) mod tempered;
+pub(crate) mod tempered_lines;
+
+use std::{any::Any, ops::Range, sync::Arc};
+
+use contradiv_kernels::{HmmShape, Key};
+use ndarray::{Array2, ArrayView2, s};
+
+use self::{architecture::Architecture, bank::Bank, base::Base, tempered::TemperedProduct};
+use crate::{
+    data::layout::Layout,
+    model::{
+        expert::{Block, spec::ExpertSpec},
+        families::bernoulli::Bernoulli,
+        field::factorial::Independent,
+    },
+    support::random::Random,
+};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Product {
+    architecture: Arc<Architecture>,
+    /// The parameters, and then the banks' forms.
+    values: Vec<f32>,
+    base: Independent,
+}
+
+impl Architecture {
+    pub(crate) fn with_parameters(self: Arc<Self>, mut values: Vec<f32>) -> Product {
+        assert_eq!(values.len(), self.len());
+        values.resize(self.values, 0.0);
+        let mut product = Product { base: Independent::zeros(&self.layout), architecture: self, values };
+        product.prepare();
+        product
+    }
+
+    /// Starts the base at the reference, and each bank where it likes.
+    pub(crate) fn initialize(
+        self: Arc<Self>,
+        reference: &Independent,
+        examples: ArrayView2<'_, f32>,
+        key: Key,
+    ) -> Product {
+        let mut parameters = vec![0.0; self.len()];
+        self.base.initialize(&self.layout, &self.banks, reference, &mut parameters[self.base_range.clone()]);
+        for (bank, mut random) in self.banks.iter().zip(Random::for_rows(key, 0, self.banks.len())) {
+            bank.expert.initialize(&mut parameters[bank.parameters.clone()], examples, &mut random);
+        }
+        self.with_parameters(parameters)
+    }
+
+    pub(crate) fn shorten_step(&self, parameters: &mut [f32], changes: &[f32], power: f32) {
+        for Bank { expert, parameters: own, .. } in &self.banks {
+            expert.capabilities().shorten_step(&mut parameters[own.clone()], &changes[own.clone()], power);
+        }
+    }
+
+    pub(crate) fn constrain(&self, parameters: &mut [f32]) {
+        base::constrain(&self.layout, &mut parameters[self.base_range.clone()]);
+        self.banks.iter().for_each(|bank| bank.expert.constrain(&mut parameters[bank.parameters.clone()]));
+    }
+}
+
+impl Product {
+    pub(crate) fn architecture(&self) -> &Arc<Architecture> {
+        &self.architecture
+    }
+
+    pub(crate) fn layout(&self) -> &Arc<Layout> {
+        &self.architecture.layout
+    }
+
+    pub(crate) fn blocks(&self) -> &[(Block, Range<usize>)] {
+        self.architecture.blocks()
+    }
+
+    pub(crate) fn parameters(&self) -> &[f32] {
+        &self.values[..self.architecture.len()]
+    }
+
+    /// The parameters, and then the banks' forms.
+    pub(crate) fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        self.parameters().iter().all(|parameter| parameter.is_finite())
+    }
+
+    pub(crate) fn change(&mut self, change: impl FnOnce(&Architecture, &mut [f32])) {
+        change(&self.architecture, &mut self.values[..self.architecture.len()]);
+        self.prepare();
+    }
+
+    fn prepare(&mut self) {
+        let Architecture { layout, base, base_range, banks, .. } = &*self.architecture;
+        base.write(layout, &self.values[base_range.clone()], &mut self.base);
+        for (bank, derived) in banks.iter().filter_map(|bank| Some((bank, bank.expert.capabilities().derived()?))) {
+            let (parameters, own) = self.values[..bank.range.end].split_at_mut(bank.range.start);
+            derived.prepare(&parameters[bank.parameters.clone()], own);
+        }
+    }
+
+    /// Each bank with what its methods are to be given.
+    pub(crate) fn banks(&self) -> impl Iterator<Item = (&Bank, &[f32])> + Clone {
+        self.architecture.banks.iter().map(|bank| (bank, &self.values[bank.range.clone()]))
+    }
+
+    /// Each bank of hidden Markov models, with its place among the sums and its form.
+    pub(crate) fn markov_banks(&self) -> impl Iterator<Item = (HmmShape, Range<usize>, &[f32])> {
+        self.banks()
+            .filter_map(|(bank, derived)| Some((bank.expert.capabilities().markov()?, bank.range.clone(), derived)))
+    }
+
+    /// The only bank, if the real columns have no other factor.
+    pub(crate) fn lone_bank(&self) -> Option<(&Bank, &[f32])> {
+        self.banks().next().filter(|_| self.architecture.banks.len() == 1 && self.architecture.base == Base::Flat)
+    }
+
+    pub(crate) fn specs(&self) -> Vec<ExpertSpec> {
+        self.banks().map(|(bank, _)| bank.spec.clone()).collect()
+    }
+
+    /// The numbers of visible slots and hidden units, if this is an RBM whose slots are all 0 or 1. Its parameters are
+    /// then the visible biases, the weights unit by unit, and the hidden biases.
+    pub(crate) fn packed_shape(&self) -> Option<[usize; 2]> {
+        let [bank] = &self.architecture.banks[..] else { return None };
+        let hidden = (&*bank.expert as &dyn Any).downcast_ref::<Bernoulli>()?.units();
+        self.layout().is_bits().then(|| [self.layout().slots(), hidden])
+    }
+
+    pub(crate) fn is_binary_rbm(&self) -> bool {
+        self.packed_shape().is_some() && self.layout().is_binary()
+    }
+
+    pub(crate) fn base(&self) -> &Independent {
+        &self.base
+    }
+
+    /// The work of evaluating the product at one row, in rough processor cycles.
+    pub(crate) fn row_work(&self) -> f64 {
+        let units = self.layout().slots() + self.feature_counts().sum::<usize>();
+        let recursions = self.markov_banks().map(|(shape, ..)| 200 + shape.lengths()[1]).sum::<usize>();
+        200.0 + 4.0 * units as f64 + self.architecture.len() as f64 / 12.0 + self.layout().cells() * recursions as f64
+    }
+
+    /// The work of a Gibbs sweep at one position of a line.
+    pub(crate) fn sweep_work(&self) -> f64 {
+        let bank = |shape: HmmShape| 400 + shape.lengths()[1] + shape.lengths()[2] / 5;
+        (300 + self.markov_banks().map(|(shape, ..)| bank(shape)).sum::<usize>()) as f64
+    }
+
+    /// How many rows to put in a backend at once: enough for every core, in a few megabytes.
+    pub(crate) fn rows_at_once(&self) -> usize {
+        let width = self.layout().slots() + self.feature_counts().sum::<usize>();
+        ((1 << 21) / width).clamp(128, 2048)
+    }
+
+    /// The unnormalised log density of each row.
+    pub(crate) fn log_f(&self, rows: &Array2<f32>) -> Vec<f64> {
+        TemperedProduct::top(self).log_f(rows)
+    }
+
+    pub(crate) fn sums_len(&self) -> usize {
+        self.values.len()
+    }
+
+    /// Adds the sums for the weighted rows' gradients of [`Self::log_f`].
+    pub(crate) fn add_sums(&self, rows: ArrayView2<'_, f32>, weights: &[f32], sums: &mut [f32]) {
+        self.add_base_sums(rows, None, weights, sums);
+        for (bank, derived) in self.banks() {
+            bank.expert.add_gradient(derived, rows, weights, &mut sums[bank.range.clone()]);
+        }
+    }
+
+    /// The first sums, one for each slot, are those of the slots themselves.
+    pub(crate) fn add_base_sums(
+        &self,
+        rows: ArrayView2<'_, f32>,
+        squares: Option<ArrayView2<'_, f32>>,
+        weights: &[f32],
+        sums: &mut [f32],
+    ) {
+        let Architecture { layout, base, base_range, .. } = &*self.architecture;
+        base.add_sums(layout, rows, squares, weights, &mut sums[base_range.clone()]);
+    }
+
+    /// The gradient in the parameters, which is left at the start of `sums`.
+    pub(crate) fn pull_back<'a>(&self, sums: &'a mut [f32]) -> &'a mut [f32] {
+        let Architecture { layout, base, base_range, .. } = &*self.architecture;
+        base.pull_back(layout, &self.base, &mut sums[base_range.clone()]);
+        for (bank, values) in self.banks() {
+            let Some(derived) = bank.expert.capabilities().derived() else { continue };
+            let (gradient, own) = sums[..bank.range.end].split_at_mut(bank.range.start);
+            derived.pull_back(
+                &self.values[bank.parameters.clone()],
+                values,
+                own,
+                &mut gradient[bank.parameters.clone()],
+            );
+        }
+        &mut sums[..self.architecture.len()]
+    }
+
+    /// Whether the product is one normalised density, which [`Self::maximize`] can fit.
+    pub(crate) fn can_maximize(&self) -> bool {
+        self.lone_bank().is_some_and(|(bank, _)| bank.expert.capabilities().maximizer().is_some())
+    }
+
+    /// EM's M step, from the sums over `rows` rows. The base is left constant.
+    pub(crate) fn maximize(&mut self, sums: &[f32], rows: usize) {
+        self.change(|architecture, parameters| {
+            parameters[architecture.base_range.clone()].fill(0.0);
+            for Bank { expert, parameters: own, range, .. } in &architecture.banks {
+                let maximizer = expert.capabilities().maximizer().expect("the plan has checked");
+                maximizer.maximize(&sums[range.clone()], rows, &mut parameters[own.clone()]);
+            }
+            architecture.constrain(parameters);
+        });
+    }
+
+    /// The activity of each projection's units on some rows, which is those rows' gradient in the units' biases.
+    pub(crate) fn unit_activities<'a>(&'a self, sums: &'a [f32]) -> impl Iterator<Item = f32> {
+        self.architecture.projections().iter().flat_map(|projection| &sums[projection.bias.clone()]).copied()
+    }
+
+    /// How many features each bank gives.
+    pub(crate) fn feature_counts(&self) -> impl Iterator<Item = usize> {
+        self.banks().map(|(Bank { expert, .. }, _)| match expert.capabilities().outputs() {
+            Some(outputs) => outputs.count(),
+            None => expert.hidden().map_or(0, |hidden| hidden.features()),
+        })
+    }
+
+    /// Each row's expected hidden states or filter outputs, bank after bank.
+    pub(crate) fn features(&self, rows: &Array2<f32>) -> Array2<f32> {
+        let (mut features, mut start) = (Array2::zeros((rows.nrows(), self.feature_counts().sum())), 0);
+        for ((bank, derived), count) in self.banks().zip(self.feature_counts()) {
+            let mut own = features.slice_mut(s![.., start..start + count]);
+            match (bank.expert.capabilities().outputs(), bank.expert.hidden()) {
+                (Some(outputs), _) => {
+                    own.assign(&outputs.of(&self.values[bank.parameters.clone()], derived, rows.view()))
+                }
+                (None, Some(hidden)) => hidden.expect(derived, rows.view(), own),
+                (None, None) => {}
+            }
+            start += count;
+        }
+        features
+    }
+}

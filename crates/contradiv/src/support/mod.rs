@@ -1,0 +1,14 @@
+//! Tools that know nothing of tables or models: errors, random keys, dense arrays, bits, memory, threads and ranks.
+
+pub(crate) mod atomic_file;
+pub(crate) mod busy_wait;
+pub(crate) mod dense;
+pub(crate) mod error;
+pub(crate) mod estimate;
+pub(crate) mod lbfgs;
+pub(crate) mod memory;
+pub(crate) mod numeric;
+pub(crate) mod options;
+pub(crate) mod parallel;
+pub(crate) mod random;
+pub(crate) mod ranks;

@@ -1,0 +1,29 @@
+//! The memory that a run will need.
+
+use super::{choose, options::TrainOptions, shares::ClassSplit};
+use crate::{
+    engine::sampler::chains::GROUP_ROWS,
+    model::product::architecture::Architecture,
+    support::{
+        error::{Error, Result},
+        memory,
+        parallel::MOST_SHARDS,
+    },
+};
+
+/// A generous estimate: the parameters with the optimiser's moments, gradients and the copies that saving makes, and
+/// a few numbers for each slot and unit of a batch and its chains.
+pub(super) fn require_memory(architecture: &Architecture, options: &TrainOptions, shares: &ClassSplit) -> Result<()> {
+    let data = &shares.all;
+    let batch = choose::largest_batch(options, data);
+    let (rows, slots) = (batch.saturating_add(options.chains.unwrap_or(batch)), data.layout().slots());
+    let shards = if data.layout().is_bits() { 1 } else { rows.div_ceil(GROUP_ROWS).min(MOST_SHARDS) };
+    let (parameters, batches) =
+        (architecture.values() * (44 + 4 * shards), rows.saturating_mul(slots + architecture.len() / slots));
+    let bytes = parameters.saturating_add(batches.saturating_mul(if data.layout().is_bits() { 4 } else { 16 }));
+    memory::ensure(bytes.saturating_mul(shares.parts.len())).map_err(|need| {
+        Error::options(format_args!(
+            "training cannot start: {need}; use fewer experts, or a smaller --batch and --chains"
+        ))
+    })
+}

@@ -1,0 +1,233 @@
+//! Training: from a table and options to a model, by the one loop that every method shares.
+
+mod boost;
+mod checkpointer;
+mod choose;
+mod curve;
+pub(crate) mod drive;
+mod footprint;
+mod health;
+mod job;
+pub(crate) mod options;
+mod phase;
+mod portion;
+mod remarks;
+mod resumed;
+mod run;
+mod search;
+mod shares;
+mod start;
+pub(crate) mod trainer;
+mod training_data;
+
+use std::{borrow::Cow, path::Path, time::Instant};
+
+use self::{
+    checkpointer::Checkpointer,
+    drive::{Request, Stop, Trained, announce, conclude, diverged, drive},
+    job::Job,
+    options::TrainOptions,
+    search::{held_out::is_worth_a_search, runner::Halt, search},
+    shares::ClassSplit,
+    start::Start,
+    training_data::TrainingData,
+};
+use crate::{
+    data::{
+        dataset::Dataset,
+        geometry::GeometryNeeds,
+        recode::Soft,
+        schema::Schema,
+        table::{Table, TableKind},
+        weights::without_weightless,
+    },
+    engine::context::Context,
+    model::{
+        Model,
+        checkpoint::CheckpointState,
+        file,
+        product::architecture::Architecture,
+        settings::{Method, Settings},
+    },
+    support::{
+        atomic_file::check_writable,
+        error::{Error, Result},
+    },
+};
+
+/// How often a run starts again at a lower rate, if the rate was not the user's.
+const MOST_RETREATS: usize = 3;
+
+/// Fits a product of experts to the rows of a table.
+///
+/// A run that stops early still gives its model, and leaves a checkpoint if it was given a place for one. A run that
+/// ruins its model fails with [`ErrorKind::Diverged`](crate::ErrorKind::Diverged). A table that is given, and not lent, is freed
+/// before the updates begin.
+pub fn train<'a>(
+    table: impl Into<Cow<'a, Table>>,
+    options: &TrainOptions,
+    context: &mut Context<'_>,
+) -> Result<Trained> {
+    let table = table.into();
+    context.run(|context| start_or_resume(table, Request { options, started: Instant::now() }, context))
+}
+
+fn start_or_resume(table: Cow<'_, Table>, request: Request<'_>, context: &mut Context<'_>) -> Result<Trained> {
+    let (checkpoint, resumes) = (request.options.checkpoint.as_deref(), request.options.resume.unwrap_or(false));
+    checkpoint.filter(|_| context.ranks.is_first()).map(check_writable).transpose()?;
+    let existing = checkpoint.filter(|path| path.exists());
+    if resumes && !context.ranks.are_alike(existing.is_some().into()) {
+        return Err(Error::options("only some ranks can see the checkpoint; put it on a shared file system"));
+    }
+    match (resumes, existing) {
+        (true, Some(path)) => return resume(table, path, request, context),
+        (true, None) => context.note("there is no checkpoint to resume, so training starts from the beginning"),
+        (false, Some(path)) => {
+            context.warn(format!("{} will be replaced; --resume would go on from it", path.display()))
+        }
+        (false, None) => {}
+    }
+    start(table, None, request, context)
+}
+
+/// The table as training reads it, its schema, and its rows.
+fn read<'a>(
+    table: Cow<'a, Table>,
+    options: &TrainOptions,
+    context: &mut Context<'_>,
+) -> Result<(Cow<'a, Table>, Schema, Dataset)> {
+    let (columns, registry) =
+        (options.columns.clone().unwrap_or_default(), options.registry.clone().unwrap_or_default());
+    let weights = columns.weights.as_ref().map(|name| table.find(name, "--weights")).transpose()?;
+    // Returns are taken between neighbouring rows, so those must all stay until then.
+    let mut table = if columns.returns.is_none() { without_weightless(table, weights)? } else { table };
+    if table.kind == TableKind::Lines
+        && !Architecture::reads_lines(
+            &Schema::infer(&table, &Default::default())?.layout(),
+            &options.experts,
+            &registry,
+        )?
+    {
+        context.note("only hmm experts read lines of any length, so each position becomes a column");
+        table = Cow::Owned(table.by_position()?);
+    }
+    let schema = Schema::infer(&table, &columns)?;
+    let data = Dataset::weighted(&table, &schema, Soft::Keep, context.chosen_seed())?;
+    if !context.ranks.is_alone() && !context.ranks.are_alike(data.fingerprint() ^ context.chosen_seed()) {
+        return Err(
+            table.error("the ranks have different rows or seeds; give each the same, and it will keep only its share")
+        );
+    }
+    Ok((table, schema, data))
+}
+
+/// `earlier` is what a checkpoint of the search knew.
+fn start(
+    table: Cow<'_, Table>,
+    earlier: Option<CheckpointState>,
+    request: Request<'_>,
+    context: &mut Context<'_>,
+) -> Result<Trained> {
+    let (given, seed) = (request.options, context.chosen_seed());
+    let ((table, mut schema, mut data), registry) =
+        (read(table, given, context)?, given.registry.clone().unwrap_or_default());
+    remarks::describe(&schema, &data, context);
+    let (options, length, best_trial) = match is_worth_a_search(given, &data, &registry) {
+        false => (Cow::Borrowed(given), choose::length(given), None),
+        true => match search(&table, &schema, &data, earlier, request, context) {
+            Ok((chosen, length, best_trial)) => (Cow::Owned(chosen), length, best_trial),
+            Err(Halt::Failed(error)) => return Err(error),
+            Err(Halt::Stopped(model, stop)) => return Ok(Trained { model: *model, stop, valid: None }),
+        },
+    };
+    let wants = Architecture::wants(data.layout(), &options.experts, &registry)?;
+    if wants != GeometryNeeds::default() {
+        let said = schema.remarks();
+        data = schema.fit_geometry(data, wants).map_err(|cause| table.error(cause))?;
+        schema.remarks().iter().filter(|remark| !said.contains(remark)).for_each(|remark| context.note(remark));
+    }
+
+    let (shares, valid) = (ClassSplit::new(data, &schema, &table, seed)?, options.valid_rows(&schema, context)?);
+    let (typical, experts) = (shares.typical(), choose::experts(&options, &shares.parts[shares.typical()].0));
+    let architecture = Architecture::new(shares.all.layout().clone(), &experts, &registry)?;
+    footprint::require_memory(&architecture, &options, &shares)?;
+    let mut starts: Vec<Start> =
+        shares.parts.iter().map(|(data, _)| Start::new(data, architecture.clone(), seed)).collect();
+    if options.starts_wide {
+        starts.iter_mut().for_each(|start| start.widen(seed));
+    }
+    let (settings, _) = choose::settings(&options, experts, &starts[typical].product, &shares, length, seed)?;
+    remarks::remark(&starts[typical], &schema, &settings, context);
+    let training = TrainingData::new(schema, shares, valid, given, &context.ranks);
+    drop(table);
+
+    // With rows of its own to score, the search has trained on all the others, and may have made this very run.
+    if let Some(model) = best_trial.filter(|model| training.valid.is_some() && model.history[0].settings == settings) {
+        announce(&training, &settings, context);
+        return conclude(model, Stop::Finished, &training, context);
+    }
+    drive_or_retreat(&training, &starts, settings, request, context)
+}
+
+fn drive_or_retreat(
+    training: &TrainingData,
+    starts: &[Start],
+    mut settings: Settings,
+    request: Request<'_>,
+    context: &mut Context<'_>,
+) -> Result<Trained> {
+    let mut checkpointer = Checkpointer::new(request.options, &training.ranks, None);
+    let mut retreats = if request.options.rate.is_none() && settings.method != Method::Em { MOST_RETREATS } else { 0 };
+    loop {
+        let ruin =
+            match drive(Job::start(training, starts, settings.clone(), context)?, &mut checkpointer, request, context)?
+            {
+                Ok(trained) => return Ok(trained),
+                Err(ruin) => ruin,
+            };
+        if retreats == 0 {
+            if training.ranks.any(checkpointer.kept().is_none()) {
+                checkpointer.keep_if_sound(&Job::start(training, starts, settings.clone(), context)?)?;
+            }
+            return Err(diverged(&ruin, &settings, &checkpointer));
+        }
+        // From the beginning, so that the printed options still repeat the run.
+        context.warn(format!("the model diverged: {ruin}; starting again at a quarter of the rate"));
+        (settings.rate, retreats) = (choose::two_digits(settings.rate / 4.0), retreats - 1);
+    }
+}
+
+fn resume(table: Cow<'_, Table>, path: &Path, request: Request<'_>, context: &mut Context<'_>) -> Result<Trained> {
+    let options = request.options;
+    let (Model { schema, members, history, curve, .. }, checkpoint_state) =
+        file::load(path, &options.registry.clone().unwrap_or_default())?;
+    let (Some(checkpoint_state), Some(stage)) = (checkpoint_state, history.last()) else {
+        return Err(Error::input(path.display(), "it is a finished model, not a checkpoint; move it out of the way"));
+    };
+    if checkpoint_state.trials.is_some() {
+        context.seed_unless_given(stage.settings.seed);
+        return start(table, Some(checkpoint_state), request, context);
+    }
+    let (settings, done) = (resumed::settings(options, &stage.settings, context.given_seed())?, stage.updates);
+    let data = Dataset::weighted(&table, &schema, Soft::Keep, settings.seed)?;
+    if data.fingerprint() != checkpoint_state.data {
+        let path = path.display();
+        return Err(table.error(format_args!("these are not the rows that {path} was trained on; leave out --resume")));
+    }
+    remarks::describe(&schema, &data, context);
+    let (shares, valid) =
+        (ClassSplit::new(data, &schema, &table, settings.seed)?, options.valid_rows(&schema, context)?);
+    if members.iter().zip(&shares.parts).any(|(member, (data, _))| member.updates > settings.updates(data.len())) {
+        return Err(Error::options(format_args!(
+            "the checkpoint is at update {done}, past the end of that run; raise --epochs"
+        )));
+    }
+    let training = TrainingData::new(schema, shares, valid, options, &context.ranks);
+    drop(table);
+
+    let members = members.into_iter().zip(checkpoint_state.learners).collect();
+    let job = Job::resume(&training, members, history, curve, settings.clone(), context)?;
+    context.note(format!("resuming from update {done} of {}", job.planned()));
+    let mut checkpointer = Checkpointer::new(options, &training.ranks, Some(done));
+    drive(job, &mut checkpointer, request, context)?.map_err(|ruin| diverged(&ruin, &settings, &checkpointer))
+}

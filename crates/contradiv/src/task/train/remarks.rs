@@ -1,0 +1,49 @@
+//! What a user is told of the rows, and might not expect of a run.
+
+use super::start::Start;
+use crate::{
+    data::{dataset::Dataset, schema::Schema},
+    engine::context::Context,
+    model::{expert::capabilities::Capabilities, settings::Settings},
+    support::{
+        error::{counted, quoted},
+        numeric::quantile,
+    },
+};
+
+/// Widths are held to a hundredth of a column's standard deviation, which is too coarse for a middle half this narrow.
+const NARROW_MIDDLE: f32 = 0.02;
+
+pub(super) fn describe(schema: &Schema, data: &Dataset, context: &mut Context<'_>) {
+    let gaps = match data.rows_with_missing_cells() {
+        0 => String::new(),
+        count => format!(" ({count} with missing cells)"),
+    };
+    context.note(format!("{}{gaps}; columns: {}", counted(data.len(), "row"), schema.summary()));
+    schema.remarks().into_iter().for_each(|remark| context.note(remark));
+}
+
+pub(super) fn remark(start: &Start, schema: &Schema, settings: &Settings, context: &mut Context<'_>) {
+    let (product, layout) = (&start.product, start.product.layout());
+    let all = |holds: fn(&dyn Capabilities) -> bool| {
+        product.banks().count() > 0 && product.banks().all(|(bank, _)| holds(bank.expert.capabilities()))
+    };
+    if !layout.is_real() && all(|bank| bank.is_real_only()) {
+        context.note("these experts see only the real columns; add bernoulli experts to join the others to them");
+    }
+    if settings.epochs == 0 && all(|bank| bank.starts_fitted()) {
+        context.note("the fit has a closed form, so it needs no updates");
+    }
+    let columns = schema.free_columns().zip(layout.columns()).filter(|(_, (support, _))| support.states().is_none());
+    let mut swamped = columns.filter(|(_, (_, slots))| {
+        let [low, high] = [0.25, 0.75].map(|share| quantile(start.examples.column(slots.start), share));
+        low < high && high - low < NARROW_MIDDLE
+    });
+    if let Some(((_, column), _)) = swamped.next() {
+        context.warn(format!(
+            "a few extreme values set the scale of column {}, so the model will blur its usual ones; correct or remove \
+             them, or take logarithms",
+            quoted(&column.name)
+        ));
+    }
+}

@@ -1,0 +1,46 @@
+//! What may change when a run goes on from a checkpoint.
+
+use super::{choose::refuse_unused, options::TrainOptions};
+use crate::{
+    data::options::ColumnOptions,
+    model::settings::Settings,
+    support::error::{Error, Result},
+};
+
+/// A checkpoint's settings, with the changes that leave its chains and its place in the data meaningful.
+pub(super) fn settings(options: &TrainOptions, saved: &Settings, seed: Option<u64>) -> Result<Settings> {
+    fn differs<T: PartialEq>(given: Option<T>, saved: T) -> bool {
+        given.is_some_and(|given| given != saved)
+    }
+    let columns = options.columns.as_ref().map(ColumnOptions::typed).filter(|typed| !typed.is_empty());
+    let fixed = [
+        ("--experts", !options.experts.is_empty() && options.experts != saved.experts),
+        ("--method", differs(options.method, saved.method)),
+        ("--sampler", differs(options.sampler, saved.sampler)),
+        ("--batch", differs(options.batch, saved.batch)),
+        ("--chains", differs(options.chains, saved.chains)),
+        ("--optimizer", differs(options.optimizer, saved.optimizer)),
+        ("--no-centering", differs(options.centering, saved.centering)),
+        ("--seed", differs(seed, saved.seed)),
+        ("an option for the columns", differs(columns.as_ref(), &saved.column_options)),
+    ];
+    if let Some((name, _)) = fixed.into_iter().find(|(_, differs)| *differs) {
+        let saved = saved.options().join(" ");
+        return Err(Error::options(format_args!(
+            "{name} differs from the checkpoint's run ({saved}); leave it out, or leave out --resume to start again"
+        )));
+    }
+    let settings = Settings {
+        steps: options.steps.unwrap_or(saved.steps),
+        epochs: options.epochs.unwrap_or(saved.epochs),
+        rate: options.rate.unwrap_or(saved.rate),
+        schedule: options.schedule.unwrap_or(saved.schedule),
+        l1: options.l1.unwrap_or(saved.l1),
+        l2: options.l2.unwrap_or(saved.l2),
+        sparsity: options.sparsity.unwrap_or(saved.sparsity),
+        precision: options.precision.unwrap_or(saved.precision),
+        ..saved.clone()
+    };
+    settings.check()?;
+    refuse_unused(options, &settings).map(|()| settings)
+}

@@ -1,0 +1,53 @@
+//! Whether to search at all, and which rows the trials are scored on.
+
+use crate::{
+    data::{dataset::Dataset, recode::Soft, schema::Schema, split::SplitRule, table::Table},
+    engine::context::Context,
+    model::{expert::spec::ExpertSpec, families::registry::Registry, settings::Method},
+    support::error::{Result, counted},
+    task::train::options::TrainOptions,
+};
+
+const FEWEST_ROWS_TO_SEARCH: usize = 12;
+
+/// Classes have their own defaults, boosting holds rows out itself, and one likelihood of lines costs as much as a run.
+pub(crate) fn is_worth_a_search(options: &TrainOptions, data: &Dataset, registry: &Registry) -> bool {
+    let is_settled = |spec: &ExpertSpec| {
+        spec.count() == 0 || registry.build(spec, data.layout()).is_ok_and(|bank| bank.capabilities().starts_fitted())
+    };
+    let has_nothing_open = matches!(&options.experts[..], [spec] if is_settled(spec));
+    options.epochs.is_none()
+        && options.method != Some(Method::Boost)
+        && !has_nothing_open
+        && data.labels().is_none()
+        && !data.layout().is_lines()
+        && data.len() >= FEWEST_ROWS_TO_SEARCH
+}
+
+/// The rows that a search trains on, and those that it scores.
+pub(super) fn hold_out(
+    table: &Table,
+    schema: &Schema,
+    data: &Dataset,
+    options: &TrainOptions,
+    context: &mut Context<'_>,
+) -> Result<[Dataset; 2]> {
+    if let Some(valid) = options.valid_rows(schema, context)? {
+        context.note(format!("choosing settings on the {} of --valid", counted(valid.len(), "row")));
+        return Ok([data.clone(), valid]);
+    }
+    let (table, share) = (schema.weighted_rows(table)?, (300.0 / data.len() as f64).clamp(0.125, 1.0 / 3.0));
+    let seed = context.chosen_seed();
+    let divide = |rule: SplitRule| rule.divide(&table, schema, share, seed).map(|rows| (rule, rows));
+    let ([rows, held_out], rule) = match divide(SplitRule::suiting(&table, schema))
+        .ok()
+        .filter(|(_, [rows, held_out])| (2..rows.len()).contains(&held_out.len()))
+    {
+        Some((rule, rows)) => (rows, rule),
+        None => divide(SplitRule::Random).map(|(rule, rows)| (rows, rule))?,
+    };
+    context.note(format!("choosing settings on {}, held out by the rule {rule}", counted(held_out.len(), "row")));
+    let drawn =
+        if data.is_soft() { Dataset::new(&table, schema, Soft::Draw, context.chosen_seed())? } else { data.clone() };
+    Ok([data.select(&rows, schema), drawn.select(&held_out, schema)])
+}
