@@ -3,7 +3,7 @@
 use super::{cell::Cell, matrix::CompactMatrix, table::Table, words::Words};
 use crate::support::{
     error::{Error, Result},
-    memory::Growth,
+    memory::GrowthGuard,
 };
 
 /// A column holds numbers until it is given its first text.
@@ -13,7 +13,7 @@ pub(crate) struct Builder {
     words: Vec<Option<Box<Words>>>,
     row: Vec<f64>,
     word_bytes: usize,
-    growth: Growth,
+    growth: GrowthGuard,
 }
 
 impl Builder {
@@ -25,7 +25,7 @@ impl Builder {
             words: vec![None; width],
             row: vec![0.0; width],
             word_bytes: 0,
-            growth: Growth::default(),
+            growth: GrowthGuard::default(),
         }
     }
 

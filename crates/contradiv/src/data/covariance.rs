@@ -4,12 +4,13 @@ use contradiv_kernels::linalg::{Cholesky, add_gram};
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use super::dataset::Dataset;
-use crate::support::dense::{as_rows, flat, flat_mut, rows_of};
+use crate::support::{
+    budgets::COVARIANCE_EM_MULTIPLICATIONS,
+    dense::{as_rows, flat, flat_mut, rows_of},
+};
 
 const ROWS_AT_ONCE: usize = 1024;
 const MOST_ROUNDS: usize = 100;
-/// What EM may cost, in multiplications: a few seconds.
-const EM_WORK: f64 = 2e10;
 /// EM stops when no entry moves by more. Slots have variances near 1.
 const SETTLED: f64 = 1e-7;
 /// Keeps a covariance invertible.
@@ -67,7 +68,7 @@ impl Gaussian {
         let (complete, gappy) = (products(data, &data.complete_rows(), |_, _| ()), data.gappy_rows());
         let mut fit = Self::from_products(&complete + &products(data, gappy, at_the_mean));
         let reals = fit.mean.len();
-        let rounds = EM_WORK / ((reals * reals + 2000) * (gappy.len() + reals)) as f64;
+        let rounds = COVARIANCE_EM_MULTIPLICATIONS / ((reals * reals + 2000) * (gappy.len() + reals)) as f64;
         for _ in (0..MOST_ROUNDS.min(1 + rounds as usize)).take_while(|_| !gappy.is_empty()) {
             let Some(factor) = Cholesky::new(flat((&fit.covariance + RIDGE * Array2::eye(reals)).view())) else {
                 break;

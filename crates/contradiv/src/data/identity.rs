@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use super::{cell::Cell, table::Table};
-use crate::support::error::{Error, Result, quoted};
+use crate::support::{
+    budgets::ROW_IDENTITY_COMPARISONS,
+    error::{Error, Result, quoted},
+};
 
-/// Every pair of rows is compared, so the work is limited: to a few minutes.
-const MOST_COMPARISONS: f64 = 1e13;
 const LANES: usize = 32;
 
 /// Rows as bytes that are equal where their cells are.
@@ -25,7 +26,7 @@ impl RowIdentity {
             return Err(Error::options(format_args!("an identity of {identity} is no share of the columns; try 0.8")));
         }
         let (rows, stride) = (table.height(), columns.len().next_multiple_of(LANES));
-        if (rows as f64).powi(2) * stride as f64 > MOST_COMPARISONS {
+        if (rows as f64).powi(2) * stride as f64 > ROW_IDENTITY_COMPARISONS {
             return Err(table.error(format_args!("its {rows} rows are too many to compare in pairs; thin them first")));
         }
         let mut symbols = vec![0; rows * stride];

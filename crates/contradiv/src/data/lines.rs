@@ -64,7 +64,7 @@ impl Table {
                 "it has a line of {width} symbols, and only hmm experts take more than {MOST_POSITIONS}; use those"
             )));
         }
-        memory::ensure(8 * width * self.height())
+        memory::check_available(8 * width * self.height())
             .map_err(|need| self.error(format_args!("{need}; use hmm experts")))?;
         let mut builder = Builder::new(&self.source, width);
         for row in 0..self.height() {
@@ -124,7 +124,7 @@ impl Schema {
         let known = self.symbols().iter().zip(1..).filter_map(|(text, code)| Some((text.chars().next()?, code.into())));
         let numbers: HashMap<char, f64, foldhash::fast::RandomState> = hidden.chain(known).collect();
         let lengths = || (0..table.height()).map(|row| table.line(row).chars().count());
-        memory::ensure(32 * lengths().sum::<usize>())
+        memory::check_available(32 * lengths().sum::<usize>())
             .map_err(|need| table.error(format_args!("{need}; use less text")))?;
         let mut codes = CompactMatrix::from_entries(0, lengths().max().unwrap_or(0), Vec::new());
         for row in 0..table.height() {

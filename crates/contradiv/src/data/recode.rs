@@ -14,7 +14,7 @@ use super::{
 };
 use crate::support::{
     error::{Error, Result},
-    memory::Growth,
+    memory::GrowthGuard,
     random::{Purpose, Random},
 };
 
@@ -58,7 +58,8 @@ pub(super) fn recode(table: &Table, schema: &Schema, soft: Soft, seed: u64) -> R
         .filter(|(coder, _)| is_plain(coder))
         .for_each(|(coder, column)| plain_at[coder.source] = Some(column));
 
-    let (mut matrix, mut growth, mut codes) = (table.numbers.empty_like(coders.len()), Growth::default(), Vec::new());
+    let (mut matrix, mut growth, mut codes) =
+        (table.numbers.empty_like(coders.len()), GrowthGuard::default(), Vec::new());
     for row in 0..table.height() {
         codes.clear();
         table

@@ -138,7 +138,7 @@ fn without_means(table: &Table, columns: &[usize]) -> Result<Table> {
 /// The table after `rewrite` has set the given columns of each row to numbers.
 fn rewritten(table: &Table, columns: &[usize], rewrite: impl Fn(usize, &mut [f64]) -> Result<()>) -> Result<Table> {
     let bytes = table.height().saturating_mul(table.width() * size_of::<f64>());
-    memory::ensure(bytes).map_err(|need| table.error(format_args!("{need}; use fewer rows")))?;
+    memory::check_available(bytes).map_err(|need| table.error(format_args!("{need}; use fewer rows")))?;
     let (mut numbers, mut values) = (CompactMatrix::dense(table.width()), vec![0.0; table.width()]);
     for row in 0..table.height() {
         table.numbers.read_row(row, &mut values);

@@ -3,7 +3,7 @@
 use super::{limits::check_shape, source::Source};
 use crate::{
     data::{matrix::CompactMatrix, table::Table},
-    support::{error::Result, memory::Growth},
+    support::{error::Result, memory::GrowthGuard},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,7 +70,7 @@ pub(super) fn read(source: &mut Source<'_>, header: &ArrayHeader) -> Result<Tabl
     let ArrayHeader { element, shape, column_major } = header;
     let (height, width) = flatten(source, shape)?;
     let (row_shape, row_bytes) = (&shape[1..], width * element.bytes);
-    let mut growth = Growth::default();
+    let mut growth = GrowthGuard::default();
     let short = |source: &Source<'_>| {
         source.error(format_args!("it ends before its {height} rows do; copy or download it again"))
     };

@@ -30,6 +30,6 @@ pub(super) fn check_shape(source: &str, height: usize, width: usize) -> Result<(
 /// A sparse file can claim any number of empty rows for free, and each still takes memory in training.
 pub(super) fn check_sparse_height(source: &str, height: usize) -> Result<()> {
     const ROW_BYTES: usize = 40;
-    memory::ensure(height.saturating_mul(ROW_BYTES))
+    memory::check_available(height.saturating_mul(ROW_BYTES))
         .map_err(|need| Error::input(source, format_args!("{need}; use fewer rows")))
 }

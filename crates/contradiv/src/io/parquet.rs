@@ -65,7 +65,7 @@ fn decode(name: &str, bytes: Vec<u8>, context: &mut Context<'_>) -> Result<Table
         metadata.row_groups().iter().fold(0usize, |rows, group| rows.saturating_add(group.num_rows() as usize));
     check_shape(name, height, fields.len())?;
     let largest_group = metadata.row_groups().iter().map(|group| group.total_byte_size() as usize).max().unwrap_or(0);
-    memory::ensure(largest_group)
+    memory::check_available(largest_group)
         .map_err(|need| Error::input(name, format_args!("{need}; save it in smaller row groups")))?;
 
     let is_time =

@@ -70,7 +70,8 @@ fn decode(source: &mut Source<'_>) -> Result<Picture> {
     decoder.set_transformations(Transformations::EXPAND);
     let mut reader = decoder.read_info().map_err(damaged)?;
     let size = reader.output_buffer_size().unwrap_or(usize::MAX);
-    memory::ensure(size.saturating_mul(9)).map_err(|need| source.error(format_args!("{need}; shrink the picture")))?;
+    memory::check_available(size.saturating_mul(9))
+        .map_err(|need| source.error(format_args!("{need}; shrink the picture")))?;
     let mut samples = vec![0; size];
     let frame = reader.next_frame(&mut samples).map_err(damaged)?;
     let (channels, depth) = (frame.color_type.samples(), if frame.bit_depth == BitDepth::Sixteen { 2 } else { 1 });

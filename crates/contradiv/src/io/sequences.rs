@@ -44,7 +44,8 @@ pub(super) fn sized_builder(name: &str, height: usize, width: usize) -> Result<B
         ));
     }
     let bytes = width.saturating_mul(height.saturating_mul(8).saturating_add(400));
-    memory::ensure(bytes).map_err(|need| Error::input(name, format_args!("{need}; use fewer or shorter sequences")))?;
+    memory::check_available(bytes)
+        .map_err(|need| Error::input(name, format_args!("{need}; use fewer or shorter sequences")))?;
     Ok(Builder::new(name, width))
 }
 

@@ -11,7 +11,7 @@ use flate2::bufread::MultiGzDecoder;
 use super::limits::MOST_FILE_BYTES;
 use crate::support::{
     error::{Error, Result},
-    memory::Growth,
+    memory::GrowthGuard,
 };
 
 const BUFFER_BYTES: usize = 1 << 16;
@@ -61,7 +61,7 @@ impl<'a> Source<'a> {
     /// Up to `count` bytes. Memory grows with what arrives, not with what a header claimed.
     pub(super) fn read_up_to(&mut self, count: usize, bytes: &mut Vec<u8>) -> Result<()> {
         const PIECE: usize = 8 << 20;
-        let mut growth = Growth::default();
+        let mut growth = GrowthGuard::default();
         bytes.clear();
         loop {
             let mut piece = (&mut self.reader).take(PIECE.min(count - bytes.len()) as u64);

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::support::{
     error::{Error, Result},
-    memory::Growth,
+    memory::GrowthGuard,
 };
 
 /// The lines of a text file, for a reader that keeps what it reads.
@@ -20,13 +20,13 @@ pub(super) struct TextLines<'a> {
     line: Vec<u8>,
     number: usize,
     bytes: usize,
-    growth: Growth,
+    growth: GrowthGuard,
 }
 
 impl<'a> TextLines<'a> {
     pub(super) fn new(source: &'a mut Source<'_>) -> Self {
         let text = Box::new(BufReader::with_capacity(1 << 16, plain_lines(&mut source.reader)));
-        Self { name: &source.name, text, line: Vec::new(), number: 0, bytes: 0, growth: Growth::default() }
+        Self { name: &source.name, text, line: Vec::new(), number: 0, bytes: 0, growth: GrowthGuard::default() }
     }
 
     /// The next line's number, and the line without its end.

@@ -12,13 +12,13 @@ use std::{
 };
 
 /// A thread that has found no work for this long goes back to sleep.
-const PATIENCE: Duration = Duration::from_millis(1);
+const LONGEST_SPIN: Duration = Duration::from_millis(1);
 /// Waking threads that find nothing to do is not tried more often than this.
-const REST: Duration = Duration::from_millis(20);
+const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub(crate) struct BusyWait {
-    watching: Arc<AtomicUsize>,
+    spinning: Arc<AtomicUsize>,
     last_call: Option<Instant>,
 }
 
@@ -27,25 +27,25 @@ impl BusyWait {
     /// their cores.
     pub(crate) fn keep(&mut self) {
         let (caller, others) = (rayon::current_thread_index(), rayon::current_num_threads() - 1);
-        let is_resting = || self.last_call.is_some_and(|call| call.elapsed() < REST);
-        if caller.is_none() || others == 0 || self.watching.load(Relaxed) > 0 || is_resting() {
+        let is_too_soon = || self.last_call.is_some_and(|call| call.elapsed() < RETRY_INTERVAL);
+        if caller.is_none() || others == 0 || self.spinning.load(Relaxed) > 0 || is_too_soon() {
             return;
         }
         self.last_call = Some(Instant::now());
-        self.watching.store(others, Relaxed);
-        let watching = self.watching.clone();
+        self.spinning.store(others, Relaxed);
+        let spinning = self.spinning.clone();
         rayon::spawn_broadcast(move |thread| {
             if Some(thread.index()) == caller {
                 return;
             }
             let mut last_work = Instant::now();
-            while last_work.elapsed() < PATIENCE {
+            while last_work.elapsed() < LONGEST_SPIN {
                 match rayon::yield_now() {
                     Some(rayon::Yield::Executed) => last_work = Instant::now(),
                     _ => std::thread::yield_now(),
                 }
             }
-            watching.fetch_sub(1, Relaxed);
+            spinning.fetch_sub(1, Relaxed);
         });
     }
 }

@@ -33,8 +33,8 @@ impl Scratch {
         Self::filled((rows, columns), |values| values.resize(rows * columns, value))
     }
 
-    pub(crate) fn repeat(rows: usize, line: &[f32]) -> Self {
-        Self::filled((rows, line.len()), |values| (0..rows).for_each(|_| values.extend_from_slice(line)))
+    pub(crate) fn repeat(rows: usize, row: &[f32]) -> Self {
+        Self::filled((rows, row.len()), |values| (0..rows).for_each(|_| values.extend_from_slice(row)))
     }
 
     pub(crate) fn copy(rows: ArrayView2<'_, f32>) -> Self {

@@ -6,7 +6,7 @@ use sysinfo::{MemoryRefreshKind, System};
 const SMALL: usize = 32 << 20;
 
 /// Fails, with the start of a message, if `bytes` more would pass the machine's, container's or process's limit.
-pub(crate) fn ensure(bytes: usize) -> Result<(), String> {
+pub(crate) fn check_available(bytes: usize) -> Result<(), String> {
     if bytes < SMALL {
         return Ok(());
     }
@@ -25,18 +25,18 @@ pub(crate) fn ensure(bytes: usize) -> Result<(), String> {
     }
 }
 
-/// Watches something that grows to an unknown size.
+/// Checks the memory again and again for something that grows to an unknown size.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Growth {
-    cleared: usize,
+pub(crate) struct GrowthGuard {
+    checked_bytes: usize,
 }
 
-impl Growth {
+impl GrowthGuard {
     /// Fails if what now takes `bytes` has no room to go on growing, and then to be copied.
     pub(crate) fn check(&mut self, bytes: usize) -> Result<(), String> {
-        if bytes > self.cleared.max(SMALL) {
-            ensure(2 * bytes).map_err(|need| format!("{need}; use fewer rows, or a machine with more"))?;
-            self.cleared = bytes + bytes / 4;
+        if bytes > self.checked_bytes.max(SMALL) {
+            check_available(2 * bytes).map_err(|need| format!("{need}; use fewer rows, or a machine with more"))?;
+            self.checked_bytes = bytes + bytes / 4;
         }
         Ok(())
     }

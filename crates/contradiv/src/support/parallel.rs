@@ -15,18 +15,18 @@ pub(crate) fn even_range(count: usize, parts: usize, part: usize) -> Range<usize
 }
 
 /// A parallel sum has at most this many parts, each with memory of its own.
-pub(crate) const MOST_SHARDS: usize = 16;
+pub(crate) const MOST_PARTS: usize = 16;
 
 /// Adds to `total` what `add` gives for each of `items` items, in parallel but grouped the same way on any machine.
 pub(crate) fn add_in_parallel(items: usize, total: &mut [f32], add: impl Fn(usize, &mut [f32]) + Sync) {
     if items == 1 {
         return add(0, total);
     }
-    let shards: Vec<_> = even_ranges(items, items.min(MOST_SHARDS)).collect();
+    let ranges: Vec<_> = even_ranges(items, items.min(MOST_PARTS)).collect();
     let length = total.len();
-    let sums = shards.into_par_iter().map(|shard| {
+    let sums = ranges.into_par_iter().map(|range| {
         let mut sum = vec![0.0; length];
-        shard.for_each(|item| add(item, &mut sum));
+        range.for_each(|item| add(item, &mut sum));
         sum
     });
     for sum in sums.collect::<Vec<_>>() {

@@ -18,7 +18,7 @@ pub(crate) enum Purpose {
     Update = 4,
     Health = 5,
     Partition = 6,
-    RowCompleter = 7,
+    Completion = 7,
     Sample = 8,
     Split = 9,
     Tuning = 10,

@@ -34,10 +34,10 @@ struct Link {
 #[derive(Default)]
 struct State {
     buffer: Vec<f32>,
-    /// For each motion, whether this rank has made it since the last vote, and whether a vote has carried it.
-    made: [bool; EVENTS],
-    carried: [bool; EVENTS],
-    /// Sums happen where nothing can fail, so the first failure waits here.
+    /// For each event, whether this rank has requested it since requests were last summed, and whether any rank had then.
+    requested: [bool; EVENTS],
+    agreed: [bool; EVENTS],
+    /// The callers of a sum cannot fail, so its first error is kept until [`Ranks::check`].
     fault: Option<Error>,
 }
 
@@ -97,23 +97,24 @@ impl Ranks {
         self.0.as_ref().and_then(|link| link.state().fault.clone()).map_or(Ok(()), Err)
     }
 
-    /// Sums the parts over the ranks in one message, which also carries their votes.
-    pub(crate) fn sum_and_vote(&self, parts: &mut [&mut [f32]]) {
+    /// Sums the parts over the ranks in one message, which also carries their requests for events.
+    pub(crate) fn sum_with_requests(&self, parts: &mut [&mut [f32]]) {
         let Some(link) = &self.0 else { return };
-        let mut votes = std::mem::take(&mut link.state().made).map(f32::from);
+        let mut requests = std::mem::take(&mut link.state().requested).map(f32::from);
         let mut parts: Vec<&mut [f32]> = parts.iter_mut().map(|part| &mut **part).collect();
-        parts.push(&mut votes);
+        parts.push(&mut requests);
         self.sum(&mut parts);
-        link.state().carried.iter_mut().zip(votes).for_each(|(carried, votes)| *carried |= votes > 0.0);
+        link.state().agreed.iter_mut().zip(requests).for_each(|(agreed, requests)| *agreed |= requests > 0.0);
     }
 
-    /// Whether to act now. One process acts when it wants to. Several act after the next vote, if any wanted to.
+    /// Whether to act now. One process acts when it wants to. Several act after the next [`Self::sum_with_requests`], if any
+    /// wanted to.
     pub(crate) fn agree(&self, event: Event, is_wanted: bool) -> bool {
         let Some(link) = &self.0 else { return is_wanted };
-        let State { made, carried, .. } = &mut *link.state();
-        let is_carried = std::mem::take(&mut carried[event as usize]);
-        made[event as usize] = !is_carried && (is_wanted || made[event as usize]);
-        is_carried
+        let State { requested, agreed, .. } = &mut *link.state();
+        let is_agreed = std::mem::take(&mut agreed[event as usize]);
+        requested[event as usize] = !is_agreed && (is_wanted || requested[event as usize]);
+        is_agreed
     }
 
     pub(crate) fn sum(&self, parts: &mut [&mut [f32]]) {

@@ -57,7 +57,7 @@ impl Model {
                 return Err(Error::options("the model has no hidden states, so it has no features"));
             }
             let (table, data) = self.read_rows(table, Soft::Keep, context)?;
-            memory::ensure(table.height().saturating_mul(8 * names.len()))
+            memory::check_available(table.height().saturating_mul(8 * names.len()))
                 .map_err(|need| table.error(format_args!("{need}; use fewer rows")))?;
 
             let parts =

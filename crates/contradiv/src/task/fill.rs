@@ -36,7 +36,7 @@ impl Model {
         if copies == 0 {
             return Err(Error::options("the number of samples must be at least 1"));
         }
-        memory::ensure(cells.saturating_mul(24))
+        memory::check_available(cells.saturating_mul(24))
             .map_err(|need| Error::options(format_args!("{need}; ask for fewer samples")))?;
         context.run(|context| {
             for name in self.schema.unknown_names(table) {

@@ -20,6 +20,7 @@ use crate::{
     },
     model::FittedProduct,
     support::{
+        budgets::SAMPLING_WORK,
         error::Result,
         random::{Random, resample},
     },
@@ -30,8 +31,6 @@ const FIRST_STEPS: usize = 500;
 const MOST_STEPS: usize = 32_000;
 /// A sweep of a line draws each symbol with the hidden states summed out, which does the work of many steps.
 const FIRST_SWEEPS_OF_LINES: usize = 100;
-/// No longer try is made if all the samples would then cost more than about a minute of two cores.
-const MOST_WORK: f64 = 4e11;
 /// Mixing cannot be judged from fewer chains, so this many run even for a single sample.
 const FEWEST_CHAINS: usize = 128;
 /// The share of the chains that their weights must be worth, for resampling.
@@ -53,7 +52,7 @@ pub(super) fn run(
     decoder: &mut Decoder<'_>,
     context: &mut Context<'_>,
 ) -> Result<bool> {
-    let (given_steps, most_work) = (options.steps, MOST_WORK * options.patience.unwrap_or(1.0));
+    let (given_steps, most_work) = (options.steps, SAMPLING_WORK * options.patience.unwrap_or(1.0));
     let (product, layout, at_once) = (&member.product, member.product.layout(), member.product.rows_at_once());
     let reference = member.reference.as_ref().unwrap_or(product.base());
     let (mut backend, _) = plan.along(&member.trajectory, product, reference, at_once);

@@ -2,11 +2,12 @@
 
 use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 
-use crate::{model::product::Product, support::random::Random};
+use crate::{
+    model::product::Product,
+    support::{budgets::JOINT_STATES_MULTIPLICATIONS, random::Random},
+};
 
 const MOST_STATES: usize = 1024;
-/// A few seconds of the recursions, in multiplications.
-const MOST_WORK: usize = 1 << 32;
 
 pub(crate) struct JointStates {
     /// For each joint state, where each expert's own has its start, transitions and emissions among the sums, and
@@ -38,7 +39,7 @@ impl JointStates {
             let [starts, moves, _] = shape.lengths();
             for expert in 0..shape.experts {
                 let count = members.len().saturating_mul(shape.states);
-                if count > MOST_STATES || (count * count).saturating_mul(length) > MOST_WORK {
+                if count > MOST_STATES || (count * count).saturating_mul(length) > JOINT_STATES_MULTIPLICATIONS {
                     return None;
                 }
                 let member = |state: usize| {

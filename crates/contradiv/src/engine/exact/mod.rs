@@ -11,13 +11,14 @@ mod quadrature;
 use ndarray::Array2;
 
 use self::{closed_form::ClosedForm, enumeration::Enumeration};
-use crate::{model::product::Product, support::random::Random};
+use crate::{
+    model::product::Product,
+    support::{
+        budgets::{CHEAP_EXACT_SUM_WORK, EXACT_ROW_SUM_WORK, EXACT_SUM_WORK},
+        random::Random,
+    },
+};
 
-/// A few seconds: enough for a layer of 20 units facing a few thousand.
-const WHOLE_SUM_WORK: f64 = 1.7e10;
-const CHEAP_SUM_WORK: f64 = 1e8;
-/// About what annealing a gappy row would cost.
-const ROW_SUM_WORK: f64 = 2e7;
 /// A layer this small is listed in training even where quadrature would do.
 const FEW_STATES: usize = 4096;
 /// Training stops refining a quadrature at this many points, whatever its error.
@@ -41,12 +42,12 @@ impl<'a> Exact<'a> {
     /// The same, for this share of the work.
     pub(crate) fn whole_within(product: &'a Product, share: f64) -> Option<Self> {
         Self::closed(product)
-            .or_else(|| Self::within(product, None, (share * WHOLE_SUM_WORK / product.row_work()) as usize))
+            .or_else(|| Self::within(product, None, (share * EXACT_SUM_WORK / product.row_work()) as usize))
     }
 
     /// The same, if it takes only a moment.
     pub(crate) fn cheap(product: &'a Product) -> Option<Self> {
-        let listed = || Enumeration::new(product, None, (CHEAP_SUM_WORK / product.row_work()) as usize);
+        let listed = || Enumeration::new(product, None, (CHEAP_EXACT_SUM_WORK / product.row_work()) as usize);
         Self::closed(product).or_else(|| listed().map(Self::Listed))
     }
 
@@ -56,12 +57,12 @@ impl<'a> Exact<'a> {
 
     /// The sum over all rows by quadrature, even if there is a better way.
     pub(crate) fn whole_by_quadrature(product: &'a Product) -> Option<Self> {
-        quadrature::settled(product, None, (WHOLE_SUM_WORK / product.row_work()) as usize).map(Self::Listed)
+        quadrature::settled(product, None, (EXACT_SUM_WORK / product.row_work()) as usize).map(Self::Listed)
     }
 
     /// The sum over the NaN slots of one row among many, if it is affordable.
     pub(crate) fn row(product: &'a Product, given: &'a [f32]) -> Option<Self> {
-        Self::within(product, Some(given), (ROW_SUM_WORK / product.row_work()).max(64.0) as usize)
+        Self::within(product, Some(given), (EXACT_ROW_SUM_WORK / product.row_work()).max(64.0) as usize)
     }
 
     fn within(product: &'a Product, given: Option<&'a [f32]>, states: usize) -> Option<Self> {
@@ -78,7 +79,7 @@ impl<'a> Exact<'a> {
         let points = if given.is_some() { FEW_STATES } else { TRAINING_POINTS };
         Enumeration::new(product, given, FEW_STATES)
             .or_else(|| quadrature::refined(product, given, points, quadrature::FOR_A_GRADIENT))
-            .or_else(|| Enumeration::new(product, given, (WHOLE_SUM_WORK / product.row_work()) as usize))
+            .or_else(|| Enumeration::new(product, given, (EXACT_SUM_WORK / product.row_work()) as usize))
             .map(Self::Listed)
     }
 

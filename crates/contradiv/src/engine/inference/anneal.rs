@@ -70,7 +70,7 @@ pub(super) fn walk_together(
     backend.set_states(&backend.states().select(&Vec::from_iter(own.clone())));
     backend.set_ids(StreamIds::new(own.clone()));
     let log_weights = walk(backend, own.len(), steps, |done| {
-        ranks.sum_and_vote(&mut []);
+        ranks.sum_with_requests(&mut []);
         report(context, done)
     })?;
     backend.set_ids(StreamIds::default());

@@ -44,7 +44,7 @@ impl<'a> LineCompleter<'a> {
     /// `longest` is the length of the longest line that will be asked about.
     pub(crate) fn new(product: &'a Product, reference: &'a Independent, longest: usize, seed: u64) -> Self {
         let joint = JointStates::new(product, longest);
-        Self { product, reference, joint, ladder: OnceLock::new(), key: Purpose::RowCompleter.key(seed) }
+        Self { product, reference, joint, ladder: OnceLock::new(), key: Purpose::Completion.key(seed) }
     }
 
     fn ladder(&self) -> &[TemperedLines<'a>] {

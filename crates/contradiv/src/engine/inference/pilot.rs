@@ -10,21 +10,26 @@ use super::{
 };
 use crate::{
     engine::{backend::Backend, context::Context},
-    support::{error::Result, estimate::Estimate},
+    support::{
+        budgets::{ANNEALING_WORK, EXPENSIVE_ANNEALING_STEP_WORK},
+        error::Result,
+        estimate::Estimate,
+    },
 };
 
 const CHAINS: usize = 100;
 /// The variance of the log weights that the number of rungs aims for.
 const TARGET_VARIANCE: f64 = 0.01;
-/// The most work that each direction gets unless the user sets the rungs: about 15 seconds of one core.
-const ANNEALING_WORK: f64 = 4e10;
 const FEWEST_RUNGS: usize = 1000;
-const DEAR_RUNG: f64 = 4e6;
 const MOST_RUNGS: usize = 100_000;
 
 /// One of several annealings, or one whose rungs are dear, may be shorter than usual.
 fn fewest(budget: Budget) -> usize {
-    if budget.share < 1.0 || budget.step_work > DEAR_RUNG { FEWEST_RUNGS / 10 } else { FEWEST_RUNGS }
+    if budget.share < 1.0 || budget.step_work > EXPENSIVE_ANNEALING_STEP_WORK {
+        FEWEST_RUNGS / 10
+    } else {
+        FEWEST_RUNGS
+    }
 }
 
 pub(super) fn affordable(budget: Budget) -> usize {

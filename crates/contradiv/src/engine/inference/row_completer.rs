@@ -21,6 +21,7 @@ use crate::{
     },
     model::{field::factorial::Independent, product::Product},
     support::{
+        budgets::ROW_AVERAGING_STEP_WORK,
         dense::row_slices,
         error::Result,
         random::{Purpose, Random},
@@ -31,8 +32,6 @@ const CHAINS_FOR_A_MARGINAL: usize = 16;
 const RUNGS: usize = 100;
 const SETTLING_STEPS: usize = 50;
 const AVERAGED_STEPS: usize = 50;
-/// What one step of all the chains of a row may cost: a small model can afford more of them.
-const AVERAGING_WORK: f64 = 1e5;
 const EXACT_DRAWS: usize = 512;
 const CHAINS_AT_ONCE: usize = 512;
 const STAGE: &str = "missing cells";
@@ -54,7 +53,7 @@ impl<'a> RowCompleter<'a> {
             reference,
             plan: Plan::new(product, Needs::default())?,
             backend: OnceLock::new(),
-            key: Purpose::RowCompleter.key(seed),
+            key: Purpose::Completion.key(seed),
             is_exact_where_cheap: true,
         })
     }
@@ -118,7 +117,8 @@ impl<'a> RowCompleter<'a> {
         observe: impl Fn(&GeneralBackend) -> Array2<f32>,
         context: &mut Context<'_>,
     ) -> Result<Vec<Vec<f32>>> {
-        let (copies, mut all) = (((AVERAGING_WORK / self.product.row_work()) as usize).clamp(4, 64), Vec::new());
+        let (copies, mut all) =
+            (((ROW_AVERAGING_STEP_WORK / self.product.row_work()) as usize).clamp(4, 64), Vec::new());
         for chunk in rows.chunks(CHAINS_AT_ONCE / copies) {
             let keyed: Vec<_> = chunk.iter().map(|&row| (row, data.content_key(row, self.key))).collect();
             let known =

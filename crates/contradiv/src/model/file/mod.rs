@@ -65,7 +65,8 @@ pub(crate) fn load(path: &Path, registry: &Registry) -> Result<(Model, Option<Ch
         let (mut file, mut bytes) = (File::open(path)?, Vec::new());
         (&mut file).take(9).read_to_end(&mut bytes)?;
         if bytes.get(8) == Some(&b'{') {
-            memory::ensure((file.metadata()?.len() as usize).saturating_mul(3)).map_err(std::io::Error::other)?;
+            memory::check_available((file.metadata()?.len() as usize).saturating_mul(3))
+                .map_err(std::io::Error::other)?;
             file.read_to_end(&mut bytes)?;
         }
         Ok(bytes)

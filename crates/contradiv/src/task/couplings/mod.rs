@@ -18,14 +18,13 @@ use crate::{
     engine::context::Context,
     model::{Model, product::Product},
     support::{
+        budgets::COUPLINGS_WORK,
         error::{Error, Result},
         memory,
     },
 };
 
 const MOST_COLUMNS: usize = 3000;
-/// About ten seconds of two cores.
-const WORK: f64 = 6e10;
 /// The mean is exact if that can be afforded over the first of these numbers of rows.
 const ROWS: [usize; 2] = [64, 2000];
 const GAP: &str = "-";
@@ -112,9 +111,9 @@ impl Model {
         context: &mut Context<'_>,
     ) -> Result<Array2<f64>> {
         let states = sites[sites.len() - 1].states.end;
-        memory::ensure(16 * states * states)
+        memory::check_available(16 * states * states)
             .map_err(|need| Error::options(format_args!("{need}; train on fewer columns")))?;
-        let affordable = |evaluations: usize| (WORK / product.row_work()) as usize / evaluations;
+        let affordable = |evaluations: usize| (COUPLINGS_WORK / product.row_work()) as usize / evaluations;
         let is_exact = affordable(states * states / 2) >= ROWS[0].min(data.len())
             || differences::feature_weights(product).is_none();
         let most = affordable(if is_exact { states * states / 2 } else { states }).clamp(8, ROWS[1]);

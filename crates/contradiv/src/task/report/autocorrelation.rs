@@ -12,6 +12,7 @@ use crate::{
     },
     model::Model,
     support::{
+        budgets::AUTOCORRELATION_WORK,
         error::Result,
         random::{Purpose, Random},
     },
@@ -20,8 +21,6 @@ use crate::{
 
 const CHAINS: usize = 200;
 const MOST_STEPS: usize = 4096;
-/// About a second of two cores.
-const WORK: f64 = 6e9;
 
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct Autocorrelation {
@@ -50,7 +49,7 @@ impl Autocorrelation {
         };
 
         let (start, mut done) = (centered(backend.chains()), 0);
-        let most = ((WORK / plan.step_work(product)) as usize / rows.len()).clamp(16, MOST_STEPS);
+        let most = ((AUTOCORRELATION_WORK / plan.step_work(product)) as usize / rows.len()).clamp(16, MOST_STEPS);
         let mut memory = Self { samples_are_sound: !is_unmixed, steps: Vec::new(), correlations: Vec::new() };
         for steps in (0..=most.ilog2()).map(|power| 1 << power) {
             sweep_watched(&mut *backend, steps - done, key.at(steps as u64), |step| {

@@ -36,6 +36,7 @@ use crate::{
     },
     model::{CurvePoint, Model},
     support::{
+        budgets::REPORT_SAMPLES_STEP_WORK,
         error::{Error, Result},
         options::options,
         random::{Purpose, Random},
@@ -43,9 +44,8 @@ use crate::{
     task::{describe::Description, evaluate::Evaluation, sample::SampleOptions},
 };
 
-/// Unless their number is given, samples are at least this many, and at most what one step of this much work moves.
+/// Unless their number is given, samples are at least this many, and at most this many, as their budget allows.
 const USUAL_SAMPLES: [usize; 2] = [1000, 20_000];
-const STEP_WORK: f64 = 1.5e7;
 /// The share of `sample`'s work that chains may take to mix.
 const PATIENCE: f64 = 0.35;
 /// No set of rows is held with more slots than this, or with fewer rows because of it.
@@ -151,7 +151,7 @@ impl Model {
 
     fn sample_count(&self, data: &Dataset, options: &ReportOptions) -> Result<usize> {
         let (product, room) = (&self.members[0].product, (MOST_SLOTS / rows::width(data)).max(ROWS_ALWAYS_HELD));
-        let affordable = (STEP_WORK / Plan::new(product, Needs::default())?.step_work(product)) as usize;
+        let affordable = (REPORT_SAMPLES_STEP_WORK / Plan::new(product, Needs::default())?.step_work(product)) as usize;
         match options.samples {
             Some(count) if (100..=4 * room).contains(&count) => Ok(count),
             Some(_) => {

@@ -13,6 +13,7 @@ use crate::{
         settings::{Effort, Method, Optimizer, Precision, Sampler, Schedule, Settings, Steps},
     },
     support::{
+        budgets::TRAINING_WORK,
         dense::row_slices,
         error::{Error, Result},
     },
@@ -28,8 +29,6 @@ const CHAINS_BATCH: usize = 100;
 const EXACT_BATCH: usize = 1000;
 /// Completing a row by a clamped chain costs about this many evaluations.
 const CLAMPED_WORK: f64 = 100.0;
-/// What a run of our choosing may cost at normal effort: under a minute of one core.
-pub(super) const TRAINING_WORK: f64 = 1.2e11;
 
 pub(super) fn experts(options: &TrainOptions, data: &Dataset) -> Vec<ExpertSpec> {
     const MOST_WEIGHTS: usize = 2_000_000;

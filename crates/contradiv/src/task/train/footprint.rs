@@ -7,7 +7,7 @@ use crate::{
     support::{
         error::{Error, Result},
         memory,
-        parallel::MOST_SHARDS,
+        parallel::MOST_PARTS,
     },
 };
 
@@ -17,11 +17,11 @@ pub(super) fn require_memory(architecture: &Architecture, options: &TrainOptions
     let data = &shares.all;
     let batch = choose::largest_batch(options, data);
     let (rows, slots) = (batch.saturating_add(options.chains.unwrap_or(batch)), data.layout().slots());
-    let shards = if data.layout().is_bits() { 1 } else { rows.div_ceil(GROUP_ROWS).min(MOST_SHARDS) };
+    let shards = if data.layout().is_bits() { 1 } else { rows.div_ceil(GROUP_ROWS).min(MOST_PARTS) };
     let (parameters, batches) =
         (architecture.values() * (44 + 4 * shards), rows.saturating_mul(slots + architecture.len() / slots));
     let bytes = parameters.saturating_add(batches.saturating_mul(if data.layout().is_bits() { 4 } else { 16 }));
-    memory::ensure(bytes.saturating_mul(shares.parts.len())).map_err(|need| {
+    memory::check_available(bytes.saturating_mul(shares.parts.len())).map_err(|need| {
         Error::options(format_args!(
             "training cannot start: {need}; use fewer experts, or a smaller --batch and --chains"
         ))

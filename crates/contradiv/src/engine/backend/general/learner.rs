@@ -26,7 +26,7 @@ use crate::{
     },
     support::{
         dense::{row_slices_mut, zip_cells},
-        parallel::{MOST_SHARDS, even_range},
+        parallel::{MOST_PARTS, even_range},
     },
 };
 
@@ -101,7 +101,7 @@ impl GeneralLearner {
         let (GeneralBackend { transition, groups, .. }, model_term) = (&mut self.backend, self.model_term);
         let chains = if model_term == ModelTerm::Chains { group_count(batch.chain_weights.len()) } else { 0 };
         let (rows, product) = (group_count(batch.rows.len()), &transition.product);
-        let count = rows.max(chains).min(MOST_SHARDS);
+        let count = rows.max(chains).min(MOST_PARTS);
         let shard = || Shard { sums: vec![0.0; product.sums_len()], activities: Vec::new(), rows: Group::default() };
         self.shards.resize_with(self.shards.len().max(count), shard);
         let (shards, ahead) = (&mut self.shards[..count], transition.draws_ahead().then_some(key.at(2)));
@@ -138,7 +138,7 @@ impl Learner for GeneralLearner {
         let (Transition { product, step_size, .. }, Shard { sums, activities, .. }) =
             (&mut self.backend.transition, &mut self.shards[0]);
         step_size.0 /= batch.ranks.count() as f32;
-        batch.ranks.sum_and_vote(&mut [sums, activities, std::slice::from_mut(&mut step_size.0)]);
+        batch.ranks.sum_with_requests(&mut [sums, activities, std::slice::from_mut(&mut step_size.0)]);
         match self.model_term {
             ModelTerm::Chains => {}
             ModelTerm::Exact => {

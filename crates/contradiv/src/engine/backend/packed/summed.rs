@@ -28,7 +28,7 @@ impl Update<'_> {
         for (_, slopes, Response { total, data_excess, .. }) in &mut strips {
             parts.extend([values_mut(slopes.as_flattened_mut()), &mut total.0, &mut data_excess.0]);
         }
-        ranks.sum_and_vote(&mut parts);
+        ranks.sum_with_requests(&mut parts);
 
         let step = |(task, mut slopes, response): (_, Vec<TileBlock>, _)| {
             self.step_strip(task, response, |word, block, kept, centering| {

@@ -20,7 +20,7 @@ use crate::{
     },
     support::{
         dense::row_slices,
-        parallel::{MOST_SHARDS, add_in_parallel, even_range},
+        parallel::{MOST_PARTS, add_in_parallel, even_range},
     },
 };
 
@@ -56,7 +56,7 @@ impl Learner for TextLearner {
         let chain_weights: Vec<f32> = batch.chain_weights.iter().map(|weight| -scale * weight).collect();
         let terms = [(&rows[..], &batch.row_weights), (&chains[..chain_weights.len()], &chain_weights)];
         let (tempered, mut sums) = (TemperedLines::top(product), vec![0.0; product.sums_len()]);
-        let shards = (rows.len() / 8).clamp(1, MOST_SHARDS / 2);
+        let shards = (rows.len() / 8).clamp(1, MOST_PARTS / 2);
         add_in_parallel(2 * shards, &mut sums, |index, sums| {
             let (lines, weights) = terms[index % 2];
             let own = even_range(lines.len(), shards, index / 2);
@@ -67,7 +67,7 @@ impl Learner for TextLearner {
             rows.iter().zip(&batch.row_weights).for_each(|(line, &own)| weights[line.len() - 1] -= f64::from(own));
             JointStates::new(product, 0).expect("the plan has checked").add_sums(&weights, &mut sums);
         }
-        batch.ranks.sum_and_vote(&mut [&mut sums]);
+        batch.ranks.sum_with_requests(&mut [&mut sums]);
         if self.model_term == ModelTerm::Maximized {
             return product.maximize(&sums, batch.total_rows);
         }

@@ -17,15 +17,18 @@ use crate::{
         expert::spec::ExpertSpec,
         settings::{Method, Sampler, Settings, Steps},
     },
-    support::{error::counted, estimate::Estimate},
+    support::{
+        budgets::{SEARCH_RUNS, TRAINING_WORK},
+        error::counted,
+        estimate::Estimate,
+    },
     task::train::{choose, drive::Request, options::TrainOptions},
 };
 
 /// The lengths of the runs, as shares of the longest.
 const SHORT: f64 = 1.0 / 12.0;
 const MIDDLE: f64 = 1.0 / 3.0;
-/// What all the trials together may cost, and what of that is kept for the longest, in runs of that length.
-const BUDGET: f64 = 4.3;
+/// The part of the search's budget that is kept for the longest trial, in runs of that length.
 const LONGEST: f64 = 1.45;
 /// A family is dropped if its first gain is below this share of the best so far.
 const CONTENDER: f64 = 0.9;
@@ -117,7 +120,7 @@ fn choose_in(
     context: &mut Context<'_>,
 ) -> Result<(TrainOptions, f64), Halt> {
     let length = choose::length(given);
-    runner.set_budget(BUDGET * length * choose::TRAINING_WORK);
+    runner.set_budget(SEARCH_RUNS * length * TRAINING_WORK);
     let mut firsts = Vec::new();
     for experts in families::candidates(runner, given) {
         let options = TrainOptions { experts, ..given.clone() };
@@ -187,8 +190,8 @@ impl Search<'_, '_> {
     /// The best trial of a family.
     fn tune(&mut self, mut best: Trial, context: &mut Context<'_>) -> Result<Trial, Halt> {
         let (best, given, middle) = (&mut best, self.given, MIDDLE * self.length);
-        let longest = LONGEST * self.length * choose::TRAINING_WORK;
-        self.runner.keep_back(longest + 2.7 * middle * choose::TRAINING_WORK);
+        let longest = LONGEST * self.length * TRAINING_WORK;
+        self.runner.keep_back(longest + 2.7 * middle * TRAINING_WORK);
         self.slide(best, RATE, 3.0, context)?;
         if (best.settings.method, best.settings.sampler) == (Method::Pcd, Sampler::Gibbs) {
             let bolder = RATE(given, best, 2.0).unwrap_or(best.options.clone());

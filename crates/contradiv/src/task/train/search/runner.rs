@@ -15,6 +15,7 @@ use crate::{
         settings::Settings,
     },
     support::{
+        budgets::TRAINING_WORK,
         busy_wait::BusyWait,
         error::{Error, ErrorKind, Result},
         estimate::Estimate,
@@ -198,7 +199,7 @@ impl<'a> TrialRunner<'a> {
             return Ok(None);
         };
         let (wants, typed) = (start.product.layout().geometry(), settings.options().join(" "));
-        let work = 1.3 * work.max(0.1 * length * choose::TRAINING_WORK);
+        let work = 1.3 * work.max(0.1 * length * TRAINING_WORK);
         if self.spent + work > self.budget - self.kept_back {
             return Ok(None);
         }
