@@ -74,10 +74,10 @@ pub use crate::{
         score::Scores,
         split::{Split, SplitOptions, split},
         train::{
-            drive::{Stop, Trained},
             options::TrainOptions,
             train,
             trainer::Trainer,
+            training_loop::{Stop, Trained},
         },
     },
 };

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{job::Job, options::TrainOptions};
+use super::{model_run::Job, options::TrainOptions};
 use crate::{
     model::{Model, checkpoint::CheckpointState, file},
     support::{

@@ -1,36 +1,34 @@
 //! Training: from a table and options to a model, by the one loop that every method shares.
 
-mod boost;
 mod checkpointer;
-mod choose;
-mod curve;
-pub(crate) mod drive;
-mod footprint;
-mod health;
-mod job;
+mod class_split;
+mod defaults;
+mod divergence;
+mod initial_product;
+mod learning_curve;
+mod memory_estimate;
+mod methods;
+mod model_run;
 pub(crate) mod options;
-mod phase;
-mod portion;
+mod rank_shard;
 mod remarks;
-mod resumed;
-mod run;
+mod resumed_settings;
 mod search;
-mod shares;
-mod start;
 pub(crate) mod trainer;
 mod training_data;
+pub(crate) mod training_loop;
 
 use std::{borrow::Cow, path::Path, time::Instant};
 
 use self::{
     checkpointer::Checkpointer,
-    drive::{Request, Stop, Trained, announce, conclude, diverged, drive},
-    job::Job,
+    class_split::ClassSplit,
+    initial_product::Start,
+    model_run::Job,
     options::TrainOptions,
-    search::{held_out::is_worth_a_search, runner::Halt, search},
-    shares::ClassSplit,
-    start::Start,
+    search::{held_out::is_worth_a_search, search, trial_runner::Halt},
     training_data::TrainingData,
+    training_loop::{Request, Stop, Trained, announce, conclude, diverged, drive},
 };
 use crate::{
     data::{
@@ -133,7 +131,7 @@ fn start(
         (read(table, given, context)?, given.registry.clone().unwrap_or_default());
     remarks::describe(&schema, &data, context);
     let (options, length, best_trial) = match is_worth_a_search(given, &data, &registry) {
-        false => (Cow::Borrowed(given), choose::length(given), None),
+        false => (Cow::Borrowed(given), defaults::length(given), None),
         true => match search(&table, &schema, &data, earlier, request, context) {
             Ok((chosen, length, best_trial)) => (Cow::Owned(chosen), length, best_trial),
             Err(Halt::Failed(error)) => return Err(error),
@@ -148,15 +146,15 @@ fn start(
     }
 
     let (shares, valid) = (ClassSplit::new(data, &schema, &table, seed)?, options.valid_rows(&schema, context)?);
-    let (typical, experts) = (shares.typical(), choose::experts(&options, &shares.parts[shares.typical()].0));
+    let (typical, experts) = (shares.typical(), defaults::experts(&options, &shares.parts[shares.typical()].0));
     let architecture = Architecture::new(shares.all.layout().clone(), &experts, &registry)?;
-    footprint::require_memory(&architecture, &options, &shares)?;
+    memory_estimate::require_memory(&architecture, &options, &shares)?;
     let mut starts: Vec<Start> =
         shares.parts.iter().map(|(data, _)| Start::new(data, architecture.clone(), seed)).collect();
     if options.starts_wide {
         starts.iter_mut().for_each(|start| start.widen(seed));
     }
-    let (settings, _) = choose::settings(&options, experts, &starts[typical].product, &shares, length, seed)?;
+    let (settings, _) = defaults::settings(&options, experts, &starts[typical].product, &shares, length, seed)?;
     remarks::remark(&starts[typical], &schema, &settings, context);
     let training = TrainingData::new(schema, shares, valid, given, &context.ranks);
     drop(table);
@@ -193,7 +191,7 @@ fn drive_or_retreat(
         }
         // From the beginning, so that the printed options still repeat the run.
         context.warn(format!("the model diverged: {ruin}; starting again at a quarter of the rate"));
-        (settings.rate, retreats) = (choose::two_digits(settings.rate / 4.0), retreats - 1);
+        (settings.rate, retreats) = (defaults::two_digits(settings.rate / 4.0), retreats - 1);
     }
 }
 
@@ -208,7 +206,7 @@ fn resume(table: Cow<'_, Table>, path: &Path, request: Request<'_>, context: &mu
         context.seed_unless_given(stage.settings.seed);
         return start(table, Some(checkpoint_state), request, context);
     }
-    let (settings, done) = (resumed::settings(options, &stage.settings, context.given_seed())?, stage.updates);
+    let (settings, done) = (resumed_settings::settings(options, &stage.settings, context.given_seed())?, stage.updates);
     let data = Dataset::weighted(&table, &schema, Soft::Keep, settings.seed)?;
     if data.fingerprint() != checkpoint_state.data {
         let path = path.display();

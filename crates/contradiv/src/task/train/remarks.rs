@@ -1,6 +1,6 @@
 //! What a user is told of the rows, and might not expect of a run.
 
-use super::start::Start;
+use super::initial_product::Start;
 use crate::{
     data::{dataset::Dataset, schema::Schema},
     engine::context::Context,

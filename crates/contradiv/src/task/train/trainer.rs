@@ -1,13 +1,13 @@
 //! Training on rows that come in pieces.
 
 use super::{
-    choose, health,
+    class_split::{ClassSplit, HEAD_ROWS_APART},
+    defaults, divergence,
+    initial_product::Start,
+    methods::gradient_ascent::{Procedure, Run},
     options::TrainOptions,
-    portion::RankShard,
-    resumed,
-    run::{Procedure, Run},
-    shares::{ClassSplit, HEAD_ROWS_APART},
-    start::Start,
+    rank_shard::RankShard,
+    resumed_settings,
 };
 use crate::{
     data::{dataset::Dataset, recode::Soft, table::Table},
@@ -143,10 +143,10 @@ impl Trainer {
             .filter(|saved| ![Method::Em, Method::Boost].contains(&saved.method))
         {
             Some(saved) => {
-                let settings = resumed::settings(options, saved, None)?;
+                let settings = resumed_settings::settings(options, saved, None)?;
                 Ok(Settings { steps: settings.steps.last(), ..settings })
             }
-            None => Ok(choose::settings(
+            None => Ok(defaults::settings(
                 options,
                 product.specs(),
                 product,
@@ -217,7 +217,7 @@ fn pass(
         run.learn(batch, usize::MAX)?;
     }
     (member.product, member.trajectory, member.updates) = (run.product(), run.trajectory().to_vec(), run.done());
-    match health::overflow(&member.product) {
+    match divergence::overflow(&member.product) {
         Some(ruin) => Err(Error::new(
             ErrorKind::Diverged,
             format_args!("the model diverged: {ruin}; use a --rate well below {:e}", settings.rate),

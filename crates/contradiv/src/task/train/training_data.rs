@@ -3,9 +3,9 @@
 use std::sync::OnceLock;
 
 use super::{
+    class_split::{ClassSplit, Classes},
     options::TrainOptions,
-    portion::RankShard,
-    shares::{ClassSplit, Classes},
+    rank_shard::RankShard,
 };
 use crate::{
     data::{dataset::Dataset, schema::Schema},

@@ -1,9 +1,9 @@
 //! The products that are worth a first try, by the kinds of the columns.
 
-use super::runner::TrialRunner;
+use super::trial_runner::TrialRunner;
 use crate::{
     model::expert::spec::ExpertSpec,
-    task::train::{choose, options::TrainOptions},
+    task::train::{defaults, options::TrainOptions},
 };
 
 pub(super) fn candidates(runner: &mut TrialRunner<'_>, given: &TrainOptions) -> Vec<Vec<ExpertSpec>> {
@@ -12,7 +12,7 @@ pub(super) fn candidates(runner: &mut TrialRunner<'_>, given: &TrainOptions) -> 
     }
     let spec = |text: String| text.parse::<ExpertSpec>().expect("it is well formed");
     let data = runner.rows();
-    let (layout, rows, bernoulli) = (data.layout().clone(), data.len(), choose::experts(given, data));
+    let (layout, rows, bernoulli) = (data.layout().clone(), data.len(), defaults::experts(given, data));
     let reals = layout.real_slots().len();
     let components = (rows / (4 * layout.slots()).min(200)).clamp(2, 24);
     let mut candidates = vec![bernoulli.clone(), vec![spec(format!("mixture:1x{components}"))]];

@@ -5,9 +5,9 @@
 
 mod families;
 pub(crate) mod held_out;
-pub(crate) mod runner;
+pub(crate) mod trial_runner;
 
-use self::runner::{Halt, TrialRunner};
+use self::trial_runner::{Halt, TrialRunner};
 use crate::{
     data::{dataset::Dataset, schema::Schema, table::Table},
     engine::context::Context,
@@ -22,7 +22,7 @@ use crate::{
         error::counted,
         estimate::Estimate,
     },
-    task::train::{choose, drive::Request, options::TrainOptions},
+    task::train::{defaults, options::TrainOptions, training_loop::Request},
 };
 
 /// The lengths of the runs, as shares of the longest.
@@ -57,14 +57,14 @@ pub(super) struct Trial {
 type Move = fn(&TrainOptions, &Trial, f64) -> Option<TrainOptions>;
 
 const PENALTY: Move = |given, Trial { options, settings, .. }, factor| {
-    let scaled = |penalty: f64| choose::two_digits(factor * penalty);
+    let scaled = |penalty: f64| defaults::two_digits(factor * penalty);
     let (l1, l2) = (given.l1.unwrap_or(scaled(settings.l1)), given.l2.unwrap_or(scaled(settings.l2)));
     ((l1, l2) != (settings.l1, settings.l2)).then(|| options.clone().l1(l1).l2(l2))
 };
 
 const RATE: Move = |given, Trial { options, settings, .. }, factor| {
     let has_rate = given.rate.is_none() && settings.method != Method::Em && settings.epochs > 0;
-    has_rate.then(|| options.clone().rate(choose::two_digits(factor * settings.rate)))
+    has_rate.then(|| options.clone().rate(defaults::two_digits(factor * settings.rate)))
 };
 
 const SIZE: Move = |given, Trial { options, settings, .. }, factor| {
@@ -76,8 +76,9 @@ const SIZE: Move = |given, Trial { options, settings, .. }, factor| {
 /// A penalty that empties weights, in place of most of the one that shrinks them.
 const THINNING: Move = |given, Trial { options, settings, .. }, _| {
     let applies = given.l1.or(given.l2).is_none() && settings.l2 > 0.0;
-    applies
-        .then(|| options.clone().l1(choose::two_digits(settings.l2 / 8.0)).l2(choose::two_digits(settings.l2 / 10.0)))
+    applies.then(|| {
+        options.clone().l1(defaults::two_digits(settings.l2 / 8.0)).l2(defaults::two_digits(settings.l2 / 10.0))
+    })
 };
 
 /// Chains that start at rows cannot get stuck, as persistent ones do where columns nearly determine each other.
@@ -119,7 +120,7 @@ fn choose_in(
     given: &TrainOptions,
     context: &mut Context<'_>,
 ) -> Result<(TrainOptions, f64), Halt> {
-    let length = choose::length(given);
+    let length = defaults::length(given);
     runner.set_budget(SEARCH_RUNS * length * TRAINING_WORK);
     let mut firsts = Vec::new();
     for experts in families::candidates(runner, given) {

@@ -1,15 +1,16 @@
 //! The model's side of a gradient: how each method brings the learner's chains to where they count.
 
-mod coupled;
-mod tempered;
-mod trajectory;
-
+pub(crate) mod boosting;
+pub(crate) mod gradient_ascent;
+mod parallel_tempering;
 #[cfg(test)]
 mod tests;
+mod trajectory_tempering;
+mod unbiased_cd;
 
 use contradiv_kernels::Key;
 
-use self::{coupled::Coupled, tempered::Tempered, trajectory::Trajectory};
+use self::{parallel_tempering::Tempered, trajectory_tempering::Trajectory, unbiased_cd::Coupled};
 use crate::{
     engine::{
         backend::{Batch, Learner},

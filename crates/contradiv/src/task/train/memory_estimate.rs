@@ -1,6 +1,6 @@
 //! The memory that a run will need.
 
-use super::{choose, options::TrainOptions, shares::ClassSplit};
+use super::{class_split::ClassSplit, defaults, options::TrainOptions};
 use crate::{
     engine::sampler::chains::GROUP_ROWS,
     model::product::architecture::Architecture,
@@ -15,7 +15,7 @@ use crate::{
 /// a few numbers for each slot and unit of a batch and its chains.
 pub(super) fn require_memory(architecture: &Architecture, options: &TrainOptions, shares: &ClassSplit) -> Result<()> {
     let data = &shares.all;
-    let batch = choose::largest_batch(options, data);
+    let batch = defaults::largest_batch(options, data);
     let (rows, slots) = (batch.saturating_add(options.chains.unwrap_or(batch)), data.layout().slots());
     let shards = if data.layout().is_bits() { 1 } else { rows.div_ceil(GROUP_ROWS).min(MOST_PARTS) };
     let (parameters, batches) =

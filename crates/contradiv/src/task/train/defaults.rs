@@ -1,6 +1,6 @@
 //! Filling in the settings that the user left open, from the size of the data.
 
-use super::{options::TrainOptions, shares::ClassSplit};
+use super::{class_split::ClassSplit, options::TrainOptions};
 use crate::{
     data::{dataset::Dataset, options::ColumnOptions},
     engine::{

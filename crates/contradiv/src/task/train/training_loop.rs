@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::{checkpointer::Checkpointer, job::Job, options::TrainOptions, training_data::TrainingData};
+use super::{checkpointer::Checkpointer, model_run::Job, options::TrainOptions, training_data::TrainingData};
 use crate::{
     engine::{context::Context, inference::LogZOptions, observer::Epoch},
     model::{

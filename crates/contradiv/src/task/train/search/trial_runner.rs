@@ -23,14 +23,14 @@ use crate::{
     },
     task::train::{
         checkpointer::Checkpointer,
-        choose,
-        drive::{Request, Stop},
-        footprint::require_memory,
-        job::Job,
+        class_split::ClassSplit,
+        defaults,
+        initial_product::Start,
+        memory_estimate::require_memory,
+        model_run::Job,
         options::TrainOptions,
-        shares::ClassSplit,
-        start::Start,
         training_data::TrainingData,
+        training_loop::{Request, Stop},
     },
 };
 
@@ -241,7 +241,7 @@ impl<'a> TrialRunner<'a> {
         require_memory(&architecture, options, shares)?;
         let start = Start::new(&shares.all, architecture, seed);
         let (settings, work) =
-            choose::settings(options, options.experts.clone(), &start.product, shares, length, seed)?;
+            defaults::settings(options, options.experts.clone(), &start.product, shares, length, seed)?;
         Ok((start, settings, work))
     }
 

@@ -1,10 +1,6 @@
 //! The updates that train one product.
 
-use super::{
-    phase,
-    phase::{NegativePhase, Turn},
-    portion::{RankShard, Spare},
-};
+use super::{NegativePhase, Turn};
 use crate::{
     engine::{
         backend::{Learner, StreamIds},
@@ -15,12 +11,16 @@ use crate::{
         error::{Error, Result},
         random::{Purpose, Random},
     },
+    task::train::{
+        methods,
+        rank_shard::{RankShard, Spare},
+    },
 };
 
 const STRETCHES_BETWEEN_CHECKS: usize = 6;
 
 /// How one product is trained: a sequence of updates, which can be put down and picked up at any one of them.
-pub(super) trait Procedure: Send {
+pub(crate) trait Procedure: Send {
     fn done(&self) -> usize;
 
     /// It may fall, if the course finds that it can end early.
@@ -47,7 +47,7 @@ pub(super) trait Procedure: Send {
 }
 
 /// Gradient steps on all the parameters together.
-pub(super) struct Run {
+pub(crate) struct Run {
     rows: RankShard,
     settings: Settings,
     plan: Plan,
@@ -61,7 +61,7 @@ pub(super) struct Run {
 
 impl Run {
     /// `state` holds the chains of all the ranks.
-    pub(super) fn new(
+    pub(crate) fn new(
         rows: RankShard,
         member: &FittedProduct,
         mut state: LearnerState,
@@ -83,7 +83,7 @@ impl Run {
                 backend.set_states(&backend.states().select(&Vec::from_iter(ranks.share(settings.chains))));
             }
         }
-        let phase = phase::new(&settings, &plan, member, &reference, &mut *learner, &tempering, ranks)?;
+        let phase = methods::new(&settings, &plan, member, &reference, &mut *learner, &tempering, ranks)?;
         Ok(Self {
             rows,
             plan,
@@ -97,7 +97,7 @@ impl Run {
     }
 
     /// Makes one update from these of the product's rows, in a run of `planned`.
-    pub(super) fn learn(&mut self, picked: &[usize], planned: usize) -> Result<()> {
+    pub(crate) fn learn(&mut self, picked: &[usize], planned: usize) -> Result<()> {
         if self.is_check_due() {
             self.plan.require_hope(|| self.learner.product())?;
         }

@@ -10,7 +10,7 @@ use contradiv_kernels::Key;
 use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
 
-use super::{run::Procedure, training_data::TrainingData};
+use super::gradient_ascent::Procedure;
 use crate::{
     data::dataset::Dataset,
     engine::{
@@ -36,6 +36,7 @@ use crate::{
         parallel::add_in_parallel,
         random::{Purpose, Random},
     },
+    task::train::training_data::TrainingData,
 };
 
 /// The gradient steps that fit one expert.
@@ -49,7 +50,7 @@ const HELD_OUT_APART: usize = 8;
 const MOST_HELD_OUT: usize = 10_000;
 const ROWS_AT_ONCE: usize = 256;
 
-pub(super) struct Boost {
+pub(crate) struct Boost {
     data: Dataset,
     held_out: Dataset,
     reference: Independent,
@@ -77,7 +78,7 @@ fn add_sums(product: &Product, rows: &Array2<f32>, weights: &[f32], sums: &mut [
 
 impl Boost {
     /// Before the first round, only the base of the member's product is kept.
-    pub(super) fn new(
+    pub(crate) fn new(
         training: &TrainingData,
         data: &Dataset,
         member: &FittedProduct,

@@ -1,6 +1,6 @@
 //! What may change when a run goes on from a checkpoint.
 
-use super::{choose::refuse_unused, options::TrainOptions};
+use super::{defaults::refuse_unused, options::TrainOptions};
 use crate::{
     data::options::ColumnOptions,
     model::settings::Settings,

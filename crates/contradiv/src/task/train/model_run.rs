@@ -1,11 +1,14 @@
 //! The courses of all a model's products, which advance side by side.
 
 use super::{
-    boost::Boost,
-    curve, health,
-    run::{Procedure, Run},
-    shares::Classes,
-    start::Start,
+    class_split::Classes,
+    divergence,
+    initial_product::Start,
+    learning_curve,
+    methods::{
+        boosting::Boost,
+        gradient_ascent::{Procedure, Run},
+    },
     training_data::TrainingData,
 };
 use crate::{
@@ -111,7 +114,7 @@ impl<'a> Job<'a> {
     fn extend_curve(&mut self) {
         let (update, planned, TrainingData { parts, classes, valid, ranks, .. }) =
             (self.done(), self.planned(), self.training);
-        let points_by = |done: usize| curve::points_by(done, planned);
+        let points_by = |done: usize| learning_curve::points_by(done, planned);
         if self.curve.last().is_some_and(|last| points_by(last.update) >= points_by(update)) {
             return;
         }
@@ -120,7 +123,7 @@ impl<'a> Job<'a> {
             let (product, trained) =
                 (procedure.product(), procedure.planned().saturating_mul(self.settings.batch.min(rows.total())));
             let gain = |rows: &Dataset| {
-                let own = curve::gain(&product, reference, rows, trained).unwrap_or(f64::NAN);
+                let own = learning_curve::gain(&product, reference, rows, trained).unwrap_or(f64::NAN);
                 Some(ranks.mean(own)).filter(|gain| gain.is_finite())
             };
             point.train = point.train.zip(gain(&rows.data)).map(|(total, own)| total + share * own);
@@ -150,7 +153,7 @@ impl<'a> Job<'a> {
     /// The model as it is now, or what has ruined it.
     pub(super) fn model(&self) -> Result<std::result::Result<Model, String>> {
         for (member, (rows, _)) in self.members().iter().zip(&self.training.parts) {
-            let ruin = health::ruin(member, &rows.data)?;
+            let ruin = divergence::ruin(member, &rows.data)?;
             if self.training.ranks.any(ruin.is_some()) {
                 return Ok(Err(ruin.unwrap_or("it failed on another rank's rows".into())));
             }
