@@ -16,7 +16,7 @@ pub struct Context<'a> {
     seed: Option<u64>,
     threads: Option<usize>,
     observer: Option<&'a mut dyn Observer>,
-    is_hushed: bool,
+    is_silenced: bool,
     pub(crate) ranks: Ranks,
     /// The GPU, once the running task has asked for it.
     pub(crate) accelerator: Option<Accelerator>,
@@ -115,21 +115,21 @@ impl<'a> Context<'a> {
     }
 
     /// Runs work whose notes and warnings concern nothing that the user will see. Its progress can still stop it.
-    pub(crate) fn hushed<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let was_hushed = std::mem::replace(&mut self.is_hushed, true);
+    pub(crate) fn silenced<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let was_silenced = std::mem::replace(&mut self.is_silenced, true);
         let outcome = work(self);
-        self.is_hushed = was_hushed;
+        self.is_silenced = was_silenced;
         outcome
     }
 
     pub(crate) fn note(&mut self, message: impl AsRef<str>) {
-        if let Some(observer) = self.observer.as_mut().filter(|_| !self.is_hushed) {
+        if let Some(observer) = self.observer.as_mut().filter(|_| !self.is_silenced) {
             observer.note(message.as_ref());
         }
     }
 
     pub(crate) fn warn(&mut self, message: impl AsRef<str>) {
-        if let Some(observer) = self.observer.as_mut().filter(|_| !self.is_hushed) {
+        if let Some(observer) = self.observer.as_mut().filter(|_| !self.is_silenced) {
             observer.warn(message.as_ref());
         }
     }

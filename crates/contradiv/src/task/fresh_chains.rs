@@ -26,11 +26,8 @@ use crate::{
     },
 };
 
-/// Each try has four times the steps of the one before.
-const FIRST_STEPS: usize = 500;
+/// Each try has four times the steps of the one before, up to this many.
 const MOST_STEPS: usize = 32_000;
-/// A sweep of a line draws each symbol with the hidden states summed out, which does the work of many steps.
-const FIRST_SWEEPS_OF_LINES: usize = 100;
 /// Mixing cannot be judged from fewer chains, so this many run even for a single sample.
 const FEWEST_CHAINS: usize = 128;
 /// The share of the chains that their weights must be worth, for resampling.
@@ -81,7 +78,7 @@ pub(super) fn run(
         Result::Ok(SampleBatch { halfway, rows: backend.chains(), is_resampled })
     };
 
-    let mut steps = given_steps.unwrap_or(if layout.is_lines() { FIRST_SWEEPS_OF_LINES } else { FIRST_STEPS });
+    let mut steps = given_steps.unwrap_or(plan.burn_in_steps());
     let mut last_distance = f64::INFINITY;
     let (mut rows, is_unmixed) = loop {
         let SampleBatch { halfway, rows, is_resampled } = batch(0, steps, context)?;

@@ -7,7 +7,7 @@ use crate::{
     data::{cell::Cell, decode::Decoder, recode::Soft, table::Table, words::Words},
     engine::{
         context::Context,
-        plan::{Needs, Plan},
+        plan::{Plan, needs::Needs},
     },
     model::{
         FittedProduct, Model,
@@ -93,7 +93,7 @@ impl Model {
                     ..Needs::default()
                 };
                 let plan = Plan::new(&member.product, needs)?.on(options.device, context)?;
-                plan.require_hope(|| member.product.clone())?;
+                plan.require_feasible(|| member.product.clone())?;
                 let mut backend = plan.backend(&member.product, &member.reference_for(&data));
                 for rows in own.chunks(member.product.rows_at_once()) {
                     let key = Purpose::Sample.key(seed).at(rows[0] as u64);

@@ -9,7 +9,7 @@ use crate::{
         context::Context,
         exact::Exact,
         inference::{completer::Completer, row_completer::RowCompleter},
-        plan::{Needs, Plan},
+        plan::{Plan, needs::Needs},
         sampler::agreement::Agreement,
     },
     model::settings::ModelTerm,

@@ -1,14 +1,15 @@
 //! The backends, so that one test can run on each.
 
-use std::{io::Write, sync::LazyLock};
+use std::{
+    io::Write,
+    sync::{Arc, LazyLock},
+};
 
 use super::*;
 use crate::{
     engine::backend::{
-        Backend, UpdateOptions,
-        general::{GeneralBackend, learner::GeneralLearner},
-        gpu::Accelerator,
-        packed::{PackedBackend, learner::PackedLearner},
+        Backend, factory::BackendFactory, general::factory::GeneralFactory, gpu::Accelerator, learner::UpdateOptions,
+        packed::factory::PackedFactory,
     },
     model::settings::{ModelTerm, Precision, Sampler},
 };
@@ -50,12 +51,17 @@ impl Engine {
         [vec![Self::General], Self::bitwise()].concat()
     }
 
-    pub(crate) fn backend(self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
+    fn factory(self) -> Arc<dyn BackendFactory> {
+        let general = GeneralFactory { samplers: Sampler::Gibbs.into(), model_term: ModelTerm::Chains };
         match self {
-            Self::General => Box::new(GeneralBackend::new(product.clone(), reference, Sampler::Gibbs)),
-            Self::Packed | Self::Fixed => Box::new(PackedBackend::new(product, reference, self.precision())),
-            Self::Gpu => gpu().backend(product, reference),
+            Self::General => Arc::new(general),
+            Self::Packed | Self::Fixed => Arc::new(PackedFactory { precision: self.precision(), general }),
+            Self::Gpu => gpu().factory(Arc::new(general)),
         }
+    }
+
+    pub(crate) fn backend(self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
+        self.factory().backend(product, reference)
     }
 
     pub(crate) fn learner(
@@ -65,18 +71,7 @@ impl Engine {
         update_options: UpdateOptions,
         state: LearnerState,
     ) -> Box<dyn Learner> {
-        match self {
-            Self::General => {
-                let backend = GeneralBackend::new(product.clone(), reference, Sampler::Gibbs);
-                Box::new(GeneralLearner::new(backend, ModelTerm::Chains, update_options, state))
-            }
-            Self::Packed | Self::Fixed => Box::new(PackedLearner::new(
-                PackedBackend::new(product, reference, self.precision()),
-                update_options,
-                state,
-            )),
-            Self::Gpu => gpu().learner(product, reference, update_options, state),
-        }
+        self.factory().learner(product, reference, update_options, state)
     }
 
     /// With no centring, penalty or moments.

@@ -5,7 +5,8 @@ use contradiv_kernels::Key;
 use super::{engines::Engine, oracle::Oracle, *};
 use crate::{
     engine::backend::{
-        AnnealStep, Backend, Scorer, UpdateOptions,
+        AnnealStep, Backend, Scorer,
+        learner::UpdateOptions,
         packed::{PackedBackend, learner::PackedLearner},
     },
     model::{product::tempered::TemperedProduct, settings::Precision},

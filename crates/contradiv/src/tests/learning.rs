@@ -5,8 +5,8 @@ use contradiv_kernels::Key;
 use super::{engines::Engine, oracle::Oracle, *};
 use crate::{
     engine::backend::{
-        UpdateOptions,
         general::{GeneralBackend, learner::GeneralLearner},
+        learner::UpdateOptions,
     },
     model::settings::{ModelTerm, Sampler},
 };

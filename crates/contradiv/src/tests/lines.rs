@@ -17,7 +17,7 @@ use crate::{
         context::Context,
         exact::joint_states::JointStates,
         inference::{LogZ, LogZMethod, LogZOptions, completer::completer},
-        plan::{Needs, Plan},
+        plan::{Plan, needs::Needs},
     },
     model::{
         product::tempered_lines::{LineWorkspace, TemperedLines},

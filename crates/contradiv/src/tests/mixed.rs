@@ -6,11 +6,11 @@ use ndarray::{Axis, array};
 use super::{oracle::Oracle, *};
 use crate::{
     engine::{
-        backend::{Backend, general::GeneralBackend},
+        backend::{Backend, Clampable, general::GeneralBackend},
         context::Context,
         exact::enumeration::Enumeration,
         inference::{completer::Completer, row_completer::RowCompleter},
-        plan::{Needs, Plan},
+        plan::{Plan, needs::Needs},
     },
     model::settings::{ModelTerm, Sampler},
     support::dense::row_slices,

@@ -24,7 +24,7 @@ use crate::{
         layout::{Layout, Support},
     },
     engine::{
-        backend::{Batch, Learner},
+        backend::learner::{Batch, Learner},
         inference::Target,
     },
     model::{checkpoint::LearnerState, families::registry::Registry, field::factorial::Independent, product::Product},

@@ -8,11 +8,12 @@ use ndarray::{Array1, ArrayView1, Axis, array, aview1};
 use super::*;
 use crate::{
     engine::{
-        backend::{Backend, general::GeneralBackend},
+        backend::{Backend, Clampable, general::GeneralBackend},
         context::Context,
         exact::Exact,
         inference::{LogZ, LogZMethod, LogZOptions},
         plan::Plan,
+        sampler::why_unusable,
     },
     model::settings::Sampler,
     support::dense::{as_rows, row_slices},
@@ -110,7 +111,7 @@ fn sums_and_chains_over_missing_cells_match_the_grid() {
                 assert!(given[0].is_nan() && specs[0] != "gaussian:1", "{specs:?} should have a sum");
             }
             for sampler in
-                [Sampler::Gibbs, Sampler::Hmc].into_iter().filter(|sampler| sampler.obstacle(&product).is_none())
+                [Sampler::Gibbs, Sampler::Hmc].into_iter().filter(|&sampler| why_unusable(sampler, &product).is_none())
             {
                 let mut backend = GeneralBackend::new(product.clone(), &reference, sampler);
                 let clamps = aview1(given).insert_axis(Axis(0)).select(Axis(0), &[0; SAMPLES]);

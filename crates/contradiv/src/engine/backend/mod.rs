@@ -1,25 +1,22 @@
 //! Where parameters and chains live. Training, sampling and annealing are each written once, over these traits.
 
+pub(crate) mod factory;
 pub(crate) mod general;
 #[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
 pub(crate) mod gpu;
+pub(crate) mod learner;
 pub(crate) mod packed;
 pub(crate) mod states;
+pub(crate) mod stream_ids;
 pub(crate) mod text;
 pub(crate) mod trajectory;
 pub(crate) mod updater;
 
-use std::sync::Arc;
-
-use contradiv_kernels::{Key, Step};
+use contradiv_kernels::Key;
 use ndarray::Array2;
 
-use self::states::States;
-use crate::{
-    data::dataset::Dataset,
-    model::{checkpoint::LearnerState, product::Product},
-    support::ranks::Ranks,
-};
+use self::{states::States, stream_ids::StreamIds};
+use crate::data::dataset::Dataset;
 
 /// A product, its reference distribution and a set of chains.
 ///
@@ -37,7 +34,7 @@ pub(crate) trait Backend: Send {
     /// Moves every chain `steps` steps under the product itself.
     fn sweep(&mut self, steps: usize, key: Key);
 
-    /// For each rise in turn, adds to each chain's weight what its `log f` gains, then steps on the new rung.
+    /// For each step in turn, adds the change in each chain's `log f` to its log weight, then moves it on the new rung.
     fn anneal(&mut self, steps: &[AnnealStep], log_weights: &mut [f64]);
 
     /// What each chain's `log f` gains between two rungs. No chain moves.
@@ -69,20 +66,6 @@ pub(crate) trait Backend: Send {
     }
 }
 
-/// What the random numbers of each chain or row are addressed by: the place that it would have in one process.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct StreamIds(Option<Arc<[usize]>>);
-
-impl StreamIds {
-    pub(crate) fn new(places: impl IntoIterator<Item = usize>) -> Self {
-        Self(Some(places.into_iter().collect()))
-    }
-
-    fn of(&self, index: usize) -> u64 {
-        *self.0.as_ref().and_then(|places| places.get(index)).unwrap_or(&index) as u64
-    }
-}
-
 /// A move from one rung to another, in either direction.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct AnnealStep {
@@ -100,47 +83,12 @@ pub(crate) trait Scorer: Backend {
     fn features(&self) -> Array2<f32>;
 }
 
-/// A backend with an optimiser's memory.
-pub(crate) trait Learner: Send {
-    fn backend(&mut self) -> &mut dyn Backend;
+/// A backend whose chains may have clamped cells.
+pub(crate) trait Clampable: Scorer + Sync {
+    /// Starts a chain for each row of `given`, clamped where that is not NaN and drawn from the reference elsewhere.
+    /// `ids` address the chains' random numbers.
+    fn clamp_chains(&mut self, given: &Array2<f32>, ids: &[u64], key: Key);
 
-    /// Takes one step up the gradient of the batch's `log f` less the chains'. Given the key that
-    /// [`Backend::set_chains`] had, it completes gappy rows as that did.
-    fn learn(&mut self, batch: &Batch<'_>, step: Step, key: Key);
-
-    fn is_finite(&self) -> bool;
-
-    fn product(&self) -> Product;
-
-    fn state(&self) -> LearnerState;
+    /// A copy that keeps any tuning of the sampler.
+    fn duplicate(&self) -> Box<dyn Clampable>;
 }
-
-/// What shapes every update of a run, beside its [`Step`].
-#[derive(Clone, Debug, Default)]
-pub(crate) struct UpdateOptions {
-    /// The data's mean of each slot, if updates are centred.
-    pub(crate) slot_means: Option<Vec<f32>>,
-    /// The penalty on each unit's squared L1 norm.
-    pub(crate) sparsity: f32,
-}
-
-/// This rank's rows of one update, and the weights of both terms of its gradient, which over all ranks have equal sums.
-pub(crate) struct Batch<'a> {
-    pub(crate) data: &'a Dataset,
-    /// There is at least one, though it may have no weight.
-    pub(crate) rows: &'a [usize],
-    pub(crate) ids: StreamIds,
-    pub(crate) row_weights: Vec<f32>,
-    pub(crate) chain_weights: Vec<f32>,
-    pub(crate) ranks: Ranks,
-    /// The number of rows on all the ranks, and their weight.
-    pub(crate) total_rows: usize,
-    pub(crate) total_weight: f32,
-}
-
-/// The share of a unit's running mean that each batch replaces.
-///
-/// Centring (Melchior, Fischer and Wiskott 2016) steps as if each energy were `(v - mu) . w (h - lambda)`, with `mu`
-/// the data's mean and `lambda` this running mean. The stored parameters stay uncentred: a change `dw` of the weights
-/// moves the visible biases by `-dw . lambda` and the hidden ones by `-dw . mu`.
-const CENTERING_SLIDE: f32 = 0.01;

@@ -1,10 +1,9 @@
 //! What stands for the GPU backend in a build without it: a device that never opens.
 
-use super::{Backend, Learner, UpdateOptions};
-use crate::{
-    model::{checkpoint::LearnerState, field::factorial::Independent, product::Product},
-    support::error::{Error, Result},
-};
+use std::sync::Arc;
+
+use super::factory::BackendFactory;
+use crate::support::error::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Accelerator {}
@@ -26,11 +25,7 @@ impl Accelerator {
         match *self {}
     }
 
-    pub(crate) fn backend(&self, _: &Product, _: &Independent) -> Box<dyn Backend> {
-        match *self {}
-    }
-
-    pub(crate) fn learner(&self, _: &Product, _: &Independent, _: UpdateOptions, _: LearnerState) -> Box<dyn Learner> {
+    pub(crate) fn factory(&self, _: Arc<dyn BackendFactory>) -> Arc<dyn BackendFactory> {
         match *self {}
     }
 }

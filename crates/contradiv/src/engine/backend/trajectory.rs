@@ -1,60 +1,77 @@
 //! A path from the reference to a product that follows its training and not the temperature.
 //!
 //! Clustered data splits into its modes abruptly as it cools, but gradually as it is learned (Bereux, Decelle,
-//! Furtlehner, Rosset and Seoane, arXiv 2405.15376). Here "beta" is the place along that path. Its first leg cools the first
-//! stop, and each other leg moves the parameters in a straight line to the next.
+//! Furtlehner, Rosset and Seoane, arXiv 2405.15376). Here "beta" is the place along that path. Its first segment cools
+//! the first checkpoint, and each other segment moves the parameters in a straight line to the next.
+
+use std::sync::Arc;
 
 use contradiv_kernels::Key;
 use ndarray::Array2;
 
-use super::{AnnealStep, Backend, StreamIds, states::States};
-use crate::{data::dataset::Dataset, model::product::Product};
+use super::{AnnealStep, Backend, factory::BackendFactory, states::States, stream_ids::StreamIds};
+use crate::{
+    data::dataset::Dataset,
+    model::{field::factorial::Independent, product::Product},
+};
 
 /// Each rung needs a backend of its own, so it gets several steps.
 pub(crate) const STEPS_A_RUNG: usize = 3;
 
-/// Makes the backend for a product, and is told whether that is the last.
-pub(crate) type Maker = Box<dyn Fn(&Product, bool) -> Box<dyn Backend> + Send>;
-
 pub(crate) struct TrajectoryBackend {
-    stops: Vec<Product>,
-    make: Maker,
-    /// The place for which `backend` was made, and the temperature there.
-    place: [f32; 2],
+    /// Oldest first. The last is the product itself.
+    checkpoints: Vec<Product>,
+    reference: Independent,
+    factory: Arc<dyn BackendFactory>,
+    /// The place along the path for which `backend` was made, and the inverse temperature there.
+    place: f32,
+    beta: f32,
     backend: Box<dyn Backend>,
     ids: StreamIds,
 }
 
 impl TrajectoryBackend {
-    pub(crate) fn new(stops: Vec<Product>, make: Maker) -> Self {
-        Self { backend: make(&stops[0], false), stops, make, place: [0.0; 2], ids: StreamIds::default() }
+    pub(crate) fn new(checkpoints: Vec<Product>, reference: &Independent, factory: Arc<dyn BackendFactory>) -> Self {
+        let backend = factory.backend(&checkpoints[0], reference);
+        Self {
+            checkpoints,
+            reference: reference.clone(),
+            factory,
+            place: 0.0,
+            beta: 0.0,
+            backend,
+            ids: StreamIds::default(),
+        }
     }
 
-    /// Returns the temperature there.
-    fn go_to(&mut self, place: f32) -> f32 {
-        if place == self.place[0] {
-            return self.place[1];
+    /// Carries the chains over to a backend for this place.
+    fn go_to(&mut self, place: f32) {
+        if place == self.place {
+            return;
         }
-        let along = place * self.stops.len() as f32;
-        let leg = (along as usize).min(self.stops.len() - 1);
-        let mut product = self.stops[leg].clone();
-        if leg > 0 && place < 1.0 {
-            let (before, rest) = (self.stops[leg - 1].parameters(), leg as f32 + 1.0 - along);
+        let along = place * self.checkpoints.len() as f32;
+        let segment = (along as usize).min(self.checkpoints.len() - 1);
+        let mut product = self.checkpoints[segment].clone();
+        if segment > 0 && place < 1.0 {
+            let (before, rest) = (self.checkpoints[segment - 1].parameters(), segment as f32 + 1.0 - along);
             product
                 .change(|_, all| all.iter_mut().zip(before).for_each(|(own, before)| *own += rest * (before - *own)));
         }
         let states = self.backend.states();
-        self.backend = (self.make)(&product, place == 1.0);
+        // The path must end at the product itself, and not at its rounding.
+        self.backend = match place == 1.0 {
+            true => self.factory.unrounded_backend(&product, &self.reference),
+            false => self.factory.backend(&product, &self.reference),
+        };
         self.backend.set_ids(self.ids.clone());
         self.backend.set_states(&states);
-        self.place = [place, along.min(1.0)];
-        self.place[1]
+        (self.place, self.beta) = (place, along.min(1.0));
     }
 
     /// Each chain's `log f` above the reference's. A constant is left out, which cancels except at the ends.
-    fn heights(&mut self, place: f32) -> Vec<f64> {
-        let beta = self.go_to(place);
-        self.backend.log_f_change(0.0, beta)
+    fn log_ratios(&mut self, place: f32) -> Vec<f64> {
+        self.go_to(place);
+        self.backend.log_f_change(0.0, self.beta)
     }
 }
 
@@ -84,13 +101,13 @@ impl Backend for TrajectoryBackend {
                 .iter_mut()
                 .zip(self.log_f_change(step.from, step.to))
                 .for_each(|(log_weight, gain)| *log_weight += gain);
-            self.backend.sweep_at(self.place[1], STEPS_A_RUNG, step.key);
+            self.backend.sweep_at(self.beta, STEPS_A_RUNG, step.key);
         }
     }
 
     fn log_f_change(&mut self, from: f32, to: f32) -> Vec<f64> {
-        let before = self.heights(from);
-        self.heights(to).into_iter().zip(before).map(|(after, before)| after - before).collect()
+        let before = self.log_ratios(from);
+        self.log_ratios(to).into_iter().zip(before).map(|(after, before)| after - before).collect()
     }
 
     fn chains(&self) -> Array2<f32> {

@@ -8,7 +8,7 @@ use contradiv_kernels::{
 };
 use ndarray::Array2;
 
-use super::{CENTERING_SLIDE, UpdateOptions};
+use super::learner::{CENTERING_SLIDE, UpdateOptions};
 use crate::{
     model::{
         expert::BlockRole,

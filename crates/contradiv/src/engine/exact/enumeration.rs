@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::quadrature::Lattice;
 use crate::{
     data::layout::Support,
-    engine::sampler::chains::Chains,
+    engine::sampler::{chains::Chains, step_chains},
     model::{
         expert::capabilities::Enumerable,
         field::{Field, Given},
@@ -177,7 +177,8 @@ impl<'a> Enumeration<'a> {
         let (tempered, given) =
             (TemperedProduct::top(self.product), self.given.map(|_| self.blank_rows(digits.nrows())));
         let mut chains = Chains { rows: &mut rows, given: given.as_ref(), random };
-        (0..SMOOTHING_STEPS).for_each(|_| _ = Sampler::Metropolis.step(&tempered, StepSize::default(), &mut chains));
+        (0..SMOOTHING_STEPS)
+            .for_each(|_| _ = step_chains(Sampler::Metropolis, &tempered, StepSize::default(), &mut chains));
         rows
     }
 

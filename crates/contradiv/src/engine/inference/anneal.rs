@@ -5,7 +5,7 @@ use contradiv_kernels::Key;
 use super::ladder::Ladder;
 use crate::{
     engine::{
-        backend::{AnnealStep, Backend, StreamIds},
+        backend::{AnnealStep, Backend, stream_ids::StreamIds},
         context::Context,
     },
     model::{

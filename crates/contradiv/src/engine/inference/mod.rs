@@ -21,7 +21,7 @@ use crate::{
         backend::Backend,
         context::Context,
         exact::Exact,
-        plan::{Needs, Plan},
+        plan::{Plan, needs::Needs},
     },
     model::{
         field::factorial::Independent,

@@ -14,10 +14,10 @@ use super::{
 use crate::{
     data::dataset::Dataset,
     engine::{
-        backend::{Backend, Scorer, general::GeneralBackend},
+        backend::Clampable,
         context::Context,
         exact::Exact,
-        plan::{Needs, Plan},
+        plan::{Plan, needs::Needs},
     },
     model::{field::factorial::Independent, product::Product},
     support::{
@@ -41,7 +41,7 @@ pub(crate) struct RowCompleter<'a> {
     reference: &'a Independent,
     plan: Plan,
     /// Made when it is first needed, since that may tune a sampler.
-    backend: OnceLock<GeneralBackend>,
+    backend: OnceLock<Box<dyn Clampable>>,
     key: Key,
     is_exact_where_cheap: bool,
 }
@@ -114,7 +114,7 @@ impl<'a> RowCompleter<'a> {
         data: &Dataset,
         rows: &[usize],
         exact: impl Fn(&Exact<'_>, Key) -> Vec<f32> + Sync,
-        observe: impl Fn(&GeneralBackend) -> Array2<f32>,
+        observe: impl Fn(&dyn Clampable) -> Array2<f32>,
         context: &mut Context<'_>,
     ) -> Result<Vec<Vec<f32>>> {
         let (copies, mut all) =
@@ -128,11 +128,11 @@ impl<'a> RowCompleter<'a> {
             let mut report = || context.progress(STAGE, all.len(), rows.len());
             let (mut backend, _) = self.anneal(data, open, copies, &mut report)?;
             backend.sweep(SETTLING_STEPS, self.key.at(2));
-            let mut totals = observe(&backend);
+            let mut totals = observe(&*backend);
             for step in 1..AVERAGED_STEPS {
                 report()?;
                 backend.sweep(1, self.key.at(4).at(step as u64));
-                totals += &observe(&backend);
+                totals += &observe(&*backend);
             }
             let means = totals
                 .axis_chunks_iter(Axis(0), copies)
@@ -150,14 +150,14 @@ impl<'a> RowCompleter<'a> {
         rows: impl Iterator<Item = (usize, Key)>,
         copies: usize,
         mut report: impl FnMut() -> Result<()>,
-    ) -> Result<(GeneralBackend, Vec<f64>)> {
+    ) -> Result<(Box<dyn Clampable>, Vec<f64>)> {
         let chains = rows.flat_map(|(row, key)| (0..copies as u64).map(move |copy| (row, key.at(copy).bits())));
         let (rows, ids): (Vec<usize>, Vec<u64>) = chains.unzip();
-        let mut backend = self.backend.get_or_init(|| self.plan.clampable(self.product, self.reference)).clone();
+        let mut backend = self.backend.get_or_init(|| self.plan.clampable(self.product, self.reference)).duplicate();
         backend.clamp_chains(&data.slots(&rows), &ids, self.key.at(0));
         let rungs = if rows.is_empty() { 0 } else { RUNGS };
         let log_weights =
-            walk(&mut backend, rows.len(), Ladder::even(rungs).steps(Direction::Up, self.key.at(1)), |_| report())?;
+            walk(&mut *backend, rows.len(), Ladder::even(rungs).steps(Direction::Up, self.key.at(1)), |_| report())?;
         Ok((backend, log_weights))
     }
 }

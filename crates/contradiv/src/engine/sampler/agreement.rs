@@ -16,6 +16,7 @@ use crate::{
 pub(crate) const RATE_FOR_STEPS: f64 = 1e-4;
 /// A pilot ends at this many rows.
 const PILOT_ROWS: usize = 30;
+pub(crate) const UNSUITABLE_COLUMNS: &str = "agreement sampling needs a fixed number of binary or categorical columns";
 
 pub(crate) struct Agreement<'a> {
     layout: &'a Layout,
@@ -31,8 +32,8 @@ impl<'a> Agreement<'a> {
     /// Fails with the reason.
     pub(crate) fn new(product: &'a Product) -> std::result::Result<Self, String> {
         let layout = &**product.layout();
-        if !layout.is_bits() || layout.is_lines() {
-            return Err("agreement sampling needs a fixed number of binary or categorical columns".into());
+        if !layout.is_bits() {
+            return Err(UNSUITABLE_COLUMNS.into());
         }
         let mut standalone_experts = Vec::new();
         for (bank, derived) in product.banks() {

@@ -14,6 +14,7 @@ use crate::{
     engine::{
         backend::{AnnealStep, Backend, general::GeneralBackend},
         exact::Exact,
+        sampler::why_unusable,
     },
     model::{
         expert::spec::ExpertSpec,
@@ -61,12 +62,12 @@ pub fn check_expert(registry: &Registry, specs: &[ExpertSpec], layout: &Layout) 
             let rows = grid.draw(16, &mut random);
             check_rows(&product, &reference, &rows)?;
             derivatives::check_gradient(&product, &rows, &mut random)?;
-            if Sampler::Hmc.obstacle(&product).is_none() {
+            if why_unusable(Sampler::Hmc, &product).is_none() {
                 derivatives::check_slopes(&TemperedProduct::new(&product, &reference, 0.3), &rows)?;
             }
         }
         for sampler in [Sampler::Metropolis, Sampler::Gibbs, Sampler::Hmc] {
-            if sampler.obstacle(&product).is_none() {
+            if why_unusable(sampler, &product).is_none() {
                 let mut backend = GeneralBackend::new(product.clone(), &reference, sampler);
                 backend.set_slots(&grid.draw(SAMPLES, &mut random));
                 backend.anneal(&[AnnealStep { from: beta, to: beta, key }], &mut vec![0.0; SAMPLES]);

@@ -8,7 +8,7 @@ use crate::{
     data::dataset::Dataset,
     engine::{
         context::Context,
-        plan::{Needs, Plan},
+        plan::{Plan, needs::Needs},
     },
     model::Model,
     support::{

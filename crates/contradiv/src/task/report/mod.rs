@@ -32,7 +32,7 @@ use crate::{
     engine::{
         context::Context,
         inference::LogZOptions,
-        plan::{Needs, Plan},
+        plan::{Plan, needs::Needs},
     },
     model::{CurvePoint, Model},
     support::{
@@ -122,11 +122,11 @@ impl Model {
             let found = self.likelihoods(&data, &log_z, context)?;
             let (surprises, doubt) =
                 (Surprises::new(&self.schema, &rows, &data, &found.rows, shape.is_some())?, found.doubt.clone());
-            let evaluation = context.hushed(|context| self.summarize(&data, found, context))?;
+            let evaluation = context.silenced(|context| self.summarize(&data, found, context))?;
 
             let sampling = SampleOptions::new().steps(options.steps).device(log_z.device).precision(log_z.precision);
             let sampling = SampleOptions { patience: Some(PATIENCE / self.members.len() as f64), ..sampling };
-            let (drawn, is_unmixed) = context.hushed(|context| self.draw(count, &sampling, context))?;
+            let (drawn, is_unmixed) = context.silenced(|context| self.draw(count, &sampling, context))?;
             let samples = Dataset::new(&drawn, &self.schema, Soft::Draw, seed)?;
 
             let mut report = Report {

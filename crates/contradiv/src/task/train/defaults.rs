@@ -5,7 +5,7 @@ use crate::{
     data::{dataset::Dataset, options::ColumnOptions},
     engine::{
         exact::{Exact, joint_states::JointStates},
-        plan::{Needs, Plan},
+        plan::{Plan, needs::Needs},
     },
     model::{
         expert::{BlockRole, spec::ExpertSpec},

@@ -8,7 +8,7 @@ use crate::{
             anneal::{Direction, log_mean_weight, log_sum_at_bottom, walk},
             ladder::Ladder,
         },
-        plan::{Needs, Plan},
+        plan::{Plan, needs::Needs},
     },
     model::{FittedProduct, product::Product},
     support::{

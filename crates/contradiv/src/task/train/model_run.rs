@@ -13,7 +13,10 @@ use super::{
 };
 use crate::{
     data::dataset::Dataset,
-    engine::{context::Context, plan::Plan},
+    engine::{
+        context::Context,
+        plan::{Plan, needs::Needs},
+    },
     model::{
         Classifier, CurvePoint, FittedProduct, Model,
         checkpoint::{CheckpointState, LearnerState},
@@ -66,7 +69,8 @@ impl<'a> Job<'a> {
             let procedure: Box<dyn Procedure> = match settings.method {
                 Method::Boost => Box::new(Boost::new(training, data, &member, state, settings.clone())?),
                 _ => {
-                    let plan = Plan::new(&member.product, settings.needs(data))?.on(training.device, context)?;
+                    let plan = Plan::new(&member.product, Needs::for_training(&settings, data))?
+                        .on(training.device, context)?;
                     Box::new(Run::new(rows.clone(), &member, state, settings.clone(), plan)?)
                 }
             };

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use crate::{
     data::{dataset::Dataset, schema::Schema},
-    engine::backend::{Batch, StreamIds},
+    engine::backend::{learner::Batch, stream_ids::StreamIds},
     model::settings::{Method, Settings},
     support::ranks::Ranks,
 };

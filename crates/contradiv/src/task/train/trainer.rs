@@ -11,7 +11,10 @@ use super::{
 };
 use crate::{
     data::{dataset::Dataset, recode::Soft, table::Table},
-    engine::{context::Context, plan::Plan},
+    engine::{
+        context::Context,
+        plan::{Plan, needs::Needs},
+    },
     model::{
         FittedProduct, Model,
         checkpoint::{CheckpointState, LearnerState},
@@ -103,7 +106,8 @@ impl Trainer {
                     let examples = Start::examples(&data, &member.reference_for(&data), settings.seed);
                     LearnerState::new(&member.product, settings.optimizer.moments(), &examples)
                 });
-                let plan = Plan::new(&member.product, settings.needs(&data))?.on(options.device, context)?;
+                let plan =
+                    Plan::new(&member.product, Needs::for_training(&settings, &data))?.on(options.device, context)?;
                 let run = Run::new(
                     RankShard::new(&data, &model.schema, &context.ranks),
                     member,

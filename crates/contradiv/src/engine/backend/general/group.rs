@@ -8,8 +8,11 @@ use ndarray::{Array2, ArrayView2, Axis, aview1};
 use crate::{
     data::{dataset::Dataset, layout::Layout, whitening::Whitening},
     engine::{
-        backend::StreamIds,
-        sampler::chains::{Chains, GROUP_ROWS},
+        backend::stream_ids::StreamIds,
+        sampler::{
+            chains::{Chains, GROUP_ROWS},
+            step_chains,
+        },
     },
     model::{
         expert::capabilities::BinaryUnits,
@@ -115,7 +118,7 @@ impl Group {
             steps -= 1;
         }
         let mut chains = Chains { rows: &mut self.rows, given: self.given.as_ref(), random: &mut self.streams };
-        self.accepted = (0..steps).map(|_| sampler.step(tempered, step_size, &mut chains) / steps as f32).sum();
+        self.accepted = (0..steps).map(|_| step_chains(sampler, tempered, step_size, &mut chains) / steps as f32).sum();
     }
 
     /// Adds the rows' sums, and from the same probabilities takes the first half of the next Gibbs step.

@@ -13,7 +13,8 @@ use super::{
 use crate::{
     engine::{
         backend::{
-            Backend, Batch, Learner, UpdateOptions,
+            Backend,
+            learner::{Batch, Learner, UpdateOptions},
             updater::{SHARED_CELLS, Updater},
         },
         exact::Exact,

@@ -1,5 +1,6 @@
 //! The backend for any product: rows of `f32` slots, and one call to each bank for each group of chains.
 
+pub(crate) mod factory;
 mod group;
 pub(crate) mod learner;
 pub(crate) mod transition;
@@ -14,7 +15,7 @@ use self::{
 };
 use crate::{
     data::dataset::Dataset,
-    engine::backend::{AnnealStep, Backend, Scorer, StreamIds, states::States},
+    engine::backend::{AnnealStep, Backend, Clampable, Scorer, states::States, stream_ids::StreamIds},
     model::{
         field::factorial::Independent,
         product::{Product, tempered::TemperedProduct},
@@ -69,14 +70,6 @@ impl GeneralBackend {
         if self.transition.samplers.free == Sampler::Hmc && chains > 0 {
             self.transition.step_size.adapt(accepted / chains as f32, gain);
         }
-    }
-
-    /// Starts a chain for each row of `given`, clamped where that is not NaN and drawn from the reference elsewhere.
-    pub(crate) fn clamp_chains(&mut self, given: &Array2<f32>, ids: &[u64], key: Key) {
-        self.set_groups(given, ids);
-        self.groups
-            .par_iter_mut()
-            .for_each(|group| group.clamp(&self.transition.product, &self.transition.reference, key));
     }
 
     pub(crate) fn set_slots(&mut self, rows: &Array2<f32>) {
@@ -167,5 +160,18 @@ impl Scorer for GeneralBackend {
     fn features(&self) -> Array2<f32> {
         let parts: Vec<_> = self.groups.par_iter().map(|group| self.transition.product.features(&group.rows)).collect();
         stacked(self.transition.product.feature_counts().sum(), &parts)
+    }
+}
+
+impl Clampable for GeneralBackend {
+    fn clamp_chains(&mut self, given: &Array2<f32>, ids: &[u64], key: Key) {
+        self.set_groups(given, ids);
+        self.groups
+            .par_iter_mut()
+            .for_each(|group| group.clamp(&self.transition.product, &self.transition.reference, key));
+    }
+
+    fn duplicate(&self) -> Box<dyn Clampable> {
+        Box::new(self.clone())
     }
 }

@@ -8,7 +8,7 @@ use ndarray::Array2;
 
 use crate::{
     data::{dataset::Dataset, layout::Support},
-    engine::backend::{AnnealStep, Backend, StreamIds, states::States},
+    engine::backend::{AnnealStep, Backend, states::States, stream_ids::StreamIds},
     model::{field::factorial::Independent, product::Product},
     support::dense::{row_slices, row_slices_mut},
 };

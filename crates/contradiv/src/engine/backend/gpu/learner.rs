@@ -8,7 +8,10 @@ use ndarray::Array2;
 
 use super::backend::{GpuBackend, pack, unpack};
 use crate::{
-    engine::backend::{Backend, Batch, CENTERING_SLIDE, Learner, UpdateOptions},
+    engine::backend::{
+        Backend,
+        learner::{Batch, CENTERING_SLIDE, Learner, UpdateOptions},
+    },
     model::{
         checkpoint::LearnerState,
         product::{Product, architecture::Architecture},

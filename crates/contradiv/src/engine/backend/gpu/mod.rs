@@ -1,14 +1,16 @@
 //! An open GPU, and its faults in words that name the cure.
 
 mod backend;
+mod factory;
 mod learner;
+
+use std::sync::Arc;
 
 use contradiv_gpu::{Fault, Gpu};
 
-use self::{backend::GpuBackend, learner::GpuLearner};
+use self::factory::GpuFactory;
 use crate::{
-    engine::backend::{Backend, Learner, UpdateOptions},
-    model::{checkpoint::LearnerState, field::factorial::Independent, product::Product},
+    engine::backend::factory::BackendFactory,
     support::error::{Error, ErrorKind, Result},
 };
 
@@ -56,17 +58,8 @@ impl Accelerator {
         self.0.fault().map_or(Ok(()), |fault| Err(explain(fault, self.name())))
     }
 
-    pub(crate) fn backend(&self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
-        Box::new(GpuBackend::new(&self.0, product, reference))
-    }
-
-    pub(crate) fn learner(
-        &self,
-        product: &Product,
-        reference: &Independent,
-        update_options: UpdateOptions,
-        state: LearnerState,
-    ) -> Box<dyn Learner> {
-        Box::new(GpuLearner::new(GpuBackend::new(&self.0, product, reference), product, update_options, state))
+    /// A factory that moves the chains and updates of `cpu` to this device.
+    pub(crate) fn factory(&self, cpu: Arc<dyn BackendFactory>) -> Arc<dyn BackendFactory> {
+        Arc::new(GpuFactory { gpu: self.0.clone(), cpu })
     }
 }

@@ -11,7 +11,10 @@ use super::{
     update::{StripResult, StripTask, Update, UpdateRows, moments},
 };
 use crate::{
-    engine::backend::{Backend, Batch, Learner, UpdateOptions},
+    engine::backend::{
+        Backend,
+        learner::{Batch, Learner, UpdateOptions},
+    },
     model::{checkpoint::LearnerState, product::Product},
     support::dense::row_slices,
 };

@@ -4,6 +4,7 @@
 mod bits;
 mod chain_weights;
 mod columns;
+pub(crate) mod factory;
 mod fields;
 pub(crate) mod learner;
 mod rbm;
@@ -23,7 +24,7 @@ use self::{
 };
 use crate::{
     data::dataset::Dataset,
-    engine::backend::{AnnealStep, Backend, Scorer, StreamIds, states::States},
+    engine::backend::{AnnealStep, Backend, Scorer, states::States, stream_ids::StreamIds},
     model::{field::factorial::Independent, product::Product, settings::Precision},
     support::dense::row_slices_mut,
 };

@@ -15,7 +15,10 @@ use super::{
     rbm::PackedGroup,
     tiled::{Strip, ZERO_BLOCK, filled, values_mut},
 };
-use crate::engine::backend::{Batch, CENTERING_SLIDE, StreamIds};
+use crate::engine::backend::{
+    learner::{Batch, CENTERING_SLIDE},
+    stream_ids::StreamIds,
+};
 
 /// The batch's rows and then the chains, 64 at a time.
 pub(super) struct UpdateRows {

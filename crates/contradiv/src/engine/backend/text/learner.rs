@@ -7,7 +7,11 @@ use super::TextBackend;
 use crate::{
     data::lines::{Line, row_to_line},
     engine::{
-        backend::{Backend, Batch, Learner, UpdateOptions, updater::Updater},
+        backend::{
+            Backend,
+            learner::{Batch, Learner, UpdateOptions},
+            updater::Updater,
+        },
         exact::joint_states::JointStates,
     },
     model::{

@@ -1,5 +1,6 @@
 //! The backend for products of hidden Markov models over lines of varying length. A chain keeps its length.
 
+pub(crate) mod factory;
 pub(crate) mod learner;
 
 use contradiv_kernels::Key;
@@ -11,7 +12,7 @@ use crate::{
         dataset::Dataset,
         lines::{Lengths, Line, lines_to_rows, row_to_line},
     },
-    engine::backend::{AnnealStep, Backend, Scorer, StreamIds, states::States},
+    engine::backend::{AnnealStep, Backend, Scorer, states::States, stream_ids::StreamIds},
     model::{
         field::factorial::Independent,
         product::{

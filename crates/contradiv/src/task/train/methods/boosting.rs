@@ -14,10 +14,10 @@ use super::gradient_ascent::Procedure;
 use crate::{
     data::dataset::Dataset,
     engine::{
-        backend::{UpdateOptions, updater::Updater},
+        backend::{learner::UpdateOptions, updater::Updater},
         exact::Exact,
         inference::anneal::{effective_chains, log_mean_weight},
-        plan::{Needs, Plan},
+        plan::{Plan, needs::Needs},
     },
     model::{
         FittedProduct,

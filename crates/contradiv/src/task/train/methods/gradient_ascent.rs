@@ -3,7 +3,7 @@
 use super::{NegativePhase, Turn};
 use crate::{
     engine::{
-        backend::{Learner, StreamIds},
+        backend::{learner::Learner, stream_ids::StreamIds},
         plan::Plan,
     },
     model::{FittedProduct, checkpoint::LearnerState, product::Product, settings::Settings},
@@ -99,7 +99,7 @@ impl Run {
     /// Makes one update from these of the product's rows, in a run of `planned`.
     pub(crate) fn learn(&mut self, picked: &[usize], planned: usize) -> Result<()> {
         if self.is_check_due() {
-            self.plan.require_hope(|| self.learner.product())?;
+            self.plan.require_feasible(|| self.learner.product())?;
         }
         let Self { rows, settings, learner, phase, done, spare, .. } = self;
         let mut batch = rows.batch(picked, settings, spare);

@@ -13,7 +13,7 @@ use contradiv_kernels::Key;
 use self::{parallel_tempering::Tempered, trajectory_tempering::Trajectory, unbiased_cd::Coupled};
 use crate::{
     engine::{
-        backend::{Batch, Learner},
+        backend::learner::{Batch, Learner},
         plan::Plan,
     },
     model::{

@@ -4,7 +4,11 @@
 
 use super::{NegativePhase, Turn};
 use crate::{
-    engine::backend::{Backend, Batch, Learner, states::States},
+    engine::backend::{
+        Backend,
+        learner::{Batch, Learner},
+        states::States,
+    },
     model::checkpoint::TemperingState,
     support::{random::Random, ranks::Ranks},
 };

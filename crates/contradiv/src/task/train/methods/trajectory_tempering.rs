@@ -8,7 +8,11 @@ use contradiv_kernels::Key;
 use super::{NegativePhase, Turn};
 use crate::{
     engine::{
-        backend::{AnnealStep, Backend, Batch, Learner, states::States},
+        backend::{
+            AnnealStep, Backend,
+            learner::{Batch, Learner},
+            states::States,
+        },
         plan::Plan,
     },
     model::{

@@ -4,7 +4,7 @@
 //! is CD's estimate. The later differences between the two add up, on average, to what that lacks.
 
 use super::{NegativePhase, Turn};
-use crate::engine::backend::{Batch, Learner};
+use crate::engine::backend::learner::{Batch, Learner};
 
 /// A pair that has not met this many steps later is given up, which brings back some bias.
 const MOST_EXTRA_STEPS: usize = 200;

@@ -294,7 +294,7 @@ impl<'a> TrialRunner<'a> {
     ) -> std::result::Result<Option<[f64; 3]>, Halt> {
         let held_out = &self.venues[&wants].as_ref().expect("the run was made there").held_out;
         let options = LogZOptions::new().device(self.request.options.device).scaled((SCORING_SHARE * length).min(0.25));
-        let found = match context.hushed(|context| model.likelihoods(held_out, &options, context)) {
+        let found = match context.silenced(|context| model.likelihoods(held_out, &options, context)) {
             Err(error) if error.kind() == ErrorKind::Interrupted => {
                 return Err(self.halt(Some(model.clone()), Stop::Interrupted));
             }

@@ -1,0 +1,74 @@
+//! Makes the general backend.
+
+use super::{GeneralBackend, learner::GeneralLearner, transition::Samplers};
+use crate::{
+    engine::{
+        backend::{
+            Backend, Clampable, Scorer,
+            factory::BackendFactory,
+            learner::{Learner, UpdateOptions},
+        },
+        sampler::hamiltonian::LEAPS,
+    },
+    model::{
+        checkpoint::LearnerState,
+        field::factorial::Independent,
+        product::Product,
+        settings::{ModelTerm, Sampler},
+    },
+};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GeneralFactory {
+    pub(crate) samplers: Samplers,
+    pub(crate) model_term: ModelTerm,
+}
+
+impl GeneralFactory {
+    fn untuned(&self, product: &Product, reference: &Independent) -> GeneralBackend {
+        GeneralBackend::new(product.clone(), reference, self.samplers)
+    }
+
+    fn tuned_for(&self, sampler: Sampler, product: &Product, reference: &Independent) -> GeneralBackend {
+        let mut backend = self.untuned(product, reference);
+        if sampler == Sampler::Hmc {
+            backend.tune();
+        }
+        backend
+    }
+}
+
+impl BackendFactory for GeneralFactory {
+    fn backend(&self, product: &Product, reference: &Independent) -> Box<dyn Backend> {
+        Box::new(self.tuned_for(self.samplers.free, product, reference))
+    }
+
+    fn scorer(&self, product: &Product, reference: &Independent) -> Box<dyn Scorer> {
+        Box::new(self.untuned(product, reference))
+    }
+
+    fn clampable(&self, product: &Product, reference: &Independent) -> Box<dyn Clampable> {
+        Box::new(self.tuned_for(self.samplers.clamped, product, reference))
+    }
+
+    fn learner(
+        &self,
+        product: &Product,
+        reference: &Independent,
+        options: UpdateOptions,
+        state: LearnerState,
+    ) -> Box<dyn Learner> {
+        Box::new(GeneralLearner::new(self.untuned(product, reference), self.model_term, options, state))
+    }
+
+    fn step_work(&self, product: &Product) -> f64 {
+        let (layout, row) = (product.layout(), product.row_work());
+        match self.samplers.free {
+            Sampler::Agreement => 100.0 * row,
+            Sampler::Gibbs if layout.whitening().is_some() => 2e4 + layout.real_slots().len() as f64 * row,
+            Sampler::Gibbs => 2.0 * row,
+            Sampler::Hmc => (2 + LEAPS) as f64 * row,
+            Sampler::Metropolis => (2 + layout.columns().len()) as f64 * row,
+        }
+    }
+}

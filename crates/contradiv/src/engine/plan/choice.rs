@@ -1,0 +1,101 @@
+//! The choice of a backend and its samplers, or the reason why none will do.
+
+use std::sync::Arc;
+
+use super::needs::Needs;
+use crate::{
+    data::dataset::Dataset,
+    engine::{
+        backend::{
+            factory::BackendFactory,
+            general::{factory::GeneralFactory, transition::Samplers},
+            packed::factory::PackedFactory,
+            text::factory::TextFactory,
+        },
+        exact::{Exact, joint_states::JointStates},
+        sampler::{agreement, why_unusable},
+    },
+    model::{
+        product::Product,
+        settings::{ModelTerm, Precision, Sampler},
+    },
+    support::error::{Error, Result},
+};
+
+/// The backend on the CPU, and the sampler of its free chains.
+pub(super) fn choose_backend(product: &Product, needs: Needs<'_>) -> Result<(Arc<dyn BackendFactory>, Sampler)> {
+    let model_term = needs.model_term;
+    if product.layout().lengths().is_some() {
+        check_text_needs(product, needs)?;
+        return Ok((Arc::new(TextFactory { model_term }), Sampler::Gibbs));
+    }
+    let samplers = choose_samplers(product, needs.sampler)?;
+    if model_term == ModelTerm::Exact && Exact::for_training(product, None).is_none() {
+        return Err(Error::options(
+            "--method exact needs a closed form, at most two real columns, or a layer of about 20 units or \
+             fewer, and this product has none of them; use --method pcd",
+        ));
+    }
+    let general = GeneralFactory { samplers, model_term };
+    if why_not_bitwise(product, samplers.free, needs).is_none() && needs.sparsity == 0.0 {
+        let precision = needs.precision.unwrap_or(Precision::Auto);
+        return Ok((Arc::new(PackedFactory { precision, general }), samplers.free));
+    }
+    Ok((Arc::new(general), samplers.free))
+}
+
+/// The backend for text has only Gibbs sweeps, and sums exactly only over few joint states.
+fn check_text_needs(product: &Product, needs: Needs<'_>) -> Result<()> {
+    let reason = match needs.sampler {
+        None | Some(Sampler::Gibbs) => None,
+        Some(Sampler::Hmc) => why_unusable(Sampler::Hmc, product),
+        Some(Sampler::Metropolis) => Some("metropolis needs rows of one length".into()),
+        Some(Sampler::Agreement) => Some(agreement::UNSUITABLE_COLUMNS.into()),
+    };
+    if let Some(reason) = reason {
+        return Err(refuse_sampler(&reason, Sampler::Gibbs));
+    }
+    if needs.model_term == ModelTerm::Exact
+        && JointStates::new(product, needs.data.map_or(0, Dataset::longest)).is_none()
+    {
+        return Err(Error::options(
+            "--method exact needs at most about 1,000 joint states; use fewer experts, or --method cd",
+        ));
+    }
+    Ok(())
+}
+
+fn refuse_sampler(reason: &str, instead: Sampler) -> Error {
+    Error::options(format_args!("{reason}; use --sampler {instead}"))
+}
+
+/// A Gibbs step on coupled columns factors a matrix for each row. That is dearer than HMC, unless most are clamped.
+fn choose_samplers(product: &Product, wanted: Option<Sampler>) -> Result<Samplers> {
+    let first_of = |order: [Sampler; 2]| {
+        order.into_iter().find(|sampler| why_unusable(*sampler, product).is_none()).unwrap_or(Sampler::Metropolis)
+    };
+    let clamped = first_of([Sampler::Gibbs, Sampler::Hmc]);
+    let free = if product.layout().whitening().is_some() { first_of([Sampler::Hmc, Sampler::Gibbs]) } else { clamped };
+    match wanted.map(|wanted| (wanted, why_unusable(wanted, product))) {
+        Some((_, Some(reason))) => Err(refuse_sampler(&reason, free)),
+        Some((Sampler::Metropolis, None)) => Ok(Sampler::Metropolis.into()),
+        Some((free, None)) => Ok(Samplers { free, clamped }),
+        None => Ok(Samplers { free, clamped }),
+    }
+}
+
+/// Why states cannot be bits, as they are in the packed backend and on a GPU, if they cannot.
+pub(super) fn why_not_bitwise(product: &Product, sampler: Sampler, needs: Needs<'_>) -> Option<&'static str> {
+    let reasons = [
+        (
+            !product.layout().is_bits(),
+            "takes only binary and categorical columns; for grey values use --binarize sample, or else",
+        ),
+        (product.packed_shape().is_none(), "takes only one bank of bernoulli experts;"),
+        (needs.model_term != ModelTerm::Chains, "runs chains, and this method has none; use --method pcd, or else"),
+        (sampler != Sampler::Gibbs, "samples only by Gibbs steps; leave out --sampler, or else"),
+        (needs.data.is_some_and(Dataset::is_soft), "holds cells as bits; use --binarize sample, or else"),
+        (needs.data.is_some_and(|data| !data.gappy_rows().is_empty()), "takes no rows with missing cells;"),
+    ];
+    reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
+}
