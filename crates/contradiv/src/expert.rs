@@ -5,7 +5,7 @@
 //! [`Registry`], and run [`check_expert`](crate::check_expert) on it. `examples/own_expert.rs` does all three.
 
 pub use crate::{
-    data::layout::{Layout, Support},
+    data::layout::{Layout, support::Support},
     model::{
         expert::{Block, Expert, Hidden, Smooth, Tail, spec::ExpertSpec},
         families::registry::Registry,

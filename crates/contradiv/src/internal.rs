@@ -25,7 +25,7 @@ pub fn nature_of_table(table: &Table) -> &'static str {
 /// The nature of a model's training file, the names of all its columns, and whether those came from a header.
 pub fn training_columns(model: &Model) -> (&'static str, Vec<String>, bool) {
     let mut names: Vec<String> = model.schema.columns.iter().map(|column| column.name.clone()).collect();
-    model.schema.set_aside.iter().for_each(|aside| names.insert(aside.position, aside.name.clone()));
+    model.schema.unmodelled.iter().for_each(|column| names.insert(column.position, column.name.clone()));
     (name(model.schema.kind), names, model.schema.named)
 }
 

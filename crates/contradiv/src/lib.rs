@@ -40,12 +40,12 @@ pub use ndarray;
 
 pub use crate::{
     data::{
-        cell::Cell,
-        options::ColumnOptions,
-        schema::{Binarize, ColumnKind},
-        split::SplitRule,
-        table::Table,
-        transform::Returns,
+        ingest::{options::ColumnOptions, split::SplitRule},
+        schema::{
+            column::{Binarize, ColumnKind},
+            transforms::Returns,
+        },
+        table::{Table, cell::Cell},
     },
     engine::{
         context::Context,

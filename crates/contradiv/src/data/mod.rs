@@ -1,33 +1,17 @@
-//! From a user's table to the rows that experts see, and back.
+//! From a user's table to the rows that experts see, and back. Each folder imports only from those before it.
 //!
-//! A [`Table`] is surveyed to infer a [`Schema`], recoded by it into a [`Dataset`], and read in batches as the slots
-//! of a [`Layout`]. A [`Decoder`] turns slots into a table again.
+//! 1. [`table`]: rows as the user has them.
+//! 2. [`layout`]: slots as experts see them, with any box and whitening.
+//! 3. [`schema`]: each column's kind and coding, as a model remembers them.
+//! 4. [`dataset`]: coded rows and their statistics.
+//! 5. [`ingest`]: the steps from a table, by way of a schema, to a data set, and back.
+//!
+//! A new kind of column is a `Coding` in `schema/column.rs`. It is chosen in `ingest/infer/coding.rs`, and its cells are
+//! coded and decoded in `ingest/column_codec.rs`. Experts need to know of it only if it has a new `Support`, in
+//! `layout/support.rs`.
 
-mod alphabet;
-mod aside;
-pub(crate) mod builder;
-pub(crate) mod cell;
-mod classes;
-mod covariance;
 pub(crate) mod dataset;
-mod dates;
-pub(crate) mod decode;
-mod dependents;
-pub(crate) mod geometry;
-mod identity;
-mod infer;
+pub(crate) mod ingest;
 pub(crate) mod layout;
-pub(crate) mod lines;
-mod locate;
-pub(crate) mod matrix;
-pub(crate) mod options;
-pub(crate) mod recode;
 pub(crate) mod schema;
-mod spelling;
-pub(crate) mod split;
-mod survey;
 pub(crate) mod table;
-pub(crate) mod transform;
-pub(crate) mod weights;
-pub(crate) mod whitening;
-pub(crate) mod words;

@@ -11,11 +11,7 @@ use super::{
     text::TextLines,
 };
 use crate::{
-    data::{
-        cell::Cell,
-        table::{Origins, Table, TableKind},
-        words::Words,
-    },
+    data::table::{Origins, Table, TableKind, cell::Cell, text_column::TextColumn},
     support::error::{Error, Result, quoted},
 };
 
@@ -147,9 +143,9 @@ fn to_table(source: &str, records: &[Record]) -> Result<Table> {
     }
     Ok(Table {
         kind: TableKind::Alignment,
-        keys: vec![("name".into(), Words::spelling(records.iter().map(|record| Cell::Text(&record.name))))],
+        keys: vec![("name".into(), TextColumn::from_cells(records.iter().map(|record| Cell::Text(&record.name))))],
         origins: Origins::Lines(records.iter().map(|record| record.line).collect()),
-        ..builder.finish()
+        ..Table::from_builder(builder)
     })
 }
 

@@ -2,7 +2,7 @@
 
 use super::{limits::check_shape, source::Source};
 use crate::{
-    data::{matrix::CompactMatrix, table::Table},
+    data::table::{Table, matrix::CompactMatrix},
     support::{error::Result, memory::GrowthGuard},
 };
 

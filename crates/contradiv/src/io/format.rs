@@ -57,7 +57,7 @@ impl Format {
 
     /// A format that holds this table whole and compactly: the one that it came in, where that can be written.
     pub fn suiting(table: &Table) -> Self {
-        let original = table.reading.format.as_deref().and_then(|name| name.parse().ok());
+        let original = table.read_settings.format.as_deref().and_then(|name| name.parse().ok());
         match (table.kind, original) {
             (TableKind::Alignment, _) => Self::Fasta,
             (TableKind::Lines | TableKind::Positions, _) => Self::Lines,

@@ -12,7 +12,7 @@ use super::{
     source::Source,
 };
 use crate::{
-    data::table::{Reading, Table},
+    data::table::{Table, read_settings::ReadSettings},
     engine::context::Context,
     model::Model,
     support::{
@@ -39,7 +39,7 @@ options! {
         /// The character that stands for a hidden symbol in lines of text.
         missing: char,
     } and {
-        earlier: Reading,
+        earlier: ReadSettings,
         earlier_names: Vec<String>,
     }
 }
@@ -49,7 +49,7 @@ impl ReadOptions {
     pub fn like(self, model: &Model) -> Self {
         let named = model.schema.columns.iter().filter(|_| model.schema.named);
         Self {
-            earlier: model.schema.reading.clone(),
+            earlier: model.schema.read_settings.clone(),
             earlier_names: named.map(|column| column.name.clone()).collect(),
             ..self
         }
@@ -57,7 +57,7 @@ impl ReadOptions {
 
     /// The same, for a file that goes with a table and comes before there is a model: held-out rows, say.
     pub fn like_table(self, table: &Table) -> Self {
-        Self { earlier: table.reading.clone(), earlier_names: table.names().unwrap_or_default().to_vec(), ..self }
+        Self { earlier: table.read_settings.clone(), earlier_names: table.names().unwrap_or_default().to_vec(), ..self }
     }
 }
 
@@ -151,14 +151,14 @@ fn patch_side(options: &ReadOptions) -> Result<Option<usize>> {
 /// The table with a record of how it was read, for a model to keep.
 fn recorded(table: Table, format: Format, options: &ReadOptions) -> Result<Table> {
     table.require_rows()?;
-    let reading = Reading {
+    let read_settings = ReadSettings {
         // Text is text, whichever separator it has.
         format: Some(if format == Format::Tsv { Format::Csv } else { format }.to_string()),
         header: options.header,
         separator: options.separator.map(|separator| separator.to_string()),
         decimal: options.decimal.map(|decimal| decimal.to_string()),
         patches: patch_side(options)?,
-        from_zero: table.reading.from_zero,
+        from_zero: table.read_settings.from_zero,
     };
-    Ok(Table { reading, ..table })
+    Ok(Table { read_settings, ..table })
 }

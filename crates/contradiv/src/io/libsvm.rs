@@ -8,12 +8,7 @@ use super::{
     text::TextLines,
 };
 use crate::{
-    data::{
-        cell::Cell,
-        matrix::CompactMatrix,
-        table::{Origins, Table, TableKind},
-        words::Words,
-    },
+    data::table::{Origins, Table, TableKind, cell::Cell, matrix::CompactMatrix, text_column::TextColumn},
     support::error::{Error, Result, quoted},
 };
 
@@ -34,7 +29,7 @@ pub(super) fn recognize(start: &[u8]) -> bool {
 pub(super) fn read(source: &mut Source<'_>, from_zero: bool) -> Result<Table> {
     let name = source.name.clone();
     let (mut text, mut entries, mut labels, mut lines) =
-        (TextLines::new(source), Vec::new(), Words::default(), Vec::new());
+        (TextLines::new(source), Vec::new(), TextColumn::default(), Vec::new());
     while let Some((number, line)) = text.next()? {
         let content = line.split_once('#').map_or(line, |(content, _)| content);
         let mut words = content.split_whitespace().filter(|word| !word.starts_with("qid:")).peekable();
@@ -60,7 +55,7 @@ pub(super) fn read(source: &mut Source<'_>, from_zero: bool) -> Result<Table> {
     let width = entries.iter().map(|&(_, column, _)| column + 1).max().unwrap_or(0);
     check_shape(&name, lines.len(), width)?;
     let mut table = Table::from_matrix(name, CompactMatrix::from_entries(lines.len(), width, entries));
-    table.reading.from_zero = from_zero;
+    table.read_settings.from_zero = from_zero;
     Ok(Table {
         kind: TableKind::OpenEnded,
         keys: vec![("label".into(), labels)],
@@ -70,7 +65,7 @@ pub(super) fn read(source: &mut Source<'_>, from_zero: bool) -> Result<Table> {
 }
 
 pub(super) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
-    let first_index = usize::from(!table.reading.from_zero);
+    let first_index = usize::from(!table.read_settings.from_zero);
     for row in 0..table.height() {
         let label = table.keys.first().and_then(|(_, labels)| labels.get(row));
         write!(writer, "{}", label.filter(|label| !label.contains([' ', '\t', '\n', ':', '#'])).unwrap_or("0"))?;

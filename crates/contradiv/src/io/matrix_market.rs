@@ -8,7 +8,7 @@ use super::{
     text::TextLines,
 };
 use crate::{
-    data::{cell::Cell, matrix::CompactMatrix, table::Table},
+    data::table::{Table, cell::Cell, matrix::CompactMatrix},
     support::error::{Error, Result, quoted},
 };
 

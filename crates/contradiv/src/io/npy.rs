@@ -10,7 +10,7 @@ use super::{
     source::Source,
 };
 use crate::{
-    data::{builder::Builder, cell::Cell, table::Table},
+    data::table::{Table, builder::TableBuilder, cell::Cell},
     support::error::Result,
 };
 
@@ -39,7 +39,7 @@ fn read_strings(source: &mut Source<'_>, shape: &[usize], characters: usize, col
     if size == 0 || bytes.len() / size < height * width || shape.len() > 2 {
         return Err(source.error("its strings do not fill a table of rows and columns; save them again, or as CSV"));
     }
-    let mut builder = Builder::new(&source.name, width);
+    let mut builder = TableBuilder::new(&source.name, width);
     for row in 0..height {
         for column in 0..width {
             let index = if column_major { column * height + row } else { row * width + column };
@@ -49,7 +49,7 @@ fn read_strings(source: &mut Source<'_>, shape: &[usize], characters: usize, col
         }
         builder.end_row()?;
     }
-    Ok(builder.finish())
+    Ok(Table::from_builder(builder))
 }
 
 fn read_header(source: &mut Source<'_>) -> Result<Header> {

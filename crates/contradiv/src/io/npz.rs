@@ -10,7 +10,7 @@ use super::{
     source::Source,
 };
 use crate::{
-    data::{matrix::CompactMatrix, table::Table},
+    data::table::{Table, matrix::CompactMatrix},
     support::error::{Error, Result, quoted},
 };
 

@@ -21,7 +21,7 @@ use parquet::{
 
 use super::{limits::check_shape, source::Source};
 use crate::{
-    data::{builder::Builder, cell::Cell, table::Table},
+    data::table::{Table, builder::TableBuilder, cell::Cell},
     engine::context::Context,
     support::{
         error::{Error, Result, quoted},
@@ -71,7 +71,7 @@ fn decode(name: &str, bytes: Vec<u8>, context: &mut Context<'_>) -> Result<Table
     let is_time =
         |field: &Arc<Type>| matches!(field.get_basic_info().logical_type_ref(), Some(LogicalType::Timestamp { .. }));
     let times: Vec<bool> = fields.iter().map(is_time).collect();
-    let mut builder = Builder::new(name, fields.len());
+    let mut builder = TableBuilder::new(name, fields.len());
     for (index, row) in reader.get_row_iter(None).map_err(failed)?.enumerate() {
         for (column, (_, field)) in row.map_err(failed)?.get_column_iter().enumerate() {
             match (field, number(field)) {
@@ -90,7 +90,7 @@ fn decode(name: &str, bytes: Vec<u8>, context: &mut Context<'_>) -> Result<Table
             context.progress("reading", index, height)?;
         }
     }
-    builder.finish().with_names(fields.iter().map(|field| field.name()))
+    Table::from_builder(builder).with_names(fields.iter().map(|field| field.name()))
 }
 
 /// NaN for a null, and `None` for an integer too long to keep as a number.

@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 
 use super::{limits::check_shape, source::Source};
 use crate::{
-    data::{builder::Builder, cell::Cell, table::Table, words::Words},
+    data::table::{Table, builder::TableBuilder, cell::Cell, text_column::TextColumn},
     engine::context::Context,
     support::{
         error::{Error, Result},
@@ -91,20 +91,21 @@ struct PixelRows {
     source: String,
     patches: Option<usize>,
     /// From the first row on: the shape of each, and the cells.
-    table: Option<([usize; 2], Builder)>,
-    names: Words,
+    table: Option<([usize; 2], TableBuilder)>,
+    names: TextColumn,
 }
 
 impl PixelRows {
     fn new(source: String, patches: Option<usize>) -> Self {
-        Self { source, patches, table: None, names: Words::default() }
+        Self { source, patches, table: None, names: TextColumn::default() }
     }
 
     /// Patches do not overlap, and what is left at the right and the bottom is unused.
     fn push(&mut self, picture: &Picture) -> Result<()> {
         let shape @ [tall, wide] = self.patches.map_or(picture.shape, |side| [side, side]);
         check_shape(&self.source, 1, tall.saturating_mul(wide))?;
-        let (expected, builder) = self.table.get_or_insert_with(|| (shape, Builder::new(&self.source, tall * wide)));
+        let (expected, builder) =
+            self.table.get_or_insert_with(|| (shape, TableBuilder::new(&self.source, tall * wide)));
         if shape != *expected {
             let (name, [height, width]) = (&picture.name, expected);
             let cure = "resize the pictures, or cut them with --patches N";
@@ -129,6 +130,6 @@ impl PixelRows {
             .table
             .filter(|_| !self.names.dictionary.is_empty())
             .ok_or_else(|| Error::input(&self.source, "its pictures are smaller than one patch; lower --patches"))?;
-        Ok(Table { image: Some(shape), keys: vec![("picture".into(), self.names)], ..builder.finish() })
+        Ok(Table { image: Some(shape), keys: vec![("picture".into(), self.names)], ..Table::from_builder(builder) })
     }
 }

@@ -5,10 +5,13 @@ use std::io::{self, Write};
 use super::{limits::MOST_COLUMNS, source::Source, text::TextLines};
 use crate::{
     data::{
-        builder::Builder,
-        cell::Cell,
-        lines::{HIDDEN, LINE_END, LONGEST_LINE},
-        table::{Origins, Table, TableKind},
+        layout::lines::LONGEST_LINE,
+        table::{
+            Origins, Table, TableKind,
+            builder::TableBuilder,
+            cell::Cell,
+            positions::{HIDDEN, LINE_END},
+        },
     },
     support::{
         error::{Error, Result},
@@ -19,7 +22,7 @@ use crate::{
 /// A row for each line that is not empty. `missing` stands for a hidden symbol.
 pub(super) fn read_lines(source: &mut Source<'_>, missing: Option<char>) -> Result<Table> {
     let name = source.name.clone();
-    let (mut text, mut builder, mut numbers) = (TextLines::new(source), Builder::new(&name, 1), Vec::new());
+    let (mut text, mut builder, mut numbers) = (TextLines::new(source), TableBuilder::new(&name, 1), Vec::new());
     while let Some((number, line)) = text.next()? {
         if line.chars().nth(LONGEST_LINE).is_some() {
             return Err(Error::input(
@@ -33,10 +36,10 @@ pub(super) fn read_lines(source: &mut Source<'_>, missing: Option<char>) -> Resu
             numbers.push(number);
         }
     }
-    Ok(Table { kind: TableKind::Lines, origins: Origins::Lines(numbers), ..builder.finish() })
+    Ok(Table { kind: TableKind::Lines, origins: Origins::Lines(numbers), ..Table::from_builder(builder) })
 }
 
-pub(super) fn sized_builder(name: &str, height: usize, width: usize) -> Result<Builder> {
+pub(super) fn sized_builder(name: &str, height: usize, width: usize) -> Result<TableBuilder> {
     if width > MOST_COLUMNS {
         return Err(Error::input(
             name,
@@ -46,7 +49,7 @@ pub(super) fn sized_builder(name: &str, height: usize, width: usize) -> Result<B
     let bytes = width.saturating_mul(height.saturating_mul(8).saturating_add(400));
     memory::check_available(bytes)
         .map_err(|need| Error::input(name, format_args!("{need}; use fewer or shorter sequences")))?;
-    Ok(Builder::new(name, width))
+    Ok(TableBuilder::new(name, width))
 }
 
 pub(super) fn write_lines(table: &Table, writer: &mut dyn Write) -> io::Result<()> {

@@ -1,6 +1,7 @@
 //! Tools that know nothing of tables or models: errors, budgets, random keys, dense arrays, memory, threads and ranks.
 
 pub(crate) mod atomic_file;
+pub(crate) mod bits;
 pub(crate) mod budgets;
 pub(crate) mod busy_wait;
 pub(crate) mod dense;

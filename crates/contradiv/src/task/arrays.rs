@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, ArrayD};
 
 use crate::{
-    data::{matrix::CompactMatrix, table::Table},
+    data::table::{Table, matrix::CompactMatrix},
     model::{FittedProduct, Model, expert::BlockRole, product::Product},
     support::{
         dense::as_rows,

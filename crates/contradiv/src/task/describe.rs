@@ -3,7 +3,10 @@
 use serde::Serialize;
 
 use crate::{
-    data::schema::ColumnKind,
+    data::schema::{
+        column::ColumnKind,
+        summary::{column_summary, schema_remarks},
+    },
     model::{Model, expert::spec::ExpertSpec, product::Product, settings::Stage},
 };
 
@@ -63,15 +66,15 @@ impl Model {
             levels: column.coding.labels().map(<[String]>::to_vec),
         });
         let history = self.history.iter().map(|&Stage { ref settings, rows, updates, planned }| StageSummary {
-            options: self.schema.reading.typed() + &settings.options().join(" "),
+            options: self.schema.read_settings.typed() + &settings.options().join(" "),
             rows,
             updates,
             planned_updates: planned,
         });
         let products = || self.members.iter().map(|member| &member.product);
         Description {
-            summary: self.schema.summary(),
-            remarks: self.schema.remarks(),
+            summary: column_summary(&self.schema),
+            remarks: schema_remarks(&self.schema),
             columns: columns.collect(),
             classes: self.classifier.iter().flat_map(|classifier| classifier.labels.clone()).collect(),
             experts: products()

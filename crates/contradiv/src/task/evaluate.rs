@@ -4,7 +4,14 @@ use serde::Serialize;
 
 use super::likelihood::{Likelihoods, nats_given_both_sides};
 use crate::{
-    data::{dataset::Dataset, recode::Soft, table::Table},
+    data::{
+        dataset::{
+            Dataset,
+            log_terms::{log_jacobians, total_log_factorial},
+        },
+        ingest::{encode::encode_table, grey::GreyValues},
+        table::Table,
+    },
     engine::{
         context::Context,
         inference::{Annealing, LogZMethod, LogZOptions},
@@ -54,7 +61,7 @@ impl Model {
     /// The mean log-likelihood of a table's rows, and how far to trust it.
     pub fn evaluate(&self, table: &Table, options: &LogZOptions, context: &mut Context<'_>) -> Result<Evaluation> {
         context.run(|context| {
-            let data = Dataset::weighted(table, &self.schema, Soft::Draw, context.chosen_seed())?;
+            let data = encode_table(table, &self.schema, GreyValues::Draw, context.chosen_seed())?;
             self.warn_of_scale(table, context);
             if self.reference.is_none() {
                 context.note("the model came without training data, so the independent model is fitted to these rows");
@@ -88,7 +95,7 @@ impl Model {
         doubt.iter().for_each(|doubt| context.warn(doubt));
         let reference = self.reference_for(data);
         let independent = reference.over(&data.layout().without_geometry()).total_log_likelihood(&data.slot_sums());
-        let independent = (independent - data.total_log_factorial()) / data.len() as f64;
+        let independent = (independent - total_log_factorial(data)) / data.len() as f64;
         let of_lines = (data.layout().is_lines() && self.classifier.is_none())
             .then(|| nats_given_both_sides(&self.members[0].product, data, &data.complete_rows()));
         Ok(Evaluation {
@@ -100,7 +107,7 @@ impl Model {
             log_z_low: log_z.low,
             log_z_high: log_z.high,
             reliable: doubt.is_none(),
-            independent_log_likelihood: independent + mean(&data.log_jacobians()).value,
+            independent_log_likelihood: independent + mean(&log_jacobians(data)).value,
             annealing: log_z.annealing,
             estimated_rows: estimated,
             total_probability: total,

@@ -5,7 +5,7 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 use crate::{
-    data::{decode::Decoder, lines::lines_to_rows},
+    data::{ingest::decode::Decoder, layout::lines::lines_to_rows},
     engine::{
         backend::text::draw_lengths,
         context::Context,

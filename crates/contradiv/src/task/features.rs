@@ -4,7 +4,11 @@ use contradiv_kernels::Key;
 use ndarray::{Array2, aview1};
 
 use crate::{
-    data::{dataset::Dataset, matrix::CompactMatrix, recode::Soft, table::Table},
+    data::{
+        dataset::Dataset,
+        ingest::{decode::carry_over, grey::GreyValues},
+        table::{Table, matrix::CompactMatrix},
+    },
     engine::{context::Context, inference::completer::completer, plan::Plan},
     model::{FittedProduct, Model},
     support::{
@@ -56,7 +60,7 @@ impl Model {
             if names.is_empty() {
                 return Err(Error::options("the model has no hidden states, so it has no features"));
             }
-            let (table, data) = self.read_rows(table, Soft::Keep, context)?;
+            let (table, data) = self.read_rows(table, GreyValues::Keep, context)?;
             memory::check_available(table.height().saturating_mul(8 * names.len()))
                 .map_err(|need| table.error(format_args!("{need}; use fewer rows")))?;
 
@@ -67,7 +71,7 @@ impl Model {
                 features
                     .push(&parts.iter().flat_map(|part| part.row(row)).map(|&value| value.into()).collect::<Vec<_>>());
             }
-            self.schema.carry_over(&table, Table::from_matrix("the features", features).with_names(names)?)
+            carry_over(&self.schema, &table, Table::from_matrix("the features", features).with_names(names)?)
         })
     }
 }

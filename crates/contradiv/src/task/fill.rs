@@ -1,7 +1,16 @@
 //! Completing rows: with the best guess at each missing cell, or with a draw of them all.
 
 use crate::{
-    data::{dataset::Dataset, recode::Soft, table::Table},
+    data::{
+        ingest::{
+            encode::encode_rows,
+            fill::fill_table,
+            grey::GreyValues,
+            locate::{unknown_names, with_absent_columns},
+            transform::prepare,
+        },
+        table::Table,
+    },
     engine::{context::Context, inference::completer::completer},
     model::Model,
     support::{
@@ -19,12 +28,12 @@ impl Model {
     pub fn fill(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
         context.run(|context| {
             self.note_transforms(context);
-            let (table, data) = self.read_rows(table, Soft::Keep, context)?;
+            let (table, data) = self.read_rows(table, GreyValues::Keep, context)?;
             let means = self.by_class(&data, data.gappy_rows(), None, context, |member, rows, context| {
                 completer(&member.product, &member.reference_for(&data), &data, context.chosen_seed())?
                     .means(&data, rows, context)
             })?;
-            self.schema.fill(&table, &data, means.iter().map(Vec::as_slice))
+            fill_table(&self.schema, &table, &data, means.iter().map(Vec::as_slice))
         })
     }
 
@@ -39,15 +48,15 @@ impl Model {
         memory::check_available(cells.saturating_mul(24))
             .map_err(|need| Error::options(format_args!("{need}; ask for fewer samples")))?;
         context.run(|context| {
-            for name in self.schema.unknown_names(table) {
+            for name in unknown_names(&self.schema, table) {
                 context.warn(format!("the model has no column {}, so the samples do not depend on it", quoted(name)));
             }
             self.note_transforms(context);
-            let table = self.schema.with_absent_columns(table);
-            let table = self.schema.prepare(&table)?;
+            let table = with_absent_columns(&self.schema, table);
+            let table = prepare(&self.schema, &table)?;
             let table = table.select_rows(&(0..table.height() * copies).map(|row| row / copies).collect::<Vec<_>>());
             let seed = context.chosen_seed();
-            let data = Dataset::new(&table, &self.schema, Soft::Draw, seed)?;
+            let data = encode_rows(&table, &self.schema, GreyValues::Draw, seed)?;
             self.warn_of_scale(&table, context);
             let key = Purpose::Sample.key(seed);
             let draws = self.by_class(
@@ -61,7 +70,7 @@ impl Model {
                         .completions(&data, &keyed, context)
                 },
             )?;
-            self.schema.fill(&table, &data, draws.iter().map(Vec::as_slice))
+            fill_table(&self.schema, &table, &data, draws.iter().map(Vec::as_slice))
         })
     }
 

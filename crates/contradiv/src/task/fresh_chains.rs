@@ -8,7 +8,7 @@ use ndarray::{Array2, s};
 
 use super::{mixing, sample::SampleOptions};
 use crate::{
-    data::decode::Decoder,
+    data::ingest::decode::Decoder,
     engine::{
         backend::{Backend, trajectory::STEPS_A_RUNG},
         context::Context,
@@ -82,7 +82,8 @@ pub(super) fn run(
     let mut last_distance = f64::INFINITY;
     let (mut rows, is_unmixed) = loop {
         let SampleBatch { halfway, rows, is_resampled } = batch(0, steps, context)?;
-        let remembers = mixing::remember(&mixing::as_slots(&halfway, layout), &mixing::as_slots(&rows, layout));
+        let remembers =
+            mixing::remember(&layout.row_shape().chain_windows(&halfway), &layout.row_shape().chain_windows(&rows));
         let has_means = member.reference.is_some() && !layout.is_lines();
         let mixing::MeanShift { distance, is_far: strays } =
             if has_means { mixing::stray(&rows, layout, reference) } else { Default::default() };

@@ -7,10 +7,8 @@ use ndarray::{ArrayView1, ArrayView2, ArrayView3};
 
 use crate::{
     data::{
-        dataset::Dataset,
-        options::ColumnOptions,
-        recode::Soft,
-        schema::Schema,
+        ingest::{encode::encode_table, grey::GreyValues, infer::infer_schema, options::ColumnOptions},
+        schema::{Schema, summary::column_summary},
         table::{Table, TableKind},
     },
     engine::context::Context,
@@ -101,15 +99,14 @@ impl Model {
             return Err(Error::options("the model already knows its training data"));
         }
         // Categories have no order of their own, so they must keep that of the weights.
-        let schema =
-            if self.schema.layout().is_binary() { Schema::infer(table, options)? } else { self.schema.clone() };
+        let schema = if self.schema.layout().is_binary() { infer_schema(table, options)? } else { self.schema.clone() };
         if schema.layout() != self.schema.layout() {
-            let (found, needed) = (schema.summary(), self.schema.summary());
+            let (found, needed) = (column_summary(&schema), column_summary(&self.schema));
             return Err(table.error(format_args!(
                 "its columns are {found}, but the model's are {needed}; use --binarize or --drop to match them"
             )));
         }
-        let data = Dataset::weighted(table, &schema, Soft::Keep, context.chosen_seed())?;
+        let data = encode_table(table, &schema, GreyValues::Keep, context.chosen_seed())?;
         Ok(Self::single(schema, self.members.swap_remove(0).product, Some(fit_independent(&data))))
     }
 }

@@ -6,7 +6,11 @@ use contradiv_kernels::Key;
 use rayon::prelude::*;
 
 use crate::{
-    data::dataset::Dataset,
+    data::dataset::{
+        Dataset,
+        hash::content_key,
+        log_terms::{log_jacobians, rows_outside},
+    },
     engine::{
         context::Context,
         inference::{LogZ, LogZOptions, Target, completer::completer},
@@ -40,7 +44,7 @@ pub(crate) struct Likelihoods {
 impl FittedProduct {
     /// Each row's unnormalised log density in the user's units, and how many of them are estimates.
     pub(crate) fn log_f(&self, data: &Dataset, context: &mut Context<'_>) -> Result<(Vec<f64>, usize)> {
-        let (product, reference, mut scores) = (&self.product, self.reference_for(data), data.log_jacobians());
+        let (product, reference, mut scores) = (&self.product, self.reference_for(data), log_jacobians(data));
         let mut backend = Plan::for_scoring(product, data)?.scorer(product, &reference);
         for rows in data.complete_rows().chunks(product.rows_at_once()) {
             context.progress("scoring", rows[0], data.len())?;
@@ -50,7 +54,7 @@ impl FittedProduct {
         let gaps = completer(product, &reference, data, context.chosen_seed())?;
         let (marginals, estimated) = gaps.log_marginals(data, data.gappy_rows(), context)?;
         data.gappy_rows().iter().zip(marginals).for_each(|(&row, score)| scores[row] += score);
-        data.rows_outside().into_iter().for_each(|(row, loss)| scores[row] -= loss);
+        rows_outside(data).into_iter().for_each(|(row, loss)| scores[row] -= loss);
         Ok((scores, estimated))
     }
 }
@@ -102,16 +106,15 @@ fn total_probability(data: &Dataset, log_probabilities: &[f64]) -> Option<f64> {
     let (mut seen, mut totals) = (HashSet::new(), BTreeMap::new());
     for row in data.complete_rows().into_iter().take_while(|_| data.layout().real_slots().is_empty() && !data.is_soft())
     {
-        if seen.insert(data.content_key(row, Key::new(0))) {
-            *totals.entry(data.layout().is_lines().then(|| data.length(row))).or_insert(0.0) +=
-                log_probabilities[row].exp();
+        if seen.insert(content_key(data, row, Key::new(0))) {
+            *totals.entry(data.varying_length(row)).or_insert(0.0) += log_probabilities[row].exp();
         }
     }
     totals.into_values().reduce(f64::max)
 }
 
 pub(super) fn warn_of_rows(data: &Dataset, context: &mut Context<'_>) {
-    let (outside, unused) = (data.rows_outside().len(), data.rows_with_unused_cells());
+    let (outside, unused) = (rows_outside(data).len(), data.rows_with_unused_cells());
     if outside > 0 {
         let rows = counted(outside, "row");
         context.warn(format!(

@@ -1,30 +1,15 @@
 //! Signs that a set of independent chains has not reached the model's distribution.
 
-use std::borrow::Cow;
-
 use ndarray::{Array2, Axis};
 
 use crate::{
-    data::layout::{Layout, Support},
+    data::layout::{Layout, support::Support},
     model::field::factorial::Independent,
     support::{dense::row_slices, estimate::Estimate},
 };
 
 /// A slot that is on in only a few chains can look extreme by luck, so alone it needs this much summed variance.
 const LEAST_EVIDENCE: f64 = 5.0;
-
-/// Of a line, this many first positions stand for all.
-pub(crate) const POSITIONS: usize = 16;
-
-/// The chains with a slot for each value.
-pub(crate) fn as_slots<'a>(chains: &'a Array2<f32>, layout: &Layout) -> Cow<'a, Array2<f32>> {
-    if !layout.is_lines() {
-        return Cow::Borrowed(chains);
-    }
-    let (symbols, positions) = (layout.slots(), chains.ncols().min(POSITIONS));
-    let slot = |(row, slot): (usize, usize)| f32::from(chains[[row, slot / symbols]] == (1 + slot % symbols) as f32);
-    Cow::Owned(Array2::from_shape_fn((chains.nrows(), positions * symbols), slot))
-}
 
 /// Whether chains are correlated with their earlier selves beyond chance: all slots together, or any one strongly.
 pub(super) fn remember(earlier: &Array2<f32>, later: &Array2<f32>) -> bool {

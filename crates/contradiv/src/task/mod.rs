@@ -24,7 +24,15 @@ use std::{borrow::Cow, collections::HashMap};
 use ndarray::Array2;
 
 use crate::{
-    data::{dataset::Dataset, recode::Soft, table::Table},
+    data::{
+        dataset::Dataset,
+        ingest::{
+            encode::encode_rows,
+            grey::{GreyValues, grey_scale_warning},
+            transform::prepare,
+        },
+        table::Table,
+    },
     engine::{context::Context, inference::row_completer::RowCompleter},
     model::Model,
     support::{
@@ -38,11 +46,11 @@ impl Model {
     fn read_rows<'a>(
         &self,
         table: &'a Table,
-        soft: Soft,
+        grey_values: GreyValues,
         context: &mut Context<'_>,
     ) -> Result<(Cow<'a, Table>, Dataset)> {
-        let table = self.schema.prepare(table)?;
-        let data = Dataset::new(&table, &self.schema, soft, context.chosen_seed())?;
+        let table = prepare(&self.schema, table)?;
+        let data = encode_rows(&table, &self.schema, grey_values, context.chosen_seed())?;
         self.warn_of_scale(&table, context);
         Ok((table, data))
     }
@@ -76,7 +84,7 @@ impl Model {
     }
 
     pub(crate) fn warn_of_scale(&self, table: &Table, context: &mut Context<'_>) {
-        if let Some(doubt) = self.schema.doubt_about(table) {
+        if let Some(doubt) = grey_scale_warning(&self.schema, table) {
             context.warn(doubt);
         }
     }

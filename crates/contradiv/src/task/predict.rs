@@ -5,7 +5,11 @@ use ndarray::{Array2, aview1};
 use serde::Serialize;
 
 use crate::{
-    data::{builder::Builder, cell::Cell, dataset::Dataset, recode::Soft, table::Table},
+    data::{
+        dataset::Dataset,
+        ingest::{decode::carry_over, grey::GreyValues},
+        table::{Table, builder::TableBuilder, cell::Cell},
+    },
     engine::context::Context,
     model::{FittedProduct, Model},
     support::{
@@ -29,7 +33,7 @@ pub struct Predictions {
 
 /// Each row's score under each class's product. A line also gives its length, with which each log Z grows.
 pub(crate) fn head_inputs(members: &[FittedProduct], data: &Dataset, context: &mut Context<'_>) -> Result<Array2<f64>> {
-    let mut inputs = Array2::zeros((data.len(), members.len() + usize::from(data.layout().is_lines())));
+    let mut inputs = Array2::zeros((data.len(), members.len() + data.layout().row_shape().length_inputs()));
     for (index, mut column) in inputs.columns_mut().into_iter().enumerate() {
         column.assign(&aview1(&match members.get(index) {
             Some(member) => member.log_f(data, context)?.0,
@@ -50,9 +54,10 @@ impl Model {
             return Err(Error::options("the model has no classes; train it with --label or --labels"));
         };
         context.run(|context| {
-            let (table, data) = self.read_rows(table, Soft::Keep, context)?;
+            let (table, data) = self.read_rows(table, GreyValues::Keep, context)?;
             let probabilities = classifier.head.probabilities(head_inputs(&self.members, &data, context)?.view());
-            let (mut builder, mut predicted) = (Builder::new("the predictions", 1 + self.members.len()), Vec::new());
+            let (mut builder, mut predicted) =
+                (TableBuilder::new("the predictions", 1 + self.members.len()), Vec::new());
             for shares in probabilities.rows().into_iter().map(|shares| shares.to_vec()) {
                 builder.set(0, Cell::from_label(&classifier.labels[likeliest(&shares)]));
                 (1..)
@@ -62,7 +67,7 @@ impl Model {
                 predicted.push(likeliest(&shares));
             }
             let names = classifier.labels.iter().map(|label| format!("probability_{label}"));
-            let output = builder.finish().with_names(["predicted".into()].into_iter().chain(names))?;
+            let output = Table::from_builder(builder).with_names(["predicted".into()].into_iter().chain(names))?;
 
             let is_labelled = |&row: &usize| data.labels().is_some_and(|labels| labels.get(row).is_some());
             let (labelled, known): (Vec<usize>, _) =
@@ -76,7 +81,7 @@ impl Model {
             }
             let wrong = labelled.iter().filter(|&&row| known[row] != Some(predicted[row])).count();
             Ok(Predictions {
-                table: self.schema.carry_over(&table, output)?,
+                table: carry_over(&self.schema, &table, output)?,
                 labelled_rows: labelled.len(),
                 error_rate: (!labelled.is_empty()).then(|| wrong as f64 / labelled.len() as f64),
             })

@@ -4,7 +4,13 @@ use contradiv_kernels::Key;
 
 use super::{exact_samples, fresh_chains, fresh_chains::sweep_watched};
 use crate::{
-    data::{cell::Cell, decode::Decoder, recode::Soft, table::Table, words::Words},
+    data::{
+        ingest::{
+            decode::{Decoder, carry_over},
+            grey::GreyValues,
+        },
+        table::{Table, cell::Cell, text_column::TextColumn},
+    },
     engine::{
         context::Context,
         plan::{Plan, needs::Needs},
@@ -73,7 +79,7 @@ impl Model {
             let key = Purpose::Sample.key(seed).at(own[0] as u64);
             is_unmixed |= self.members[own[0]].sample(own.len(), options, key, &mut decoder, context)?;
         }
-        let labels = Words::spelling(classes.iter().map(|&class| Cell::Text(&classifier.labels[class])));
+        let labels = TextColumn::from_cells(classes.iter().map(|&class| Cell::Text(&classifier.labels[class])));
         let samples = Table { keys: vec![(self.schema.label_name().into(), labels)], ..decoder.finish() };
         Ok((samples.select_rows(&random.permutation(count)), is_unmixed))
     }
@@ -82,7 +88,7 @@ impl Model {
     pub fn reconstruct(&self, table: &Table, options: &SampleOptions, context: &mut Context<'_>) -> Result<Table> {
         context.run(|context| {
             let (seed, steps) = (context.chosen_seed(), options.steps.unwrap_or(1));
-            let (table, data) = self.read_rows(table, Soft::Draw, context)?;
+            let (table, data) = self.read_rows(table, GreyValues::Draw, context)?;
             let classes = self.route(&data, &(0..data.len()).collect::<Vec<_>>(), None, context)?;
             let mut decoder = Decoder::new(&self.schema, "the reconstructions");
             for (member, own) in self.members.iter().zip(&classes) {
@@ -107,7 +113,7 @@ impl Model {
             let mut places = vec![0; data.len()];
             classes.iter().flatten().zip(0..).for_each(|(&row, place)| places[row] = place);
             let rows = Table { origins: Default::default(), ..decoder.finish().select_rows(&places) };
-            self.schema.carry_over(&table, rows)
+            carry_over(&self.schema, &table, rows)
         })
     }
 }

@@ -4,7 +4,10 @@ use serde::Serialize;
 
 use super::likelihood::{Likelihoods, warn_of_rows};
 use crate::{
-    data::{matrix::CompactMatrix, recode::Soft, table::Table},
+    data::{
+        ingest::{decode::carry_over, grey::GreyValues},
+        table::{Table, matrix::CompactMatrix},
+    },
     engine::{context::Context, inference::LogZOptions},
     model::Model,
     support::error::{Error, Result},
@@ -27,7 +30,7 @@ impl Model {
     /// Each row's log-probability. A row with missing cells gets the marginal of its filled ones.
     pub fn score(&self, table: &Table, options: &LogZOptions, context: &mut Context<'_>) -> Result<Scores> {
         context.run(|context| {
-            let (table, data) = self.read_rows(table, Soft::Draw, context)?;
+            let (table, data) = self.read_rows(table, GreyValues::Draw, context)?;
             let Likelihoods { rows, estimated, log_z, doubt, .. } = self.likelihoods(&data, options, context)?;
             let table = self.score_table(&table, &rows, estimated, "log_probability", context)?;
             doubt.iter().for_each(|doubt| context.warn(doubt));
@@ -43,7 +46,7 @@ impl Model {
             ));
         };
         context.run(|context| {
-            let (table, data) = self.read_rows(table, Soft::Draw, context)?;
+            let (table, data) = self.read_rows(table, GreyValues::Draw, context)?;
             let (scores, estimated) = member.log_f(&data, context)?;
             warn_of_rows(&data, context);
             if data.layout().is_lines() {
@@ -66,6 +69,6 @@ impl Model {
         }
         let mut column = CompactMatrix::dense(1);
         scores.iter().for_each(|&score| column.push(&[score]));
-        self.schema.carry_over(table, Table::from_matrix("the scores", column).with_names([name])?)
+        carry_over(&self.schema, table, Table::from_matrix("the scores", column).with_names([name])?)
     }
 }

@@ -2,11 +2,11 @@
 
 use crate::{
     data::{
-        options::ColumnOptions,
-        schema::{ColumnRole, Schema},
-        split::SplitRule,
+        ingest::{
+            infer::infer_schema, locate::locate_role, options::ColumnOptions, split::SplitRule, transform::prepare,
+        },
+        schema::{transforms::Returns, unmodelled::ColumnRole},
         table::Table,
-        transform::Returns,
     },
     engine::context::Context,
     support::{
@@ -46,10 +46,10 @@ pub fn split(table: &Table, options: &SplitOptions, context: &mut Context<'_>) -
     if !(share > 0.0 && share < 1.0) {
         return Err(Error::options("--test must be a share between 0 and 1, such as 0.2"));
     }
-    let schema = Schema::infer(table, &ColumnOptions::new().returns(options.returns))?;
-    let table = &*schema.prepare(table)?;
-    let rule = options.by.clone().unwrap_or_else(|| SplitRule::suiting(table, &schema));
-    if schema.locate_role(table, ColumnRole::Date).is_some() && options.returns.is_none() && rule != SplitRule::Last {
+    let schema = infer_schema(table, &ColumnOptions::new().returns(options.returns))?;
+    let table = &*prepare(&schema, table)?;
+    let rule = options.by.clone().unwrap_or_else(|| SplitRule::default_for(table, &schema));
+    if locate_role(&schema, table, ColumnRole::Date).is_some() && options.returns.is_none() && rule != SplitRule::Last {
         context.warn("if these rows are prices, split with --returns: each gap would otherwise make a false return");
     }
     let [train, test] = rule.divide(table, &schema, share, context.chosen_seed())?;

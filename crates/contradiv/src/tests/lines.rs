@@ -5,12 +5,9 @@ use contradiv_kernels::Key;
 use super::*;
 use crate::{
     data::{
-        builder::Builder,
-        cell::Cell,
-        lines::row_to_line,
-        recode::Soft,
-        schema::Schema,
-        table::{Table, TableKind},
+        ingest::{encode::encode_rows, grey::GreyValues, infer::infer_schema},
+        layout::lines::row_to_line,
+        table::{Table, TableKind, builder::TableBuilder, cell::Cell},
     },
     engine::{
         backend::{AnnealStep, Backend, Scorer, text::TextBackend},
@@ -32,15 +29,15 @@ const SAMPLES: usize = 20_000;
 
 fn dataset(text: &[&str]) -> Dataset {
     let table = |text: &[&str]| {
-        let mut builder = Builder::new("the lines", 1);
+        let mut builder = TableBuilder::new("the lines", 1);
         for line in text {
             builder.set(0, Cell::Text(line));
             builder.end_row().unwrap();
         }
-        Table { kind: TableKind::Lines, ..builder.finish() }
+        Table { kind: TableKind::Lines, ..Table::from_builder(builder) }
     };
-    let schema = Schema::infer(&table(&["abca"]), &Default::default()).unwrap();
-    Dataset::new(&table(text), &schema, Soft::Keep, 0).unwrap()
+    let schema = infer_schema(&table(&["abca"]), &Default::default()).unwrap();
+    encode_rows(&table(text), &schema, GreyValues::Keep, 0).unwrap()
 }
 
 fn hmms(specs: &[&str]) -> (Product, Independent) {

@@ -21,7 +21,7 @@ use ndarray::Array2;
 use crate::{
     data::{
         dataset::Dataset,
-        layout::{Layout, Support},
+        layout::{Layout, support::Support},
     },
     engine::{
         backend::learner::{Batch, Learner},

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use ndarray::Array2;
 
 use crate::{
-    data::layout::{Layout, Support},
+    data::layout::{Layout, support::Support},
     model::product::Product,
     support::dense::row_slices,
     task::conformance::grid::Grid,

@@ -2,9 +2,10 @@
 
 use ndarray::{Array2, Axis, Zip, s};
 
-use crate::support::dense::{flat, row_slices, row_slices_mut};
-
-const WORD: usize = u64::BITS as usize;
+use crate::support::{
+    bits,
+    dense::{flat, row_slices, row_slices_mut},
+};
 
 /// Only sets that came from one kind of backend can be joined or compared.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,9 +28,7 @@ impl States {
         let Some(slots) = self.bits else { return self.words.mapv(|word| f32::from_bits(word as u32)) };
         let mut rows = Array2::zeros((self.len(), slots));
         for (row, words) in row_slices_mut(&mut rows).zip(row_slices(&self.words)) {
-            row.iter_mut()
-                .enumerate()
-                .for_each(|(slot, value)| *value = (words[slot / WORD] >> (slot % WORD) & 1) as f32);
+            bits::unpack(words, row);
         }
         rows
     }
@@ -40,8 +39,7 @@ impl States {
         if self.bits.is_some() {
             return words.copy_from_slice(own);
         }
-        let word = |slots: &[u64]| slots.iter().rfold(0, |word, &slot| word << 1 | u64::from(slot != 0));
-        words.iter_mut().zip(own.chunks(WORD)).for_each(|(own, slots)| *own = word(slots));
+        words.iter_mut().zip(bits::pack::<u64, _>(own, |slot| slot != 0)).for_each(|(own, word)| *own = word);
     }
 
     pub(crate) fn len(&self) -> usize {

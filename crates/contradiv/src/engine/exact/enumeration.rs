@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::quadrature::Lattice;
 use crate::{
-    data::layout::Support,
+    data::layout::support::Support,
     engine::sampler::{chains::Chains, step_chains},
     model::{
         expert::capabilities::Enumerable,

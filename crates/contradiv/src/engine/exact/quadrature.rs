@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::enumeration::Enumeration;
-use crate::{data::whitening::Whitening, model::product::Product};
+use crate::{data::layout::whitening::Whitening, model::product::Product};
 
 const MOST_DIMENSIONS: usize = 2;
 /// `asinh` of 10,000 standard deviations, beyond which mass is ignored.

@@ -8,9 +8,11 @@ use rayon::prelude::*;
 use super::{anneal::log_mean_weight, completer::Completer};
 use crate::{
     data::{
-        dataset::Dataset,
-        layout::Support,
-        lines::{Line, lines_to_rows},
+        dataset::{Dataset, hash::content_key},
+        layout::{
+            lines::{Line, lines_to_rows},
+            support::Support,
+        },
     },
     engine::{context::Context, exact::joint_states::JointStates},
     model::{
@@ -118,7 +120,7 @@ impl<'a> LineCompleter<'a> {
     }
 
     fn keyed(&self, data: &Dataset, rows: &[usize]) -> Vec<(usize, Key)> {
-        rows.iter().map(|&row| (row, data.content_key(row, self.key))).collect()
+        rows.iter().map(|&row| (row, content_key(data, row, self.key))).collect()
     }
 
     fn to_row(&self, line: Line) -> Vec<f32> {

@@ -12,7 +12,7 @@ use super::{
     ladder::Ladder,
 };
 use crate::{
-    data::dataset::Dataset,
+    data::dataset::{Dataset, hash::content_key},
     engine::{
         backend::Clampable,
         context::Context,
@@ -120,7 +120,7 @@ impl<'a> RowCompleter<'a> {
         let (copies, mut all) =
             (((ROW_AVERAGING_STEP_WORK / self.product.row_work()) as usize).clamp(4, 64), Vec::new());
         for chunk in rows.chunks(CHAINS_AT_ONCE / copies) {
-            let keyed: Vec<_> = chunk.iter().map(|&row| (row, data.content_key(row, self.key))).collect();
+            let keyed: Vec<_> = chunk.iter().map(|&row| (row, content_key(data, row, self.key))).collect();
             let known =
                 keyed.par_iter().map(|&(row, key)| Some(exact(&self.sum(data.slots(&[row]).as_slice()?)?, key)));
             let known: Vec<Option<Vec<f32>>> = known.collect();
@@ -171,7 +171,7 @@ impl Completer for RowCompleter<'_> {
             let exact: Vec<_> = given.par_iter().map(|given| Some(self.sum(given)?.log_sum())).collect();
             let open: Vec<usize> =
                 chunk.iter().zip(&exact).filter(|(_, sum)| sum.is_none()).map(|(&row, _)| row).collect();
-            let ids = open.iter().map(|&row| (row, data.content_key(row, self.key)));
+            let ids = open.iter().map(|&row| (row, content_key(data, row, self.key)));
             let (_, log_weights) =
                 self.anneal(data, ids, CHAINS_FOR_A_MARGINAL, || context.progress(STAGE, all.len(), rows.len()))?;
             let mut log_weights = log_weights.chunks(CHAINS_FOR_A_MARGINAL);

@@ -3,7 +3,7 @@
 
 use super::chains::Chains;
 use crate::{
-    data::layout::{Layout, Support},
+    data::layout::{Layout, support::Support},
     model::{expert::capabilities::StandaloneExpert, product::Product},
     support::{
         dense::row_slices_mut,

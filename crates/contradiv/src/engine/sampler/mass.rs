@@ -4,7 +4,7 @@ use contradiv_kernels::{elementary::dot, linalg::Cholesky};
 use ndarray::Array2;
 
 use crate::{
-    data::whitening::Metric,
+    data::layout::whitening::Metric,
     model::product::tempered::TemperedProduct,
     support::dense::{Scratch, product, row_slices, row_slices_mut, rows_of},
 };

@@ -4,7 +4,7 @@ use ndarray::s;
 
 use super::chains::Chains;
 use crate::{
-    data::layout::Support,
+    data::layout::support::Support,
     model::product::tempered::TemperedProduct,
     support::{dense::row_slices_mut, random::Random},
 };

@@ -9,7 +9,7 @@ mod metropolis;
 
 use self::{agreement::Agreement, chains::Chains};
 use crate::{
-    data::layout::Support,
+    data::layout::support::Support,
     model::{
         product::{Product, bank::Bank, tempered::TemperedProduct},
         settings::Sampler,

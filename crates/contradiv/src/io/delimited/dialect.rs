@@ -8,7 +8,7 @@ use super::{
     records::{Records, Separator},
 };
 use crate::{
-    data::table::Reading,
+    data::table::read_settings::ReadSettings,
     io::{input::ReadOptions, limits::MOST_COLUMNS},
     support::error::quoted,
 };
@@ -29,7 +29,7 @@ pub(super) struct Dialect {
 /// An error is a message for the user, who can settle any ambiguity with an option.
 pub(super) fn sniff(head: &[u8], options: &ReadOptions) -> Result<Dialect, String> {
     // What was said of the training file settles only what this one leaves open.
-    let Reading { header, separator: earlier_separator, decimal: earlier_decimal, .. } = &options.earlier;
+    let ReadSettings { header, separator: earlier_separator, decimal: earlier_decimal, .. } = &options.earlier;
     let mut settled = options.clone().header(options.header.or(*header));
     sniff_as_told(head, &settled).or_else(|_| {
         settled.separator = options.separator.or(earlier_separator.as_ref().and_then(|name| name.parse().ok()));

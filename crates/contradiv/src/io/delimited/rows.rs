@@ -7,11 +7,7 @@ use super::{
     write,
 };
 use crate::{
-    data::{
-        builder::Builder,
-        cell::Cell,
-        table::{Origins, Table},
-    },
+    data::table::{Origins, Table, builder::TableBuilder, cell::Cell},
     engine::context::Context,
     io::text::as_text,
     support::error::{Error, Result, counted},
@@ -35,7 +31,7 @@ pub(super) struct OpenQuote {
 pub(super) struct RowParser<'a> {
     pub(super) source: &'a str,
     pub(super) dialect: &'a Dialect,
-    builder: Builder,
+    builder: TableBuilder,
     lines: Vec<usize>,
     /// The last record's line and cells, if it says that it is a total. It is data after all if a row follows it.
     total: Option<(usize, Vec<Vec<u8>>)>,
@@ -45,7 +41,7 @@ pub(super) struct RowParser<'a> {
 
 impl<'a> RowParser<'a> {
     pub(super) fn new(source: &'a str, dialect: &'a Dialect) -> Self {
-        let mut builder = Builder::new(source, dialect.width);
+        let mut builder = TableBuilder::new(source, dialect.width);
         for &column in &dialect.text_columns {
             builder.hold_text(column);
         }
@@ -101,7 +97,7 @@ impl<'a> RowParser<'a> {
             }
             _ => self.release_total()?,
         }
-        Ok(Table { origins: Origins::Lines(self.lines), ..self.builder.finish() })
+        Ok(Table { origins: Origins::Lines(self.lines), ..Table::from_builder(self.builder) })
     }
 
     /// Takes off the apostrophe that keeps a spreadsheet from running a cell.

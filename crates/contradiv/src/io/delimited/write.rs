@@ -5,7 +5,7 @@ use std::{
     io::{self, Write},
 };
 
-use crate::data::{cell::Cell, table::Table};
+use crate::data::table::{Table, cell::Cell};
 
 pub(crate) fn write_delimited(table: &Table, separator: u8, writer: &mut dyn Write) -> io::Result<()> {
     let (mut csv, mut text) = (csv::WriterBuilder::new().delimiter(separator).from_writer(writer), String::new());

@@ -7,7 +7,7 @@ use contradiv_kernels::{HmmShape, Hmms, Kernels, Trellis, elementary::add_scaled
 use ndarray::{ArrayView2, ArrayViewMut2, aview1};
 
 use crate::{
-    data::layout::{Layout, Support},
+    data::layout::{Layout, support::Support},
     model::{
         expert::{
             Block, Expert, Hidden, Tail,

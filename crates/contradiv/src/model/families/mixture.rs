@@ -4,7 +4,7 @@ use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 
 use super::components::Components;
 use crate::{
-    data::layout::{Layout, Support},
+    data::layout::{Layout, support::Support},
     model::{
         expert::{
             Block, Expert, Hidden, Smooth, Tail,

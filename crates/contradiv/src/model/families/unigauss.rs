@@ -7,7 +7,7 @@ use ndarray::{ArrayView2, ArrayViewMut2};
 
 use super::{binary_units, components::Components};
 use crate::{
-    data::layout::{Layout, Support},
+    data::layout::{Layout, support::Support},
     model::{
         expert::{
             Block, BlockRole, Expert, Hidden, Smooth, Tail,

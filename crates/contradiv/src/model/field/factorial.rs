@@ -6,7 +6,7 @@ use contradiv_kernels::Kernels;
 
 use super::{poisson::Poisson, truncated::Truncated};
 use crate::{
-    data::layout::{Layout, Support},
+    data::layout::{Layout, support::Support},
     support::{
         numeric::{log_factorial, log_sum_exp_f32, softmax},
         random::Random,

@@ -10,7 +10,10 @@ use super::{
     tensors::Tensors,
 };
 use crate::{
-    data::{layout::Layout, schema::Schema, whitening::Whitening},
+    data::{
+        layout::{Layout, whitening::Whitening},
+        schema::{Schema, validate::schema_fault},
+    },
     model::{
         Classifier, FittedProduct, Model,
         checkpoint::{CheckpointState, LearnerState, TemperingState},
@@ -22,7 +25,6 @@ use crate::{
         settings::{Method, Stage},
         step_size::StepSize,
     },
-    support::dense::row_slices,
 };
 
 type Decoded<T> = std::result::Result<T, String>;
@@ -51,7 +53,7 @@ pub(super) fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Optio
     }
     let FileDescription { schema, products, history, curve, data_fingerprint, trials, .. } =
         serde_json::from_str(json).map_err(damaged)?;
-    schema.fault().map_or(Ok(()), |fault| Err(damaged(fault)))?;
+    schema_fault(&schema).map_or(Ok(()), |fault| Err(damaged(fault)))?;
     history.iter().try_for_each(|stage| stage.settings.check()).map_err(damaged)?;
 
     let mut schema = schema.into_owned();
@@ -84,7 +86,7 @@ pub(super) fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Optio
         })
     };
     let members = products.iter().enumerate().map(member).collect::<Decoded<Vec<_>>>()?;
-    let head_shape = [labels.len(), labels.len() + 1 + usize::from(layout.is_lines())];
+    let head_shape = [labels.len(), labels.len() + 1 + layout.row_shape().length_inputs()];
     let head = (!labels.is_empty()).then(|| tensors.matrix("head.weights", head_shape)).transpose().map_err(damaged)?;
     let classifier = head.map(|weights| Classifier { labels, head: ClassifierHead { weights } });
     let reference = read_reference(&tensors, &layout).map_err(damaged)?;
@@ -136,13 +138,14 @@ fn read_learner(tensors: &Tensors<'_>, product: &Product, stage: &Stage) -> Deco
     let stored = |name: &str| {
         tensors.matrix(name, tensors.shape(name).and_then(|shape| shape.try_into().ok()).unwrap_or_default())
     };
-    let layout = product.layout();
-    let is_line =
-        |row: &[f32]| row[0] >= 1.0 && row.iter().all(|&code| code.fract() == 0.0 && code <= layout.slots() as f32);
+    let row_shape = product.layout().row_shape();
     let chains = |name: &str| {
         let chains = stored(name)?;
-        let suit = if layout.is_lines() { row_slices(&chains).all(is_line) } else { chains.ncols() == layout.slots() };
-        if suit { Ok(chains) } else { Err("its chains do not suit its columns".to_owned()) }
+        if row_shape.accepts_chains(&chains) {
+            Ok(chains)
+        } else {
+            Err("its chains do not suit its columns".to_owned())
+        }
     };
     let tempering = tensors.shape("training.ladder").map(|shape| {
         Decoded::Ok(TemperingState {

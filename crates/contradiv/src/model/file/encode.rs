@@ -10,7 +10,7 @@ use super::{
     tensors::Tensor,
 };
 use crate::{
-    data::whitening::Whitening,
+    data::layout::whitening::Whitening,
     model::{
         Classifier, FittedProduct, Model,
         checkpoint::{CheckpointState, LearnerState, TemperingState},

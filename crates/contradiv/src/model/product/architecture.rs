@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use super::{bank::Bank, base::Base};
 use crate::{
-    data::{geometry::GeometryNeeds, layout::Layout},
+    data::layout::{GeometryNeeds, Layout},
     model::{
         expert::{Block, BlockRole, Tail, spec::ExpertSpec},
         families::registry::Registry,
@@ -52,6 +52,10 @@ fn wants(banks: &[Bank], layout: &Layout) -> GeometryNeeds {
     }
 }
 
+fn read_any_length(banks: &[Bank]) -> bool {
+    banks.iter().all(|bank| bank.expert.capabilities().markov().is_some())
+}
+
 impl Architecture {
     /// The geometry that a layout must be given before [`Self::new`] takes it.
     pub(crate) fn wants(layout: &Layout, specs: &[ExpertSpec], registry: &Registry) -> Result<GeometryNeeds> {
@@ -60,7 +64,7 @@ impl Architecture {
 
     /// Whether these experts can read lines of varying length.
     pub(crate) fn reads_lines(layout: &Layout, specs: &[ExpertSpec], registry: &Registry) -> Result<bool> {
-        Ok(build(layout, specs, registry)?.iter().all(|bank| bank.expert.capabilities().markov().is_some()))
+        Ok(read_any_length(&build(layout, specs, registry)?))
     }
 
     pub(crate) fn new(layout: Arc<Layout>, specs: &[ExpertSpec], registry: &Registry) -> Result<Arc<Self>> {
@@ -68,9 +72,7 @@ impl Architecture {
         if wants(&banks, &layout) != layout.geometry() {
             return Err(Error::options("its box or its whitening does not suit its experts"));
         }
-        if layout.is_lines() && !Self::reads_lines(&layout, specs, registry)? {
-            return Err(Error::options("its experts cannot read lines of varying length"));
-        }
+        layout.row_shape().check_experts(read_any_length(&banks))?;
         let (base, mut blocks, mut end) = (Base::choose(&layout, &banks)?, Vec::new(), 0usize);
         let mut take = |length: usize| {
             let start = end;

@@ -7,7 +7,7 @@ use super::bank::Bank;
 use crate::{
     data::{
         dataset::Dataset,
-        layout::{Layout, Support},
+        layout::{Layout, support::Support},
     },
     model::{
         expert::{Block, LOG_PRECISION_LIMIT, Tail},

@@ -149,7 +149,10 @@ impl Product {
     pub(crate) fn row_work(&self) -> f64 {
         let units = self.layout().slots() + self.feature_counts().sum::<usize>();
         let recursions = self.markov_banks().map(|(shape, ..)| 200 + shape.lengths()[1]).sum::<usize>();
-        200.0 + 4.0 * units as f64 + self.architecture.len() as f64 / 12.0 + self.layout().cells() * recursions as f64
+        200.0
+            + 4.0 * units as f64
+            + self.architecture.len() as f64 / 12.0
+            + self.layout().row_shape().mean_cells() * recursions as f64
     }
 
     /// The work of a Gibbs sweep at one position of a line.

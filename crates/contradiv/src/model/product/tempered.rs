@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::OnceLock};
 use ndarray::Array2;
 
 use super::Product;
-use crate::{data::whitening::Metric, model::field::factorial::Independent, support::dense::row_slices};
+use crate::{data::layout::whitening::Metric, model::field::factorial::Independent, support::dense::row_slices};
 
 /// The distribution `reference^(1 - beta) * base^beta * prod f(v, beta)`.
 pub(crate) struct TemperedProduct<'a> {

@@ -10,7 +10,7 @@ use contradiv_kernels::{
 
 use super::Product;
 use crate::{
-    data::lines::Line,
+    data::layout::lines::Line,
     model::{families::hmm::occupancies, field::factorial::Independent},
     support::{numeric::log_sum_exp_f32, random::Random},
 };

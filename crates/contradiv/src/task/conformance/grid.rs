@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ndarray::Array2;
 
 use crate::{
-    data::layout::{Layout, Support},
+    data::layout::{Layout, support::Support},
     support::{
         dense::{row_slices, row_slices_mut},
         numeric::log_sum_exp,

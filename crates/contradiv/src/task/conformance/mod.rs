@@ -10,7 +10,7 @@ use ndarray::{Array2, Axis, s};
 
 use self::grid::{ALARM, Grid};
 use crate::{
-    data::{geometry::Geometry, layout::Layout, whitening::Whitening},
+    data::layout::{Layout, whitening::Whitening},
     engine::{
         backend::{AnnealStep, Backend, general::GeneralBackend},
         exact::Exact,
@@ -98,7 +98,7 @@ pub(crate) fn random_product(
         Whitening::of(vec![0.2; reals], covariance.view(), embedding).map(Arc::new)
     };
     let (bounds, whitening) = (wants.bounds.then(|| vec![BOX; reals]), wants.whitening.then(whiten).flatten());
-    let layout = layout.clone().with_geometry(&Geometry { bounds, whitening, dependents: Vec::new() });
+    let layout = layout.clone().with_geometry(bounds.as_deref(), whitening);
 
     let mut reference = Independent::zeros(&layout);
     reference.linear.fill_with(|| 0.5 * random.normal() as f32);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, ArrayView2, aview1};
 
 use crate::{
-    data::layout::Support,
+    data::layout::support::Support,
     model::{expert::BlockRole, product::Product},
     support::dense::{as_rows, row_slices, row_slices_mut},
 };

@@ -8,12 +8,10 @@ use rayon::prelude::*;
 use self::differences::{Backgrounds, Site};
 use crate::{
     data::{
-        builder::Builder,
-        cell::Cell,
         dataset::Dataset,
-        layout::Support,
-        recode::Soft,
-        table::{Table, TableKind},
+        ingest::{encode::encode_table, grey::GreyValues},
+        layout::support::Support,
+        table::{Table, TableKind, builder::TableBuilder, cell::Cell},
     },
     engine::context::Context,
     model::{Model, product::Product},
@@ -49,7 +47,7 @@ impl Model {
             )));
         }
         context.run(|context| {
-            let data = Dataset::weighted(table, &self.schema, Soft::Draw, context.chosen_seed())?;
+            let data = encode_table(table, &self.schema, GreyValues::Draw, context.chosen_seed())?;
             let values = self.pair_values(&member.product, &sites, &data, context)?;
             let is_alignment = self.schema.kind == TableKind::Alignment;
             let counts = |site: usize, state: usize| {
@@ -77,7 +75,7 @@ impl Model {
             let strength = |pair: [usize; 2]| if is_alignment { contact(pair) } else { f64::abs(couplings[pair]) };
             pairs.sort_by(|&a, &b| strength(b).total_cmp(&strength(a)));
             let names = &["first", "second", "coupling", "contact_score"][..3 + usize::from(is_alignment)];
-            let mut builder = Builder::new("the couplings", names.len());
+            let mut builder = TableBuilder::new("the couplings", names.len());
             for pair in pairs {
                 let named = pair.map(|site| Cell::from_label(&self.schema.columns[columns[site]].name));
                 let numbers =
@@ -87,7 +85,7 @@ impl Model {
                     .for_each(|(column, cell)| builder.set(column, cell));
                 builder.end_row()?;
             }
-            builder.finish().with_names(names.iter().copied())
+            Table::from_builder(builder).with_names(names.iter().copied())
         })
     }
 
@@ -145,7 +143,7 @@ fn centered(block: Array2<f64>, axis: Axis) -> Array2<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{TrainOptions, task::train::train};
+    use crate::{TrainOptions, data::ingest::encode::encode_rows, task::train::train};
 
     #[test]
     fn first_order_couplings_follow_the_exact_ones_in_every_family_with_weights() {
@@ -156,7 +154,7 @@ mod tests {
             let options = TrainOptions::new().experts(spec.parse().unwrap()).epochs(100).l2(0.02);
             let model = train(&table, &options, &mut Context::new()).unwrap().model;
             let (product, data) =
-                (&model.members[0].product, Dataset::new(&table, &model.schema, Soft::Draw, 0).unwrap());
+                (&model.members[0].product, encode_rows(&table, &model.schema, GreyValues::Draw, 0).unwrap());
             let sites: Vec<Site> = model.sites(product).map(|(site, _)| site).collect();
             let among =
                 Backgrounds { rows: data.slots(&Vec::from_iter(0..300)), weights: Array1::from_elem(300, 1.0 / 300.0) };

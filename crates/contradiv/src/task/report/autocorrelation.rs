@@ -16,7 +16,7 @@ use crate::{
         error::Result,
         random::{Purpose, Random},
     },
-    task::{fresh_chains::sweep_watched, mixing::as_slots},
+    task::fresh_chains::sweep_watched,
 };
 
 const CHAINS: usize = 200;
@@ -44,7 +44,7 @@ impl Autocorrelation {
         let mut backend = plan.backend(product, &member.reference_for(data));
         backend.set_chains(data, &rows, key.at(0));
         let centered = |chains: Array2<f32>| {
-            let slots = as_slots(&chains, product.layout()).mapv(f64::from);
+            let slots = product.layout().row_shape().chain_windows(&chains).mapv(f64::from);
             &slots - slots.sum_axis(Axis(0)) / rows.len() as f64
         };
 

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::short;
 use crate::{
-    data::{dataset::Dataset, layout::Support, schema::Schema, table::TableKind},
+    data::{dataset::Dataset, layout::support::Support, schema::Schema, table::TableKind},
     model::{
         Model,
         expert::BlockRole,

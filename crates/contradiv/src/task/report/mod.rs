@@ -28,7 +28,15 @@ use self::{
     verdict::{Finding, Verdict},
 };
 use crate::{
-    data::{dataset::Dataset, recode::Soft, table::Table},
+    data::{
+        dataset::Dataset,
+        ingest::{
+            encode::{encode_rows, encode_table, encode_weighted_rows},
+            grey::GreyValues,
+            weights::weighted_rows,
+        },
+        table::Table,
+    },
     engine::{
         context::Context,
         inference::LogZOptions,
@@ -107,12 +115,12 @@ impl Model {
     /// Checks the model against a table's rows, which are best held out from its training.
     pub fn report(&self, table: &Table, options: &ReportOptions, context: &mut Context<'_>) -> Result<Report> {
         context.run(|context| {
-            let (seed, rows) = (context.chosen_seed(), self.schema.weighted_rows(table)?);
-            let data = Dataset::of_weighted_rows(&rows, &self.schema, Soft::Draw, seed)?;
+            let (seed, rows) = (context.chosen_seed(), weighted_rows(&self.schema, table)?);
+            let data = encode_weighted_rows(&rows, &self.schema, GreyValues::Draw, seed)?;
             let training = options
                 .train
                 .as_ref()
-                .map(|rows| Dataset::weighted(rows, &self.schema, Soft::Draw, seed))
+                .map(|rows| encode_table(rows, &self.schema, GreyValues::Draw, seed))
                 .transpose()?;
             let (count, shape) =
                 (self.sample_count(&data, options)?, pictures::shape(&self.schema, &data, options.image_shape)?);
@@ -127,7 +135,7 @@ impl Model {
             let sampling = SampleOptions::new().steps(options.steps).device(log_z.device).precision(log_z.precision);
             let sampling = SampleOptions { patience: Some(PATIENCE / self.members.len() as f64), ..sampling };
             let (drawn, is_unmixed) = context.silenced(|context| self.draw(count, &sampling, context))?;
-            let samples = Dataset::new(&drawn, &self.schema, Soft::Draw, seed)?;
+            let samples = encode_rows(&drawn, &self.schema, GreyValues::Draw, seed)?;
 
             let mut report = Report {
                 verdict: Verdict::Good,

@@ -6,7 +6,7 @@ use super::short;
 use crate::{
     data::{
         dataset::Dataset,
-        schema::{ColumnKind, Schema},
+        schema::{Schema, column::ColumnKind, summary::column_summary},
     },
     support::error::{Error, Result},
 };
@@ -48,7 +48,7 @@ pub(super) fn shape(schema: &Schema, data: &Dataset, given: Option<[usize; 2]>) 
         Some([height, width]) if height.checked_mul(width) != Some(count) || !are_numbers => {
             return Err(Error::options(format_args!(
                 "the model's columns ({}) make no picture of {height} x {width}; change --image-shape or leave it out",
-                schema.summary()
+                column_summary(schema)
             )));
         }
         None if schema.image.is_none() && side >= 8 && side * side == count && are_numbers => {}

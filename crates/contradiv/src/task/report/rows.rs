@@ -8,14 +8,13 @@ use crate::{
     data::dataset::Dataset,
     model::field::factorial::Independent,
     support::{dense::row_slices_mut, random::Random},
-    task::mixing::POSITIONS,
 };
 
 const FEWEST_IN_A_HALF: usize = 10;
 
 /// The slots of a row of [`SlotRows`].
 pub(super) fn width(data: &Dataset) -> usize {
-    data.layout().slots() * if data.layout().is_lines() { POSITIONS } else { 1 }
+    data.layout().row_shape().window_columns().len()
 }
 
 /// Complete rows.
@@ -29,20 +28,9 @@ pub(super) struct SlotRows {
 
 impl SlotRows {
     pub(super) fn of(data: &Dataset, rows: impl IntoIterator<Item = usize>) -> Self {
-        let (layout, rows) = (data.layout(), Vec::from_iter(rows));
+        let (row_shape, rows) = (data.layout().row_shape(), Vec::from_iter(rows));
         let weights = Array1::from_elem(rows.len(), 1.0 / rows.len() as f32);
-        if !layout.is_lines() {
-            let columns =
-                layout.columns().iter().zip(0..).flat_map(|((_, slots), column)| slots.clone().map(move |_| column));
-            return Self { slots: data.slots(&rows), weights, columns: columns.collect() };
-        }
-        let (symbols, mut slots) = (layout.slots(), Array2::zeros((rows.len(), width(data))));
-        for (own, row) in row_slices_mut(&mut slots).zip(rows) {
-            own.chunks_mut(symbols)
-                .zip(data.line(row))
-                .for_each(|(position, code)| position[usize::from(code) % symbols] = 1.0);
-        }
-        Self { slots, weights, columns: (0..width(data)).map(|slot| slot / symbols).collect() }
+        Self { slots: row_shape.row_windows(data, &rows), weights, columns: row_shape.window_columns() }
     }
 
     /// Draws from the independent model, shaped like the data's rows.

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{rows::SlotRows, short};
 use crate::{
-    data::layout::{Layout, Support},
+    data::layout::{Layout, support::Support},
     support::dense::row_slices,
 };
 

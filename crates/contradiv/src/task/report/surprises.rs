@@ -6,6 +6,7 @@ use super::{pictures::pixels, short};
 use crate::{
     data::{
         dataset::Dataset,
+        ingest::{decode::carry_over, locate::locate},
         schema::Schema,
         table::{Table, TableKind},
     },
@@ -45,12 +46,9 @@ impl Surprises {
         scores: &[f64],
         are_pictures: bool,
     ) -> Result<Self> {
-        let by_symbol = data.layout().is_lines();
-        let scores: Vec<f64> = scores
-            .iter()
-            .zip(0..)
-            .map(|(score, row)| score / if by_symbol { data.length(row) as f64 } else { 1.0 })
-            .collect();
+        let by_symbol = data.varying_length(0).is_some();
+        let scores: Vec<f64> =
+            scores.iter().zip(0..).map(|(score, row)| score / data.varying_length(row).unwrap_or(1) as f64).collect();
         let mut order: Vec<usize> = (0..scores.len()).collect();
         order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
         // A few outliers would squeeze all the other rows into one bin.
@@ -68,8 +66,8 @@ impl Surprises {
 
         order.truncate(SHOWN);
         let (worst, sums) = (table.select_rows(&order), data.slot_sums());
-        let keys = schema.carry_over(&worst, worst.clone())?.keys;
-        let sources = schema.locate(table)?;
+        let keys = carry_over(schema, &worst, worst.clone())?.keys;
+        let sources = locate(schema, table)?;
         let describe = |row: usize| match schema.kind {
             _ if are_pictures => String::new(),
             TableKind::Lines => table.line(row).into(),

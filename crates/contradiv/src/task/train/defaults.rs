@@ -2,7 +2,7 @@
 
 use super::{class_split::ClassSplit, options::TrainOptions};
 use crate::{
-    data::{dataset::Dataset, options::ColumnOptions},
+    data::{dataset::Dataset, ingest::options::ColumnOptions},
     engine::{
         exact::{Exact, joint_states::JointStates},
         plan::{Plan, needs::Needs},
@@ -37,7 +37,7 @@ pub(super) fn experts(options: &TrainOptions, data: &Dataset) -> Vec<ExpertSpec>
     }
     let slots = data.layout().slots();
     if data.layout().is_lines() {
-        let symbols = data.len() as f64 * data.layout().cells();
+        let symbols = data.len() as f64 * data.layout().row_shape().mean_cells();
         let most = if options.method == Some(Method::Exact) { 3 } else { 40 };
         return vec![match options.method {
             Some(Method::Em) => ExpertSpec::hmm(1, ((symbols / (20 * slots) as f64) as usize).clamp(2, 64)),

@@ -69,10 +69,9 @@ impl Start {
             (Random::new(Purpose::Initialize.key(seed).at(0)), EXAMPLE_CELLS / data.layout().slots());
         let rows: Vec<usize> =
             (0..count.clamp(EXAMPLE_ROWS[0], EXAMPLE_ROWS[1])).map(|_| random.below(data.len())).collect();
-        let is_lines = data.layout().is_lines();
-        let mut examples =
-            if is_lines { Array2::from_elem((rows.len(), data.layout().slots()), f32::NAN) } else { data.slots(&rows) };
-        for example in row_slices_mut(&mut examples).filter(|_| is_lines || !data.gappy_rows().is_empty()) {
+        let mut examples = data.layout().row_shape().examples(data, &rows);
+        let has_gaps = examples.iter().any(|slot| slot.is_nan());
+        for example in row_slices_mut(&mut examples).filter(|_| has_gaps) {
             let given = example.to_vec();
             reference.over(data.layout()).draw(Some(&given), &mut random, example);
         }

@@ -32,12 +32,14 @@ use self::{
 };
 use crate::{
     data::{
-        dataset::Dataset,
-        geometry::GeometryNeeds,
-        recode::Soft,
-        schema::Schema,
-        table::{Table, TableKind},
-        weights::without_weightless,
+        dataset::{Dataset, hash::fingerprint},
+        ingest::{
+            encode::encode_table, geometry::fit_geometry, grey::GreyValues, infer::infer_schema,
+            weights::without_weightless,
+        },
+        layout::GeometryNeeds,
+        schema::{Schema, summary::schema_remarks},
+        table::{Table, TableKind, positions::by_position},
     },
     engine::context::Context,
     model::{
@@ -101,17 +103,17 @@ fn read<'a>(
     let mut table = if columns.returns.is_none() { without_weightless(table, weights)? } else { table };
     if table.kind == TableKind::Lines
         && !Architecture::reads_lines(
-            &Schema::infer(&table, &Default::default())?.layout(),
+            &infer_schema(&table, &Default::default())?.layout(),
             &options.experts,
             &registry,
         )?
     {
         context.note("only hmm experts read lines of any length, so each position becomes a column");
-        table = Cow::Owned(table.by_position()?);
+        table = Cow::Owned(by_position(&table)?);
     }
-    let schema = Schema::infer(&table, &columns)?;
-    let data = Dataset::weighted(&table, &schema, Soft::Keep, context.chosen_seed())?;
-    if !context.ranks.is_alone() && !context.ranks.are_alike(data.fingerprint() ^ context.chosen_seed()) {
+    let schema = infer_schema(&table, &columns)?;
+    let data = encode_table(&table, &schema, GreyValues::Keep, context.chosen_seed())?;
+    if !context.ranks.is_alone() && !context.ranks.are_alike(fingerprint(&data) ^ context.chosen_seed()) {
         return Err(
             table.error("the ranks have different rows or seeds; give each the same, and it will keep only its share")
         );
@@ -140,9 +142,9 @@ fn start(
     };
     let wants = Architecture::wants(data.layout(), &options.experts, &registry)?;
     if wants != GeometryNeeds::default() {
-        let said = schema.remarks();
-        data = schema.fit_geometry(data, wants).map_err(|cause| table.error(cause))?;
-        schema.remarks().iter().filter(|remark| !said.contains(remark)).for_each(|remark| context.note(remark));
+        let said = schema_remarks(&schema);
+        data = fit_geometry(&mut schema, data, wants).map_err(|cause| table.error(cause))?;
+        schema_remarks(&schema).iter().filter(|remark| !said.contains(remark)).for_each(|remark| context.note(remark));
     }
 
     let (shares, valid) = (ClassSplit::new(data, &schema, &table, seed)?, options.valid_rows(&schema, context)?);
@@ -207,8 +209,8 @@ fn resume(table: Cow<'_, Table>, path: &Path, request: Request<'_>, context: &mu
         return start(table, Some(checkpoint_state), request, context);
     }
     let (settings, done) = (resumed_settings::settings(options, &stage.settings, context.given_seed())?, stage.updates);
-    let data = Dataset::weighted(&table, &schema, Soft::Keep, settings.seed)?;
-    if data.fingerprint() != checkpoint_state.data {
+    let data = encode_table(&table, &schema, GreyValues::Keep, settings.seed)?;
+    if fingerprint(&data) != checkpoint_state.data {
         let path = path.display();
         return Err(table.error(format_args!("these are not the rows that {path} was trained on; leave out --resume")));
     }

@@ -3,7 +3,12 @@
 use std::{path::PathBuf, time::Duration};
 
 use crate::{
-    data::{dataset::Dataset, options::ColumnOptions, recode::Soft, schema::Schema, table::Table},
+    data::{
+        dataset::Dataset,
+        ingest::{encode::encode_table, grey::GreyValues, options::ColumnOptions},
+        schema::Schema,
+        table::Table,
+    },
     engine::context::Context,
     model::{
         expert::spec::ExpertSpec,
@@ -71,7 +76,10 @@ options! {
 impl TrainOptions {
     /// Held-out rows that the model cannot read should be refused before the work, not after it.
     pub(super) fn valid_rows(&self, schema: &Schema, context: &Context<'_>) -> Result<Option<Dataset>> {
-        self.valid.as_ref().map(|table| Dataset::weighted(table, schema, Soft::Draw, context.chosen_seed())).transpose()
+        self.valid
+            .as_ref()
+            .map(|table| encode_table(table, schema, GreyValues::Draw, context.chosen_seed()))
+            .transpose()
     }
 
     /// Adds a bank of experts. Call it again to multiply families.

@@ -33,7 +33,7 @@ impl RankShard {
             return Self { data: all.clone(), ranks, own, weights: None };
         }
         let weights = Some((0..all.len()).map(|row| all.weight(row)).collect());
-        Self { data: all.portion(own.clone(), schema), ranks, own, weights }
+        Self { data: all.shard(own.clone(), schema), ranks, own, weights }
     }
 
     /// The product's rows on all the ranks.

@@ -2,7 +2,13 @@
 
 use super::initial_product::Start;
 use crate::{
-    data::{dataset::Dataset, schema::Schema},
+    data::{
+        dataset::Dataset,
+        schema::{
+            Schema,
+            summary::{column_summary, schema_remarks},
+        },
+    },
     engine::context::Context,
     model::{expert::capabilities::Capabilities, settings::Settings},
     support::{
@@ -19,8 +25,8 @@ pub(super) fn describe(schema: &Schema, data: &Dataset, context: &mut Context<'_
         0 => String::new(),
         count => format!(" ({count} with missing cells)"),
     };
-    context.note(format!("{}{gaps}; columns: {}", counted(data.len(), "row"), schema.summary()));
-    schema.remarks().into_iter().for_each(|remark| context.note(remark));
+    context.note(format!("{}{gaps}; columns: {}", counted(data.len(), "row"), column_summary(schema)));
+    schema_remarks(schema).into_iter().for_each(|remark| context.note(remark));
 }
 
 pub(super) fn remark(start: &Start, schema: &Schema, settings: &Settings, context: &mut Context<'_>) {

@@ -2,7 +2,7 @@
 
 use super::{defaults::refuse_unused, options::TrainOptions};
 use crate::{
-    data::options::ColumnOptions,
+    data::ingest::options::ColumnOptions,
     model::settings::Settings,
     support::error::{Error, Result},
 };

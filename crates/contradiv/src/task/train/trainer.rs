@@ -10,7 +10,11 @@ use super::{
     resumed_settings,
 };
 use crate::{
-    data::{dataset::Dataset, recode::Soft, table::Table},
+    data::{
+        dataset::Dataset,
+        ingest::{encode::encode_table, grey::GreyValues},
+        table::Table,
+    },
     engine::{
         context::Context,
         plan::{Plan, needs::Needs},
@@ -96,7 +100,7 @@ impl Trainer {
     pub fn learn(&mut self, table: &Table, options: &TrainOptions, context: &mut Context<'_>) -> Result<()> {
         let options = steady(options)?;
         context.run(|context| {
-            let data = Dataset::weighted(table, &self.model.schema, Soft::Keep, context.chosen_seed())?;
+            let data = encode_table(table, &self.model.schema, GreyValues::Keep, context.chosen_seed())?;
             let (settings, mut model) = (self.settings(&options, &data, context)?, self.model.clone());
             let ((parts, head_rows), mut learners) = (self.divide(&data, table)?, Vec::new());
             model.reference.get_or_insert_with(|| self.model.reference_for(&data).into_owned());

@@ -8,7 +8,10 @@ use super::{
     rank_shard::RankShard,
 };
 use crate::{
-    data::{dataset::Dataset, schema::Schema},
+    data::{
+        dataset::{Dataset, hash::fingerprint},
+        schema::Schema,
+    },
     model::{families::registry::Registry, settings::Device},
     support::ranks::Ranks,
 };
@@ -47,12 +50,12 @@ impl TrainingData {
             registry: options.registry.clone().unwrap_or_default(),
             device: options.device,
             ranks: ranks.clone(),
-            fingerprint: if ranks.is_alone() { OnceLock::new() } else { all.fingerprint().into() },
+            fingerprint: if ranks.is_alone() { OnceLock::new() } else { fingerprint(&all).into() },
             all: ranks.is_alone().then_some(all),
         }
     }
 
     pub(super) fn fingerprint(&self) -> u64 {
-        *self.fingerprint.get_or_init(|| self.all.as_ref().expect("several ranks take it at the start").fingerprint())
+        *self.fingerprint.get_or_init(|| fingerprint(self.all.as_ref().expect("several ranks take it at the start")))
     }
 }

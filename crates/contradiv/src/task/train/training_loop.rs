@@ -117,7 +117,7 @@ pub(super) fn drive(
 
 pub(super) fn announce(training: &TrainingData, settings: &Settings, context: &mut Context<'_>) {
     let device = if training.device == Some(Device::Gpu) { " --device gpu" } else { "" };
-    context.note(format!("options: {}{}{device}", training.schema.reading.typed(), settings.options().join(" ")));
+    context.note(format!("options: {}{}{device}", training.schema.read_settings.typed(), settings.options().join(" ")));
 }
 
 pub(super) fn conclude(

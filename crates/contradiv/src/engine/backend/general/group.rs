@@ -6,7 +6,10 @@ use contradiv_kernels::Key;
 use ndarray::{Array2, ArrayView2, Axis, aview1};
 
 use crate::{
-    data::{dataset::Dataset, layout::Layout, whitening::Whitening},
+    data::{
+        dataset::Dataset,
+        layout::{Layout, whitening::Whitening},
+    },
     engine::{
         backend::stream_ids::StreamIds,
         sampler::{

@@ -7,13 +7,15 @@ use contradiv_kernels::Key;
 use ndarray::Array2;
 
 use crate::{
-    data::{dataset::Dataset, layout::Support},
+    data::{dataset::Dataset, layout::support::Support},
     engine::backend::{AnnealStep, Backend, states::States, stream_ids::StreamIds},
     model::{field::factorial::Independent, product::Product},
-    support::dense::{row_slices, row_slices_mut},
+    support::{
+        bits,
+        dense::{row_slices, row_slices_mut},
+    },
 };
 
-const WORD: usize = u32::BITS as usize;
 /// However small the model, each step takes some microseconds.
 const MOST_STEPS_AT_ONCE: usize = 1024;
 
@@ -27,24 +29,16 @@ pub(super) struct GpuBackend {
     pub(super) hidden_is_drawn: bool,
 }
 
-pub(super) fn pack(rows: &Array2<f32>) -> Vec<u32> {
-    let word = |cells: &[f32]| cells.iter().rfold(0, |word, &cell| word << 1 | u32::from(cell != 0.0));
-    row_slices(rows).flat_map(|row| row.chunks(WORD).map(word)).collect()
+pub(super) fn pack_rows(rows: &Array2<f32>) -> Vec<u32> {
+    row_slices(rows).flat_map(|row| bits::pack::<u32, _>(row, |cell| cell != 0.0)).collect()
 }
 
-pub(super) fn unpack(bits: &[u32], units: usize) -> Array2<f32> {
-    let mut rows = Array2::zeros((bits.len() / words(units), units));
-    for (row, bits) in row_slices_mut(&mut rows).zip(bits.chunks(words(units))) {
-        row.iter_mut().enumerate().for_each(|(unit, cell)| *cell = (bits[unit / WORD] >> (unit % WORD) & 1) as f32);
+pub(super) fn unpack_rows(packed: &[u32], units: usize) -> Array2<f32> {
+    let mut rows = Array2::zeros((packed.len() / words(units), units));
+    for (row, packed) in row_slices_mut(&mut rows).zip(packed.chunks(words(units))) {
+        bits::unpack(packed, row);
     }
     rows
-}
-
-fn halve(words: &[u64], halves: &mut [u32]) {
-    halves
-        .iter_mut()
-        .zip(words.iter().flat_map(|&word| [word as u32, (word >> WORD) as u32]))
-        .for_each(|(own, half)| *own = half);
 }
 
 impl GpuBackend {
@@ -64,10 +58,10 @@ impl GpuBackend {
         if self.resident.as_ref().is_some_and(|resident| resident.shares_rows_with(data)) {
             return;
         }
-        let mut line = vec![0; self.shape[0].div_ceil(2 * WORD)];
-        self.rbm.get_mut().set_data(data.len(), |row, bits| {
-            data.write_bits(row, &mut line);
-            halve(&line, bits);
+        let mut packed = vec![0; self.shape[0].div_ceil(u64::BITS as usize)];
+        self.rbm.get_mut().set_data(data.len(), |row, halves| {
+            data.write_bits(row, &mut packed);
+            bits::split_words(&packed, halves);
         });
         self.resident = Some(data.clone());
     }
@@ -110,9 +104,7 @@ impl Backend for GpuBackend {
 
     fn states(&self) -> States {
         let (halves, width) = (self.rbm.borrow_mut().states(Layer::Visible), words(self.shape[0]));
-        let joined = halves.chunks(width).flat_map(|row| {
-            row.chunks(2).map(|pair| pair.iter().rfold(0, |word, &half| word << WORD | u64::from(half)))
-        });
+        let joined = halves.chunks(width).flat_map(bits::join_halves);
         States::from_bits(
             Array2::from_shape_vec((halves.len() / width, width.div_ceil(2)), joined.collect()).expect("whole rows"),
             self.shape[0],
@@ -121,10 +113,10 @@ impl Backend for GpuBackend {
 
     fn set_states(&mut self, states: &States) {
         let width = words(self.shape[0]);
-        let (mut halves, mut line) = (vec![0; states.len() * width], vec![0; width.div_ceil(2)]);
+        let (mut halves, mut packed) = (vec![0; states.len() * width], vec![0; width.div_ceil(2)]);
         for (row, halves) in halves.chunks_mut(width).enumerate() {
-            states.write_bits(row, &mut line);
-            halve(&line, halves);
+            states.write_bits(row, &mut packed);
+            bits::split_words(&packed, halves);
         }
         self.rbm.get_mut().set_states(Layer::Visible, &halves);
         self.hidden_is_drawn = false;
@@ -135,6 +127,6 @@ impl Backend for GpuBackend {
     }
 
     fn chains(&self) -> Array2<f32> {
-        unpack(&self.rbm.borrow_mut().states(Layer::Visible), self.shape[0])
+        unpack_rows(&self.rbm.borrow_mut().states(Layer::Visible), self.shape[0])
     }
 }

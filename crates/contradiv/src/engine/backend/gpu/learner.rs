@@ -6,7 +6,7 @@ use contradiv_gpu::{self as gpu, Layer, Terms};
 use contradiv_kernels::{Key, Rule, Step, adam_corrections};
 use ndarray::Array2;
 
-use super::backend::{GpuBackend, pack, unpack};
+use super::backend::{GpuBackend, pack_rows, unpack_rows};
 use crate::{
     engine::backend::{
         Backend,
@@ -37,10 +37,10 @@ impl GpuLearner {
         state: LearnerState,
     ) -> Self {
         let rbm = backend.rbm.get_mut();
-        rbm.set_states(Layer::Visible, &pack(&state.chains));
+        rbm.set_states(Layer::Visible, &pack_rows(&state.chains));
         backend.hidden_is_drawn = state.hidden.dim() == (state.chains.nrows(), backend.shape[1]);
         if backend.hidden_is_drawn {
-            rbm.set_states(Layer::Hidden, &pack(&state.hidden));
+            rbm.set_states(Layer::Hidden, &pack_rows(&state.hidden));
         }
         let (moments, slot_means): (Vec<_>, _) =
             (row_slices(&state.moments).collect(), update_options.slot_means.as_deref());
@@ -89,7 +89,7 @@ impl Learner for GpuLearner {
             unit_means: self.learner.hidden_means(rbm),
             chains,
             hidden: match self.backend.hidden_is_drawn {
-                true => unpack(&rbm.states(Layer::Hidden), self.backend.shape[1]),
+                true => unpack_rows(&rbm.states(Layer::Hidden), self.backend.shape[1]),
                 false => Array2::zeros((0, 0)),
             },
             step_size: None,

@@ -3,7 +3,7 @@
 use contradiv_kernels::{Kernels, Key, SIDE, Tile, TileBlock, elementary::add_scaled};
 
 use super::{bits::Bits, tiled::ZERO_BLOCK};
-use crate::data::layout::{Layout, Support};
+use crate::data::layout::{Layout, support::Support};
 
 /// One group's draw. It takes the logits a tile of slots at a time, and draws each column once it has all of them.
 pub(super) struct ColumnDraw<'a> {

@@ -14,11 +14,14 @@ use super::{
     fields::{Anchor, LayerSums},
     tiled::{Strip, Tiled, ZERO_BLOCK, filled, to_tiles, values},
 };
-use crate::model::{
-    checkpoint::FINEST_SCALE,
-    field::factorial::Independent,
-    product::{Product, architecture::Architecture},
-    settings::Precision,
+use crate::{
+    model::{
+        checkpoint::FINEST_SCALE,
+        field::factorial::Independent,
+        product::{Product, architecture::Architecture},
+        settings::Precision,
+    },
+    support::bits::pack,
 };
 
 pub(super) struct Rbm {
@@ -86,7 +89,7 @@ impl Rbm {
     pub(super) fn new(product: &Product, reference: &Independent, precision: Precision) -> Self {
         let (shape, means) =
             (product.packed_shape().expect("the plan packs only RBMs"), reference.over(product.layout()).means());
-        let word = |means: &[f32]| means.iter().rfold(0, |word, &mean| word << 1 | u64::from(mean > 0.5));
+
         let mut rbm = Self {
             architecture: product.architecture().clone(),
             kernels: Kernels::detect(),
@@ -94,7 +97,7 @@ impl Rbm {
             parameters: Tiled::from_flat(shape, product.parameters()),
             chain_weights: Vec::new(),
             reference: to_tiles(&reference.linear),
-            anchor: means.chunks(SIDE).map(word).collect(),
+            anchor: pack::<u64, _>(&means, |mean| mean > 0.5).collect(),
             coarsest_scale: chain_weights::coarsest_scale(means.iter().sum(), shape[1]),
         };
         rbm.round_from((precision == Precision::Auto).then_some(FINEST_SCALE));

@@ -39,7 +39,7 @@ impl BackendFactory for TextFactory {
     }
 
     fn step_work(&self, product: &Product) -> f64 {
-        product.layout().cells() * product.sweep_work()
+        product.layout().row_shape().mean_cells() * product.sweep_work()
     }
 
     /// A sweep draws each symbol with the hidden states summed out, which does the work of many steps.

@@ -5,7 +5,7 @@ use ndarray::Array2;
 
 use super::TextBackend;
 use crate::{
-    data::lines::{Line, row_to_line},
+    data::layout::lines::{Line, row_to_line},
     engine::{
         backend::{
             Backend,

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use crate::{
     data::{
         dataset::Dataset,
-        lines::{Lengths, Line, lines_to_rows, row_to_line},
+        layout::lines::{Lengths, Line, lines_to_rows, row_to_line},
     },
     engine::backend::{AnnealStep, Backend, Scorer, states::States, stream_ids::StreamIds},
     model::{

@@ -20,7 +20,7 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 
 use self::source::{FilterEnergy, Normal};
 use crate::{
-    data::{layout::Layout, whitening::Whitening},
+    data::layout::{Layout, whitening::Whitening},
     model::{
         expert::{
             Block, Expert, Hidden, Smooth, Tail,

@@ -1,7 +1,12 @@
 //! Whether to search at all, and which rows the trials are scored on.
 
 use crate::{
-    data::{dataset::Dataset, recode::Soft, schema::Schema, split::SplitRule, table::Table},
+    data::{
+        dataset::Dataset,
+        ingest::{encode::encode_rows, grey::GreyValues, split::SplitRule, weights::weighted_rows},
+        schema::Schema,
+        table::Table,
+    },
     engine::context::Context,
     model::{expert::spec::ExpertSpec, families::registry::Registry, settings::Method},
     support::error::{Result, counted},
@@ -36,10 +41,10 @@ pub(super) fn hold_out(
         context.note(format!("choosing settings on the {} of --valid", counted(valid.len(), "row")));
         return Ok([data.clone(), valid]);
     }
-    let (table, share) = (schema.weighted_rows(table)?, (300.0 / data.len() as f64).clamp(0.125, 1.0 / 3.0));
+    let (table, share) = (weighted_rows(schema, table)?, (300.0 / data.len() as f64).clamp(0.125, 1.0 / 3.0));
     let seed = context.chosen_seed();
     let divide = |rule: SplitRule| rule.divide(&table, schema, share, seed).map(|rows| (rule, rows));
-    let ([rows, held_out], rule) = match divide(SplitRule::suiting(&table, schema))
+    let ([rows, held_out], rule) = match divide(SplitRule::default_for(&table, schema))
         .ok()
         .filter(|(_, [rows, held_out])| (2..rows.len()).contains(&held_out.len()))
     {
@@ -47,7 +52,10 @@ pub(super) fn hold_out(
         None => divide(SplitRule::Random).map(|(rule, rows)| (rows, rule))?,
     };
     context.note(format!("choosing settings on {}, held out by the rule {rule}", counted(held_out.len(), "row")));
-    let drawn =
-        if data.is_soft() { Dataset::new(&table, schema, Soft::Draw, context.chosen_seed())? } else { data.clone() };
+    let drawn = if data.is_soft() {
+        encode_rows(&table, schema, GreyValues::Draw, context.chosen_seed())?
+    } else {
+        data.clone()
+    };
     Ok([data.select(&rows, schema), drawn.select(&held_out, schema)])
 }

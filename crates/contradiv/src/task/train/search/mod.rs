@@ -9,7 +9,11 @@ pub(crate) mod trial_runner;
 
 use self::trial_runner::{Halt, TrialRunner};
 use crate::{
-    data::{dataset::Dataset, schema::Schema, table::Table},
+    data::{
+        dataset::{Dataset, hash::fingerprint},
+        schema::Schema,
+        table::Table,
+    },
     engine::context::Context,
     model::{
         Model,
@@ -104,7 +108,7 @@ pub(super) fn search(
     context: &mut Context<'_>,
 ) -> Result<(TrainOptions, f64, Option<Model>), Halt> {
     let rows = held_out::hold_out(table, schema, data, request.options, context)?;
-    let fingerprint = data.fingerprint() ^ rows[1].fingerprint().rotate_left(1);
+    let fingerprint = fingerprint(data) ^ fingerprint(&rows[1]).rotate_left(1);
     let earlier =
         earlier.filter(|earlier| earlier.data == fingerprint).and_then(|earlier| earlier.trials).unwrap_or_default();
     if !earlier.is_empty() {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::Trial;
 use crate::{
-    data::{dataset::Dataset, geometry::GeometryNeeds, schema::Schema},
+    data::{dataset::Dataset, ingest::geometry::fit_geometry, layout::GeometryNeeds, schema::Schema},
     engine::{context::Context, inference::LogZOptions},
     model::{
         Model,
@@ -145,7 +145,7 @@ impl<'a> TrialRunner<'a> {
         if !self.venues.contains_key(&wants) {
             let TrialData { schema, shares, held_out } = self.plain();
             let mut schema = schema.clone();
-            let rows = schema.fit_geometry(shares.all.clone(), wants).ok();
+            let rows = fit_geometry(&mut schema, shares.all.clone(), wants).ok();
             let venue = rows.map(|rows| TrialData {
                 shares: ClassSplit::whole(rows),
                 held_out: held_out.clone().with_geometry(&schema),

@@ -1,0 +1,53 @@
+//! The values that a column can take, and how they lie in its slots.
+
+/// The values that one column can take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Support {
+    /// 0 or 1, in one slot.
+    Binary,
+    /// One of this many categories, as one slot for each: 1 in the category's own and 0 in the others.
+    Categorical(usize),
+    /// A whole number from 0 to this maximum, in one slot. The base holds a factor `1 / count!`, so that a linear
+    /// field gives a Poisson distribution.
+    Count(usize),
+    /// A real number in one slot, scaled to mean 0 and variance 1 on the training rows.
+    Real,
+}
+
+impl Support {
+    pub(super) fn slots(self) -> usize {
+        match self {
+            Self::Categorical(levels) => levels,
+            Self::Binary | Self::Count(_) | Self::Real => 1,
+        }
+    }
+
+    /// How many values there are, if they can be listed.
+    pub(crate) fn states(self) -> Option<usize> {
+        match self {
+            Self::Binary => Some(2),
+            Self::Categorical(levels) => Some(levels),
+            Self::Count(maximum) => Some(maximum + 1),
+            Self::Real => None,
+        }
+    }
+
+    /// Writes the value with this index among [`Self::states`] into the column's slots.
+    pub(crate) fn write_state(self, state: usize, slots: &mut [f32]) {
+        if let Self::Categorical(_) = self {
+            slots.fill(0.0);
+            slots[state] = 1.0;
+        } else {
+            slots[0] = state as f32;
+        }
+    }
+
+    /// The inverse of [`Self::write_state`]. From means, it gives the nearest state.
+    pub(crate) fn read_state(self, slots: &[f32]) -> usize {
+        match self {
+            Self::Categorical(_) => (0..slots.len()).max_by(|&a, &b| slots[a].total_cmp(&slots[b])).unwrap_or(0),
+            Self::Binary | Self::Count(_) | Self::Real => slots[0].round() as usize,
+        }
+    }
+}
