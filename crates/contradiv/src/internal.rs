@@ -1,7 +1,7 @@
 //! What the command and the Python package need beyond the public API. It follows no version promise.
 
 #[cfg(feature = "io")]
-pub use crate::io::parquet::is_panic_handled;
+pub use crate::io::formats::parquet::is_panic_handled;
 pub use crate::support::atomic_file::check_writable;
 use crate::{
     data::table::{Origins, Table, TableKind},
@@ -46,5 +46,5 @@ pub fn origins(table: &Table) -> Vec<usize> {
 #[cfg(feature = "io")]
 pub fn sequences(table: &Table) -> Vec<String> {
     let missing = if table.kind == TableKind::Alignment { "X" } else { "?" };
-    (0..table.height()).map(|row| crate::io::sequences::joined(table, row, missing)).collect()
+    (0..table.height()).map(|row| crate::io::formats::sequences::joined(table, row, missing)).collect()
 }

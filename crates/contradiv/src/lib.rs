@@ -70,7 +70,7 @@ pub use crate::{
             Report, ReportOptions,
             verdict::{Fault, Finding, Verdict},
         },
-        sample::SampleOptions,
+        sample::options::SampleOptions,
         score::Scores,
         split::{Split, SplitOptions, split},
         train::{

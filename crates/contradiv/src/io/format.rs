@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::formats::{idx, libsvm, npy};
 use crate::{
     data::table::{Table, TableKind},
     support::options::choices,
@@ -66,10 +67,11 @@ impl Format {
         }
     }
 
+    /// The format that a file's first bytes show, if they show one.
     pub(super) fn of_start(start: &[u8]) -> Option<Self> {
         let text = start.strip_prefix(b"\xef\xbb\xbf").unwrap_or(start).trim_ascii_start();
-        let marks: [(&[u8], Self); 7] = [
-            (super::npy::MAGIC, Self::Npy),
+        let signatures: [(&[u8], Self); 7] = [
+            (npy::MAGIC, Self::Npy),
             (b"PK\x03\x04", Self::Npz),
             (b"PAR1\x15", Self::Parquet),
             (b"\x89PNG", Self::Png),
@@ -77,10 +79,7 @@ impl Format {
             (b"# STOCKHOLM", Self::Stockholm),
             (b">", Self::Fasta),
         ];
-        let marked = marks.into_iter().find(|(mark, _)| text.starts_with(mark)).map(|(_, format)| format);
-        super::idx::recognize(start)
-            .map(|_| Self::Idx)
-            .or(marked)
-            .or(super::libsvm::recognize(text).then_some(Self::Libsvm))
+        let signed = signatures.into_iter().find(|(bytes, _)| text.starts_with(bytes)).map(|(_, format)| format);
+        idx::recognize(start).map(|_| Self::Idx).or(signed).or(libsvm::recognize(text).then_some(Self::Libsvm))
     }
 }

@@ -5,8 +5,11 @@ use std::{io, io::Write, path::Path};
 use flate2::{Compression, write::GzEncoder};
 
 use super::{
-    alignment, delimited::write::write_delimited, format::Format, idx, libsvm, matrix_market, mosaic::Mosaic, npy, npz,
-    parquet, sequences,
+    format::Format,
+    formats::{
+        alignment, delimited::write::write_delimited, idx, libsvm, matrix_market, mosaic::Mosaic, npy, npz, parquet,
+        sequences,
+    },
 };
 use crate::{
     data::table::{Table, TableKind},
@@ -61,18 +64,20 @@ fn encoder<'a>(
     match format {
         Format::Csv | Format::Tsv | Format::Parquet => {}
         Format::Fasta | Format::A3m | Format::Stockholm | Format::Lines => {
-            let natures: &[TableKind] = if format == Format::Lines {
+            let kinds: &[TableKind] = if format == Format::Lines {
                 &[TableKind::Lines, TableKind::Positions]
             } else {
                 &[TableKind::Alignment]
             };
-            if !natures.contains(&table.kind) {
+            if !kinds.contains(&table.kind) {
                 return Err(Error::options(format_args!(
                     "these rows are not sequences that {format} can hold; use a .csv file"
                 )));
             }
         }
-        _ => table.require_numbers(&format!("a .{format} file"))?,
+        Format::Npy | Format::Npz | Format::Idx | Format::Mtx | Format::Libsvm | Format::Png => {
+            table.require_numbers(&format!("a .{format} file"))?
+        }
     }
     let shape = options.image_shape.or(table.image);
     let mosaic = (format == Format::Png).then(|| Mosaic::plan(table.height(), table.width(), shape)).transpose()?;

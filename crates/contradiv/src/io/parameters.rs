@@ -5,7 +5,11 @@ use std::{io, path::Path};
 use ndarray::{Array2, ArrayD, ArrayView1};
 use ndarray_npy::WriteNpyExt;
 
-use super::{npz, npz::Archive, output::write_file, source::Source};
+use super::{
+    formats::{npz, npz::Archive},
+    output::write_file,
+    source::Source,
+};
 use crate::{
     model::Model,
     support::error::{Error, Result},

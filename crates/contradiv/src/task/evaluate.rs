@@ -2,7 +2,10 @@
 
 use serde::Serialize;
 
-use super::likelihood::{Likelihoods, nats_given_both_sides};
+use super::{
+    likelihood::{Likelihoods, likelihoods, nats_given_both_sides},
+    rows::warn_of_scale,
+};
 use crate::{
     data::{
         dataset::{
@@ -62,56 +65,56 @@ impl Model {
     pub fn evaluate(&self, table: &Table, options: &LogZOptions, context: &mut Context<'_>) -> Result<Evaluation> {
         context.run(|context| {
             let data = encode_table(table, &self.schema, GreyValues::Draw, context.chosen_seed())?;
-            self.warn_of_scale(table, context);
+            warn_of_scale(self, table, context);
             if self.reference.is_none() {
                 context.note("the model came without training data, so the independent model is fitted to these rows");
             }
-            self.evaluate_rows(&data, options, context)
+            evaluate_rows(self, &data, options, context)
         })
     }
+}
 
-    pub(crate) fn evaluate_rows(
-        &self,
-        data: &Dataset,
-        options: &LogZOptions,
-        context: &mut Context<'_>,
-    ) -> Result<Evaluation> {
-        self.summarize(data, self.likelihoods(data, options, context)?, context)
-    }
+pub(crate) fn evaluate_rows(
+    model: &Model,
+    data: &Dataset,
+    options: &LogZOptions,
+    context: &mut Context<'_>,
+) -> Result<Evaluation> {
+    summarize(model, data, likelihoods(model, data, options, context)?, context)
+}
 
-    pub(crate) fn summarize(
-        &self,
-        data: &Dataset,
-        found: Likelihoods,
-        context: &mut Context<'_>,
-    ) -> Result<Evaluation> {
-        let Likelihoods { rows, estimated, log_z, doubt, total } = found;
-        let mean = |values: &[f64]| Estimate::weighted_mean(values, |row| data.weight(row).into());
-        let score = mean(&rows);
-        if !score.value.is_finite() {
-            let message = "the likelihood overflows, so the model's parameters are unusable; train it again";
-            return Err(Error::new(ErrorKind::Diverged, message));
-        }
-        doubt.iter().for_each(|doubt| context.warn(doubt));
-        let reference = self.reference_for(data);
-        let independent = reference.over(&data.layout().without_geometry()).total_log_likelihood(&data.slot_sums());
-        let independent = (independent - total_log_factorial(data)) / data.len() as f64;
-        let of_lines = (data.layout().is_lines() && self.classifier.is_none())
-            .then(|| nats_given_both_sides(&self.members[0].product, data, &data.complete_rows()));
-        Ok(Evaluation {
-            rows: data.len(),
-            log_likelihood: score.value,
-            log_likelihood_error: score.error.hypot(log_z.estimate.error),
-            log_z: log_z.estimate.value,
-            log_z_method: log_z.method,
-            log_z_low: log_z.low,
-            log_z_high: log_z.high,
-            reliable: doubt.is_none(),
-            independent_log_likelihood: independent + mean(&log_jacobians(data)).value,
-            annealing: log_z.annealing,
-            estimated_rows: estimated,
-            total_probability: total,
-            bits_given_both_sides: of_lines.flatten().map(|nats| nats / std::f64::consts::LN_2),
-        })
+pub(super) fn summarize(
+    model: &Model,
+    data: &Dataset,
+    found: Likelihoods,
+    context: &mut Context<'_>,
+) -> Result<Evaluation> {
+    let Likelihoods { rows, estimated, log_z, log_z_warning, total } = found;
+    let mean = |values: &[f64]| Estimate::weighted_mean(values, |row| data.weight(row).into());
+    let score = mean(&rows);
+    if !score.value.is_finite() {
+        let message = "the likelihood overflows, so the model's parameters are unusable; train it again";
+        return Err(Error::new(ErrorKind::Diverged, message));
     }
+    log_z_warning.iter().for_each(|warning| context.warn(warning));
+    let reference = model.reference_for(data);
+    let independent = reference.over(&data.layout().without_geometry()).total_log_likelihood(&data.slot_sums());
+    let independent = (independent - total_log_factorial(data)) / data.len() as f64;
+    let of_lines = (data.layout().is_lines() && model.classifier.is_none())
+        .then(|| nats_given_both_sides(&model.members[0].product, data, &data.complete_rows()));
+    Ok(Evaluation {
+        rows: data.len(),
+        log_likelihood: score.value,
+        log_likelihood_error: score.error.hypot(log_z.estimate.error),
+        log_z: log_z.estimate.value,
+        log_z_method: log_z.method,
+        log_z_low: log_z.low,
+        log_z_high: log_z.high,
+        reliable: log_z_warning.is_none(),
+        independent_log_likelihood: independent + mean(&log_jacobians(data)).value,
+        annealing: log_z.annealing,
+        estimated_rows: estimated,
+        total_probability: total,
+        bits_given_both_sides: of_lines.flatten().map(|nats| nats / std::f64::consts::LN_2),
+    })
 }

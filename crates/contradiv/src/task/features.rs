@@ -3,6 +3,7 @@
 use contradiv_kernels::Key;
 use ndarray::{Array2, aview1};
 
+use super::rows::prepare_rows;
 use crate::{
     data::{
         dataset::Dataset,
@@ -18,35 +19,10 @@ use crate::{
     },
 };
 
-impl FittedProduct {
-    fn features(&self, data: &Dataset, context: &mut Context<'_>) -> Result<Array2<f32>> {
-        let (product, reference) = (&self.product, self.reference_for(data));
-        let mut features = Array2::zeros((data.len(), product.feature_counts().sum()));
-        let mut set = |row: usize, values: &[f32]| features.row_mut(row).assign(&aview1(values));
-        let gappy =
-            completer(product, &reference, data, context.chosen_seed())?.features(data, data.gappy_rows(), context)?;
-        data.gappy_rows().iter().zip(gappy).for_each(|(&row, values)| set(row, &values));
-        let mut backend = Plan::for_scoring(product, data)?.scorer(product, &reference);
-        for rows in data.complete_rows().chunks(product.rows_at_once()) {
-            context.progress("features", rows[0], data.len())?;
-            backend.set_chains(data, rows, Key::new(0));
-            rows.iter().zip(row_slices(&backend.features())).for_each(|(&row, values)| set(row, values));
-        }
-        Ok(features)
-    }
-
-    /// As in `bernoulli_1`, numbered through all the banks.
-    fn feature_names(&self, prefix: String) -> impl Iterator<Item = String> {
-        let banks = self.product.banks().zip(self.product.feature_counts());
-        let kinds = banks.flat_map(|((bank, _), count)| std::iter::repeat_n(bank.spec.kind(), count));
-        kinds.zip(1..).map(move |(kind, number)| format!("{prefix}{kind}_{number}"))
-    }
-}
-
 impl Model {
     /// The names of the columns that [`Self::features`] gives, as in `bernoulli_1`.
     pub fn feature_names(&self) -> Vec<String> {
-        self.named_members().flat_map(|(prefix, member)| member.feature_names(prefix)).collect()
+        self.named_members().flat_map(|(prefix, member)| feature_names_of(member, prefix)).collect()
     }
 
     /// Each row's expected hidden states: the probability of every `bernoulli` unit, `unigauss` expert and `mixture`
@@ -60,12 +36,12 @@ impl Model {
             if names.is_empty() {
                 return Err(Error::options("the model has no hidden states, so it has no features"));
             }
-            let (table, data) = self.read_rows(table, GreyValues::Keep, context)?;
+            let (table, data) = prepare_rows(self, table, GreyValues::Keep, context)?;
             memory::check_available(table.height().saturating_mul(8 * names.len()))
                 .map_err(|need| table.error(format_args!("{need}; use fewer rows")))?;
 
             let parts =
-                self.members.iter().map(|member| member.features(&data, context)).collect::<Result<Vec<_>>>()?;
+                self.members.iter().map(|member| features_of(member, &data, context)).collect::<Result<Vec<_>>>()?;
             let mut features = CompactMatrix::dense(names.len());
             for row in 0..data.len() {
                 features
@@ -74,4 +50,27 @@ impl Model {
             carry_over(&self.schema, &table, Table::from_matrix("the features", features).with_names(names)?)
         })
     }
+}
+
+fn features_of(member: &FittedProduct, data: &Dataset, context: &mut Context<'_>) -> Result<Array2<f32>> {
+    let (product, reference) = (&member.product, member.reference_for(data));
+    let mut features = Array2::zeros((data.len(), product.feature_counts().sum()));
+    let mut set = |row: usize, values: &[f32]| features.row_mut(row).assign(&aview1(values));
+    let gappy =
+        completer(product, &reference, data, context.chosen_seed())?.features(data, data.gappy_rows(), context)?;
+    data.gappy_rows().iter().zip(gappy).for_each(|(&row, values)| set(row, &values));
+    let mut backend = Plan::for_scoring(product, data)?.scorer(product, &reference);
+    for rows in data.complete_rows().chunks(product.rows_at_once()) {
+        context.progress("features", rows[0], data.len())?;
+        backend.set_chains(data, rows, Key::new(0));
+        rows.iter().zip(row_slices(&backend.features())).for_each(|(&row, values)| set(row, values));
+    }
+    Ok(features)
+}
+
+/// As in `bernoulli_1`, numbered through all the banks.
+fn feature_names_of(member: &FittedProduct, prefix: String) -> impl Iterator<Item = String> {
+    let banks = member.product.banks().zip(member.product.feature_counts());
+    let kinds = banks.flat_map(|((bank, _), count)| std::iter::repeat_n(bank.spec.kind(), count));
+    kinds.zip(1..).map(move |(kind, number)| format!("{prefix}{kind}_{number}"))
 }

@@ -1,5 +1,9 @@
 //! Completing rows: with the best guess at each missing cell, or with a draw of them all.
 
+use super::{
+    classes::map_by_class,
+    rows::{prepare_rows, warn_of_scale},
+};
 use crate::{
     data::{
         ingest::{
@@ -27,9 +31,9 @@ impl Model {
     /// value. A model of returns gives returns. With classes, a row is filled by its own, or else by its likeliest.
     pub fn fill(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
         context.run(|context| {
-            self.note_transforms(context);
-            let (table, data) = self.read_rows(table, GreyValues::Keep, context)?;
-            let means = self.by_class(&data, data.gappy_rows(), None, context, |member, rows, context| {
+            note_transforms(self, context);
+            let (table, data) = prepare_rows(self, table, GreyValues::Keep, context)?;
+            let means = map_by_class(self, &data, data.gappy_rows(), None, context, |member, rows, context| {
                 completer(&member.product, &member.reference_for(&data), &data, context.chosen_seed())?
                     .means(&data, rows, context)
             })?;
@@ -51,15 +55,16 @@ impl Model {
             for name in unknown_names(&self.schema, table) {
                 context.warn(format!("the model has no column {}, so the samples do not depend on it", quoted(name)));
             }
-            self.note_transforms(context);
+            note_transforms(self, context);
             let table = with_absent_columns(&self.schema, table);
             let table = prepare(&self.schema, &table)?;
             let table = table.select_rows(&(0..table.height() * copies).map(|row| row / copies).collect::<Vec<_>>());
             let seed = context.chosen_seed();
             let data = encode_rows(&table, &self.schema, GreyValues::Draw, seed)?;
-            self.warn_of_scale(&table, context);
+            warn_of_scale(self, &table, context);
             let key = Purpose::Sample.key(seed);
-            let draws = self.by_class(
+            let draws = map_by_class(
+                self,
                 &data,
                 data.gappy_rows(),
                 Some(Purpose::Classes.key(seed)),
@@ -73,13 +78,13 @@ impl Model {
             fill_table(&self.schema, &table, &data, draws.iter().map(Vec::as_slice))
         })
     }
+}
 
-    fn note_transforms(&self, context: &mut Context<'_>) {
-        if self.schema.transforms.returns.is_some() {
-            context.note("the model is one of returns, so the output holds returns and not prices");
-        }
-        if self.schema.transforms.remove_mean {
-            context.note("the model is one of rows less their means, so the output holds those");
-        }
+fn note_transforms(model: &Model, context: &mut Context<'_>) {
+    if model.schema.transforms.returns.is_some() {
+        context.note("the model is one of returns, so the output holds returns and not prices");
+    }
+    if model.schema.transforms.remove_mean {
+        context.note("the model is one of rows less their means, so the output holds those");
     }
 }

@@ -39,7 +39,7 @@ impl Model {
                 ),
             ));
         }
-        Self::imported(
+        imported_model(
             Schema::binary(visible),
             hidden,
             visible_bias.iter().chain(&weights).chain(&hidden_bias).copied().collect(),
@@ -76,16 +76,7 @@ impl Model {
             None => (TableKind::Table, (0..states).map(|state| state.to_string()).collect()),
         };
         let schema = Schema { kind, ..Schema::categorical(columns, levels) };
-        Self::imported(schema, hidden, visible_bias.iter().chain(&weights).chain(&hidden_bias).copied().collect())
-    }
-
-    fn imported(schema: Schema, hidden: usize, parameters: Vec<f32>) -> Result<Self> {
-        if !parameters.iter().all(|parameter| parameter.is_finite()) {
-            return Err(Error::input("the RBM", "some of its parameters are not finite, so its training diverged"));
-        }
-        let architecture =
-            Architecture::new(Arc::new(schema.layout()), &[ExpertSpec::bernoulli(hidden)], &Registry::default())?;
-        Ok(Self::single(schema, architecture.with_parameters(parameters), None))
+        imported_model(schema, hidden, visible_bias.iter().chain(&weights).chain(&hidden_bias).copied().collect())
     }
 
     /// Gives an imported model the column names and base rates of the data that it was trained on.
@@ -109,4 +100,13 @@ impl Model {
         let data = encode_table(table, &schema, GreyValues::Keep, context.chosen_seed())?;
         Ok(Self::single(schema, self.members.swap_remove(0).product, Some(fit_independent(&data))))
     }
+}
+
+fn imported_model(schema: Schema, hidden: usize, parameters: Vec<f32>) -> Result<Model> {
+    if !parameters.iter().all(|parameter| parameter.is_finite()) {
+        return Err(Error::input("the RBM", "some of its parameters are not finite, so its training diverged"));
+    }
+    let architecture =
+        Architecture::new(Arc::new(schema.layout()), &[ExpertSpec::bernoulli(hidden)], &Registry::default())?;
+    Ok(Model::single(schema, architecture.with_parameters(parameters), None))
 }

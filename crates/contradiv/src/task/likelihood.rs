@@ -5,19 +5,15 @@ use std::collections::{BTreeMap, HashSet};
 use contradiv_kernels::Key;
 use rayon::prelude::*;
 
+use super::{classes::rows_by_class, unnormalized::unnormalized_scores};
 use crate::{
-    data::dataset::{
-        Dataset,
-        hash::content_key,
-        log_terms::{log_jacobians, rows_outside},
-    },
+    data::dataset::{Dataset, hash::content_key, log_terms::rows_outside},
     engine::{
         context::Context,
-        inference::{LogZ, LogZOptions, Target, completer::completer},
-        plan::Plan,
+        inference::{LogZ, LogZOptions, Target},
     },
     model::{
-        FittedProduct, Model,
+        Model,
         product::{
             Product,
             tempered_lines::{LineWorkspace, TemperedLines},
@@ -36,68 +32,46 @@ pub(crate) struct Likelihoods {
     pub(super) estimated: usize,
     /// Its mean over any lengths and classes.
     pub(crate) log_z: LogZ,
-    pub(crate) doubt: Option<String>,
+    /// Why log Z cannot be trusted, if it cannot.
+    pub(crate) log_z_warning: Option<String>,
     /// See [`total_probability`].
     pub(super) total: Option<f64>,
 }
 
-impl FittedProduct {
-    /// Each row's unnormalised log density in the user's units, and how many of them are estimates.
-    pub(crate) fn log_f(&self, data: &Dataset, context: &mut Context<'_>) -> Result<(Vec<f64>, usize)> {
-        let (product, reference, mut scores) = (&self.product, self.reference_for(data), log_jacobians(data));
-        let mut backend = Plan::for_scoring(product, data)?.scorer(product, &reference);
-        for rows in data.complete_rows().chunks(product.rows_at_once()) {
-            context.progress("scoring", rows[0], data.len())?;
-            backend.set_chains(data, rows, Key::new(0));
-            rows.iter().zip(backend.log_f()).for_each(|(&row, score)| scores[row] += score);
+/// With classes, a row's probability is that of their mixture, whatever its label.
+pub(crate) fn likelihoods(
+    model: &Model,
+    data: &Dataset,
+    options: &LogZOptions,
+    context: &mut Context<'_>,
+) -> Result<Likelihoods> {
+    let all: Vec<usize> = (0..data.len()).collect();
+    let (options, classes) =
+        (options.scaled(1.0 / (model.members.len() as f64).sqrt()), rows_by_class(model, data, &all, None, context)?);
+    let (mut rows, mut estimated, mut normalizers) = (vec![f64::NEG_INFINITY; data.len()], 0, Vec::new());
+    for (member, own) in model.members.iter().zip(classes) {
+        let starts = if own.is_empty() { &all } else { &own };
+        let target =
+            Target { product: &member.product, reference: &member.reference_for(data), trajectory: &member.trajectory };
+        let (by_row, log_z) = LogZ::find(target, data, starts, &options, context)?;
+        let (scores, own_estimated) = unnormalized_scores(member, data, context)?;
+        for ((row, score), log_z) in rows.iter_mut().zip(scores).zip(by_row) {
+            *row = log_sum_exp([*row, member.share.ln() + score - log_z]);
         }
-        let gaps = completer(product, &reference, data, context.chosen_seed())?;
-        let (marginals, estimated) = gaps.log_marginals(data, data.gappy_rows(), context)?;
-        data.gappy_rows().iter().zip(marginals).for_each(|(&row, score)| scores[row] += score);
-        rows_outside(data).into_iter().for_each(|(row, loss)| scores[row] -= loss);
-        Ok((scores, estimated))
+        estimated = estimated.max(own_estimated);
+        normalizers.push(log_z);
     }
-}
-
-impl Model {
-    /// With classes, a row's probability is that of their mixture, whatever its label.
-    pub(crate) fn likelihoods(
-        &self,
-        data: &Dataset,
-        options: &LogZOptions,
-        context: &mut Context<'_>,
-    ) -> Result<Likelihoods> {
-        let all: Vec<usize> = (0..data.len()).collect();
-        let (options, classes) =
-            (options.scaled(1.0 / (self.members.len() as f64).sqrt()), self.route(data, &all, None, context)?);
-        let (mut rows, mut estimated, mut normalizers) = (vec![f64::NEG_INFINITY; data.len()], 0, Vec::new());
-        for (member, own) in self.members.iter().zip(classes) {
-            let starts = if own.is_empty() { &all } else { &own };
-            let target = Target {
-                product: &member.product,
-                reference: &member.reference_for(data),
-                trajectory: &member.trajectory,
-            };
-            let (by_row, log_z) = LogZ::find(target, data, starts, &options, context)?;
-            let (scores, own_estimated) = member.log_f(data, context)?;
-            for ((row, score), log_z) in rows.iter_mut().zip(scores).zip(by_row) {
-                *row = log_sum_exp([*row, member.share.ln() + score - log_z]);
-            }
-            estimated = estimated.max(own_estimated);
-            normalizers.push(log_z);
-        }
-        warn_of_rows(data, context);
-        let terms: Vec<_> = self.members.iter().map(|member| member.share).zip(&normalizers).collect();
-        let (log_z, total) = (LogZ::combined(&terms), total_probability(data, &rows));
-        let excess = total.filter(|total| total.ln() > 1e-3 + log_z.high - log_z.estimate.value).map(|total| {
-            format!(
-                "log Z is not reliable: the distinct rows' probabilities add up to {total:.3}, so it is too low; \
-                 try more --temperatures"
-            )
-        });
-        let doubt = normalizers.iter().find_map(LogZ::doubt).or(excess);
-        Ok(Likelihoods { rows, estimated, log_z, doubt, total })
-    }
+    warn_of_rows(data, context);
+    let terms: Vec<_> = model.members.iter().map(|member| member.share).zip(&normalizers).collect();
+    let (log_z, total) = (LogZ::combined(&terms), total_probability(data, &rows));
+    let excess = total.filter(|total| total.ln() > 1e-3 + log_z.high - log_z.estimate.value).map(|total| {
+        format!(
+            "log Z is not reliable: the distinct rows' probabilities add up to {total:.3}, so it is too low; \
+             try more --temperatures"
+        )
+    });
+    let log_z_warning = normalizers.iter().find_map(LogZ::doubt).or(excess);
+    Ok(Likelihoods { rows, estimated, log_z, log_z_warning, total })
 }
 
 /// The summed probability of the distinct complete rows, if rows are discrete. It cannot truly pass 1. Of lines, it is the
@@ -129,7 +103,7 @@ pub(super) fn warn_of_rows(data: &Dataset, context: &mut Context<'_>) {
     }
 }
 
-/// The mean surprise at a symbol of these lines, given the rest of its line. Lines with hidden symbols are left out.
+/// The mean negative log-probability of a symbol of these lines, given the rest of its line. Lines with hidden symbols are left out.
 pub(crate) fn nats_given_both_sides(product: &Product, data: &Dataset, rows: &[usize]) -> Option<f64> {
     let (tempered, symbols) = (TemperedLines::top(product), product.layout().slots() as u16);
     let of_line = |workspace: &mut LineWorkspace, &row: &usize| {

@@ -2,7 +2,11 @@
 
 use serde::Serialize;
 
-use super::likelihood::{Likelihoods, warn_of_rows};
+use super::{
+    likelihood::{Likelihoods, likelihoods, warn_of_rows},
+    rows::prepare_rows,
+    unnormalized::unnormalized_scores,
+};
 use crate::{
     data::{
         ingest::{decode::carry_over, grey::GreyValues},
@@ -30,11 +34,11 @@ impl Model {
     /// Each row's log-probability. A row with missing cells gets the marginal of its filled ones.
     pub fn score(&self, table: &Table, options: &LogZOptions, context: &mut Context<'_>) -> Result<Scores> {
         context.run(|context| {
-            let (table, data) = self.read_rows(table, GreyValues::Draw, context)?;
-            let Likelihoods { rows, estimated, log_z, doubt, .. } = self.likelihoods(&data, options, context)?;
-            let table = self.score_table(&table, &rows, estimated, "log_probability", context)?;
-            doubt.iter().for_each(|doubt| context.warn(doubt));
-            Ok(Scores { table, log_z: log_z.estimate.value, reliable: doubt.is_none() })
+            let (table, data) = prepare_rows(self, table, GreyValues::Draw, context)?;
+            let Likelihoods { rows, estimated, log_z, log_z_warning, .. } = likelihoods(self, &data, options, context)?;
+            let table = score_table(self, &table, &rows, estimated, "log_probability", context)?;
+            log_z_warning.iter().for_each(|warning| context.warn(warning));
+            Ok(Scores { table, log_z: log_z.estimate.value, reliable: log_z_warning.is_none() })
         })
     }
 
@@ -46,29 +50,29 @@ impl Model {
             ));
         };
         context.run(|context| {
-            let (table, data) = self.read_rows(table, GreyValues::Draw, context)?;
-            let (scores, estimated) = member.log_f(&data, context)?;
+            let (table, data) = prepare_rows(self, table, GreyValues::Draw, context)?;
+            let (scores, estimated) = unnormalized_scores(member, &data, context)?;
             warn_of_rows(&data, context);
             if data.layout().is_lines() {
                 context.note("log Z grows with the length, so these scores rank only lines of one length");
             }
-            self.score_table(&table, &scores, estimated, "unnormalized_log_probability", context)
+            score_table(self, &table, &scores, estimated, "unnormalized_log_probability", context)
         })
     }
+}
 
-    fn score_table(
-        &self,
-        table: &Table,
-        scores: &[f64],
-        estimated: usize,
-        name: &str,
-        context: &mut Context<'_>,
-    ) -> Result<Table> {
-        if estimated > 0 {
-            context.note(format!("{estimated} of the scores are annealed estimates, since their rows miss many cells"));
-        }
-        let mut column = CompactMatrix::dense(1);
-        scores.iter().for_each(|&score| column.push(&[score]));
-        carry_over(&self.schema, table, Table::from_matrix("the scores", column).with_names([name])?)
+fn score_table(
+    model: &Model,
+    table: &Table,
+    scores: &[f64],
+    estimated: usize,
+    name: &str,
+    context: &mut Context<'_>,
+) -> Result<Table> {
+    if estimated > 0 {
+        context.note(format!("{estimated} of the scores are annealed estimates, since their rows miss many cells"));
     }
+    let mut column = CompactMatrix::dense(1);
+    scores.iter().for_each(|&score| column.push(&[score]));
+    carry_over(&model.schema, table, Table::from_matrix("the scores", column).with_names([name])?)
 }

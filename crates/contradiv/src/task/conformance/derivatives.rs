@@ -2,17 +2,17 @@
 
 use ndarray::Array2;
 
-use super::require;
+use super::fault::require;
 use crate::{
     model::product::{Product, tempered::TemperedProduct},
     support::{error::Result, random::Random},
 };
 
-const NUDGE: f32 = 0.01;
+const DIFFERENCE_STEP: f32 = 0.01;
 
-/// The slope of a function of the nudge.
+/// The slope of a function of the step.
 fn difference(function: impl Fn(f32) -> f64) -> f64 {
-    (function(NUDGE) - function(-NUDGE)) / f64::from(2.0 * NUDGE)
+    (function(DIFFERENCE_STEP) - function(-DIFFERENCE_STEP)) / f64::from(2.0 * DIFFERENCE_STEP)
 }
 
 fn agree(slope: f32, expected: f64) -> bool {
@@ -28,10 +28,10 @@ pub(super) fn check_gradient(product: &Product, rows: &Array2<f32>, random: &mut
     let gradient = product.pull_back(&mut sums);
     for (block, range) in product.blocks() {
         for index in range.clone() {
-            let expected = difference(|nudge| {
-                let mut nudged = product.clone();
-                nudged.change(|_, parameters| parameters[index] += nudge);
-                nudged.log_f(rows).iter().zip(&weights).map(|(log_f, &weight)| log_f * f64::from(weight)).sum()
+            let expected = difference(|step| {
+                let mut shifted = product.clone();
+                shifted.change(|_, parameters| parameters[index] += step);
+                shifted.log_f(rows).iter().zip(&weights).map(|(log_f, &weight)| log_f * f64::from(weight)).sum()
             });
             let (slope, name, index) = (gradient[index], &block.name, index - range.start);
             require(agree(slope, expected), || {
@@ -42,23 +42,26 @@ pub(super) fn check_gradient(product: &Product, rows: &Array2<f32>, random: &mut
     Ok(())
 }
 
-pub(super) fn check_slopes(rung: &TemperedProduct<'_>, rows: &Array2<f32>) -> Result<()> {
-    let reals = rung.product.layout().real_slots();
+pub(super) fn check_slopes(tempered: &TemperedProduct<'_>, rows: &Array2<f32>) -> Result<()> {
+    let reals = tempered.product.layout().real_slots();
     // The base's slopes, to which the experts must add theirs.
     let mut slopes = Array2::from_shape_fn((rows.nrows(), reals.len()), |(row, real)| {
-        rung.base.linear[reals[real]] - rung.base.precision[reals[real]] * rows[[row, reals[real]]]
+        tempered.base.linear[reals[real]] - tempered.base.precision[reals[real]] * rows[[row, reals[real]]]
     });
-    rung.add_expert_slopes(rows, &mut slopes);
+    tempered.add_expert_slopes(rows, &mut slopes);
     for ((row, real), &slope) in slopes.indexed_iter() {
         let slot = reals[real];
-        let expected = difference(|nudge| {
-            let mut nudged = rows.clone();
-            nudged[[row, slot]] += nudge;
-            rung.log_f(&nudged)[row]
+        let expected = difference(|step| {
+            let mut shifted = rows.clone();
+            shifted[[row, slot]] += step;
+            tempered.log_f(&shifted)[row]
         });
-        // A nudge may leave the box.
+        // A step may leave the box.
         require(agree(slope, expected) || expected.is_infinite(), || {
-            format!("the slope in slot {slot} at beta {} is {slope:.5}, but log f changes by {expected:.5}", rung.beta)
+            format!(
+                "the slope in slot {slot} at beta {} is {slope:.5}, but log f changes by {expected:.5}",
+                tempered.beta
+            )
         })?;
     }
     Ok(())

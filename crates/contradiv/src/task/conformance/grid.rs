@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Real slots are covered evenly in `asinh`, from minus this to plus this: out to 1,500.
-const REACH: f64 = 8.0;
+const ASINH_LIMIT: f64 = 8.0;
 const POINTS: usize = 640;
 const POINTS_IN_A_BIN: usize = 10;
 const MOST_POINTS: usize = 1 << 21;
@@ -43,7 +43,7 @@ struct GridAxis {
 
 impl GridAxis {
     fn of(layout: &Layout, slot: usize) -> Self {
-        let [start, end] = layout.bounds(slot).map(|bound| f64::from(bound).asinh().clamp(-REACH, REACH));
+        let [start, end] = layout.bounds(slot).map(|bound| f64::from(bound).asinh().clamp(-ASINH_LIMIT, ASINH_LIMIT));
         Self { start, spacing: (end - start) / POINTS as f64 }
     }
 

@@ -1,6 +1,7 @@
 //! One check that a family of experts is mathematically sound.
 
 mod derivatives;
+mod fault;
 pub(crate) mod grid;
 
 use std::sync::Arc;
@@ -8,7 +9,10 @@ use std::sync::Arc;
 use contradiv_kernels::Key;
 use ndarray::{Array2, Axis, s};
 
-use self::grid::{ALARM, Grid};
+use self::{
+    fault::require,
+    grid::{ALARM, Grid},
+};
 use crate::{
     data::layout::{Layout, whitening::Whitening},
     engine::{
@@ -25,7 +29,7 @@ use crate::{
     },
     support::{
         dense::{row_slices, row_slices_mut},
-        error::{Error, ErrorKind, Result},
+        error::{Error, Result},
         random::Random,
     },
 };
@@ -54,8 +58,8 @@ pub fn check_expert(registry: &Registry, specs: &[ExpertSpec], layout: &Layout) 
     let mut random = Random::new(Key::new(0));
     let (product, reference) = random_product(registry, specs, layout, &mut random)?;
     for (index, beta) in [0.0, 0.3, 1.0].into_iter().enumerate() {
-        let (rung, key) = (TemperedProduct::new(&product, &reference, beta), Key::new(1).at(index as u64));
-        let grid = Grid::new(product.layout(), None, |rows| rung.log_f(rows)).ok_or_else(|| {
+        let (tempered, key) = (TemperedProduct::new(&product, &reference, beta), Key::new(1).at(index as u64));
+        let grid = Grid::new(product.layout(), None, |rows| tempered.log_f(rows)).ok_or_else(|| {
             Error::options("the layout is too large to list; use a few discrete columns and one real one")
         })?;
         if beta == 0.0 {
@@ -146,12 +150,4 @@ fn check_sum(product: &Product, sum: &Exact<'_>, grid: &Grid) -> Result<()> {
 
     let misfit = grid.misfit(&sum.sampler()(&mut Random::for_rows(Key::new(3), 0, SAMPLES)));
     require(misfit < ALARM, || format!("its exact samples do not follow log f ({misfit:.1} sigma)"))
-}
-
-fn require(holds: bool, fault: impl FnOnce() -> String) -> Result<()> {
-    if holds {
-        Ok(())
-    } else {
-        Err(Error::new(ErrorKind::Failed, format_args!("the expert does not conform: {}", fault())))
-    }
 }

@@ -18,8 +18,8 @@ pub(super) struct Site {
     pub(super) states: Range<usize>,
 }
 
-/// Rows, with weights that sum to 1.
-pub(super) struct Backgrounds {
+/// The rows that the means are taken over, with weights that sum to 1.
+pub(super) struct WeightedRows {
     pub(super) rows: Array2<f32>,
     pub(super) weights: Array1<f32>,
 }
@@ -33,12 +33,12 @@ impl Site {
 }
 
 /// A value for each state of the later sites, with one site in a given state. Each costs an evaluation of every row.
-pub(super) fn exact(product: &Product, among: &Backgrounds, sites: &[Site], site: usize, state: usize) -> Vec<f64> {
-    let (rows, mut values) = (sites[site].with_state(state, &among.rows), vec![0.0; sites[site].states.end]);
+pub(super) fn exact(product: &Product, over: &WeightedRows, sites: &[Site], site: usize, state: usize) -> Vec<f64> {
+    let (rows, mut values) = (sites[site].with_state(state, &over.rows), vec![0.0; sites[site].states.end]);
     for other in &sites[site + 1..] {
         values.extend((0..other.states.len()).map(|state| {
             let log_f = product.log_f(&other.with_state(state, &rows));
-            log_f.iter().zip(&among.weights).map(|(log_f, &weight)| log_f * f64::from(weight)).sum::<f64>()
+            log_f.iter().zip(&over.weights).map(|(log_f, &weight)| log_f * f64::from(weight)).sum::<f64>()
         }));
     }
     values
@@ -53,10 +53,10 @@ pub(super) fn feature_weights(product: &Product) -> Option<Vec<ArrayView2<'_, f3
 }
 
 /// As [`exact`] for all the sites, but to first order in the second. The whole costs one evaluation of every row.
-pub(super) fn linear(product: &Product, among: &Backgrounds, sites: &[Site], site: usize, state: usize) -> Vec<f64> {
+pub(super) fn linear(product: &Product, over: &WeightedRows, sites: &[Site], site: usize, state: usize) -> Vec<f64> {
     let (features, mut slopes) =
-        (product.features(&sites[site].with_state(state, &among.rows)), Array1::<f64>::zeros(among.rows.ncols()));
-    let means = row_slices(&features).zip(&among.weights).fold(
+        (product.features(&sites[site].with_state(state, &over.rows)), Array1::<f64>::zeros(over.rows.ncols()));
+    let means = row_slices(&features).zip(&over.weights).fold(
         Array1::<f64>::zeros(features.ncols()),
         |mut means, (row, &weight)| {
             means.zip_mut_with(&aview1(row), |mean, &feature| *mean += f64::from(weight * feature));

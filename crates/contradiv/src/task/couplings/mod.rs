@@ -5,7 +5,7 @@ mod differences;
 use ndarray::{Array1, Array2, Axis, aview1, s};
 use rayon::prelude::*;
 
-use self::differences::{Backgrounds, Site};
+use self::differences::{Site, WeightedRows};
 use crate::{
     data::{
         dataset::Dataset,
@@ -20,6 +20,7 @@ use crate::{
         error::{Error, Result},
         memory,
     },
+    task::rows::complete_subsample,
 };
 
 const MOST_COLUMNS: usize = 3000;
@@ -39,7 +40,7 @@ impl Model {
                 "couplings need one product over columns; train without labels and hmm experts",
             ));
         };
-        let (sites, columns): (Vec<Site>, Vec<_>) = self.sites(&member.product).unzip();
+        let (sites, columns): (Vec<Site>, Vec<_>) = sites_of(self, &member.product).unzip();
         if !(2..=MOST_COLUMNS).contains(&sites.len()) {
             return Err(Error::options(format_args!(
                 "couplings need from 2 to {MOST_COLUMNS} binary or categorical columns, and the model has {}; train on others",
@@ -48,7 +49,7 @@ impl Model {
         }
         context.run(|context| {
             let data = encode_table(table, &self.schema, GreyValues::Draw, context.chosen_seed())?;
-            let values = self.pair_values(&member.product, &sites, &data, context)?;
+            let values = pair_values(self, &member.product, &sites, &data, context)?;
             let is_alignment = self.schema.kind == TableKind::Alignment;
             let counts = |site: usize, state: usize| {
                 !is_alignment
@@ -88,56 +89,58 @@ impl Model {
             Table::from_builder(builder).with_names(names.iter().copied())
         })
     }
-
-    /// Each with its index among the schema's columns.
-    fn sites(&self, product: &Product) -> impl Iterator<Item = (Site, usize)> {
-        let (columns, mut states) = (product.layout().columns().iter().zip(self.schema.free_columns()), 0..0);
-        columns.filter(|((support, _), _)| matches!(support, Support::Binary | Support::Categorical(_))).map(
-            move |((support, slots), (column, _))| {
-                states = states.end..states.end + support.states().unwrap_or(0);
-                (Site { support: *support, slots: slots.clone(), states: states.clone() }, column)
-            },
-        )
-    }
-
-    /// A value for each pair of states, above the diagonal.
-    fn pair_values(
-        &self,
-        product: &Product,
-        sites: &[Site],
-        data: &Dataset,
-        context: &mut Context<'_>,
-    ) -> Result<Array2<f64>> {
-        let states = sites[sites.len() - 1].states.end;
-        memory::check_available(16 * states * states)
-            .map_err(|need| Error::options(format_args!("{need}; train on fewer columns")))?;
-        let affordable = |evaluations: usize| (COUPLINGS_WORK / product.row_work()) as usize / evaluations;
-        let is_exact = affordable(states * states / 2) >= ROWS[0].min(data.len())
-            || differences::feature_weights(product).is_none();
-        let most = affordable(if is_exact { states * states / 2 } else { states }).clamp(8, ROWS[1]);
-        let (rows, weights) = self.some_whole_rows(data, most, context)?;
-        let among = Backgrounds {
-            rows: rows.slots(&Vec::from_iter(0..rows.len())),
-            weights: &aview1(&weights) / weights.iter().sum::<f32>(),
-        };
-        let how = if is_exact { "exact" } else { "to first order, since the model is large" };
-        context.note(format!("the couplings are means over {} rows, and {how}", rows.len()));
-
-        let (mut values, way) =
-            (Array2::zeros((states, states)), if is_exact { differences::exact } else { differences::linear });
-        for (index, site) in sites.iter().enumerate() {
-            context.progress("couplings", index, sites.len())?;
-            let found: Vec<_> =
-                (0..site.states.len()).into_par_iter().map(|state| way(product, &among, sites, index, state)).collect();
-            site.states.clone().zip(found).for_each(|(state, own)| values.row_mut(state).assign(&Array1::from(own)));
-        }
-        Ok(if is_exact { values } else { (&values + &values.t()) / 2.0 })
-    }
 }
 
 fn centered(block: Array2<f64>, axis: Axis) -> Array2<f64> {
     let means = (block.sum_axis(axis) / block.len_of(axis) as f64).insert_axis(axis);
     block - means
+}
+
+/// The binary and categorical columns, each with its index among the schema's columns.
+fn sites_of(model: &Model, product: &Product) -> impl Iterator<Item = (Site, usize)> {
+    let (columns, mut states) = (product.layout().columns().iter().zip(model.schema.free_columns()), 0..0);
+    columns.filter(|((support, _), _)| matches!(support, Support::Binary | Support::Categorical(_))).map(
+        move |((support, slots), (column, _))| {
+            states = states.end..states.end + support.states().unwrap_or(0);
+            (Site { support: *support, slots: slots.clone(), states: states.clone() }, column)
+        },
+    )
+}
+
+/// A value for each pair of states, above the diagonal.
+fn pair_values(
+    model: &Model,
+    product: &Product,
+    sites: &[Site],
+    data: &Dataset,
+    context: &mut Context<'_>,
+) -> Result<Array2<f64>> {
+    let states = sites[sites.len() - 1].states.end;
+    memory::check_available(16 * states * states)
+        .map_err(|need| Error::options(format_args!("{need}; train on fewer columns")))?;
+    let affordable = |evaluations: usize| (COUPLINGS_WORK / product.row_work()) as usize / evaluations;
+    let is_exact =
+        affordable(states * states / 2) >= ROWS[0].min(data.len()) || differences::feature_weights(product).is_none();
+    let most = affordable(if is_exact { states * states / 2 } else { states }).clamp(8, ROWS[1]);
+    let (rows, weights) = complete_subsample(model, data, most, context)?;
+    let over = WeightedRows {
+        rows: rows.slots(&Vec::from_iter(0..rows.len())),
+        weights: &aview1(&weights) / weights.iter().sum::<f32>(),
+    };
+    let how = if is_exact { "exact" } else { "to first order, since the model is large" };
+    context.note(format!("the couplings are means over {} rows, and {how}", rows.len()));
+
+    let (mut values, difference) =
+        (Array2::zeros((states, states)), if is_exact { differences::exact } else { differences::linear });
+    for (index, site) in sites.iter().enumerate() {
+        context.progress("couplings", index, sites.len())?;
+        let found: Vec<_> = (0..site.states.len())
+            .into_par_iter()
+            .map(|state| difference(product, &over, sites, index, state))
+            .collect();
+        site.states.clone().zip(found).for_each(|(state, own)| values.row_mut(state).assign(&Array1::from(own)));
+    }
+    Ok(if is_exact { values } else { (&values + &values.t()) / 2.0 })
 }
 
 #[cfg(test)]
@@ -155,11 +158,13 @@ mod tests {
             let model = train(&table, &options, &mut Context::new()).unwrap().model;
             let (product, data) =
                 (&model.members[0].product, encode_rows(&table, &model.schema, GreyValues::Draw, 0).unwrap());
-            let sites: Vec<Site> = model.sites(product).map(|(site, _)| site).collect();
-            let among =
-                Backgrounds { rows: data.slots(&Vec::from_iter(0..300)), weights: Array1::from_elem(300, 1.0 / 300.0) };
-            let [exact, linear] = [differences::exact, differences::linear].map(|way| {
-                let [off, on] = [0, 1].map(|state| way(product, &among, &sites, 0, state));
+            let sites: Vec<Site> = sites_of(&model, product).map(|(site, _)| site).collect();
+            let over = WeightedRows {
+                rows: data.slots(&Vec::from_iter(0..300)),
+                weights: Array1::from_elem(300, 1.0 / 300.0),
+            };
+            let [exact, linear] = [differences::exact, differences::linear].map(|difference| {
+                let [off, on] = [0, 1].map(|state| difference(product, &over, &sites, 0, state));
                 Array1::from_iter(
                     (1..9).map(|site| on[2 * site + 1] - on[2 * site] - off[2 * site + 1] + off[2 * site]),
                 )

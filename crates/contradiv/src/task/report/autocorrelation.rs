@@ -3,7 +3,7 @@
 use ndarray::{Array2, Axis};
 use serde::Serialize;
 
-use super::short;
+use super::rounding::four_digits;
 use crate::{
     data::dataset::Dataset,
     engine::{
@@ -16,7 +16,7 @@ use crate::{
         error::Result,
         random::{Purpose, Random},
     },
-    task::fresh_chains::sweep_watched,
+    task::{classes::rows_by_class, sample::chains::sweep_with_progress},
 };
 
 const CHAINS: usize = 200;
@@ -37,7 +37,7 @@ impl Autocorrelation {
         let key = Purpose::Report.key(context.chosen_seed()).at(2);
         let mut random = Random::new(key);
         let picked: Vec<usize> = (0..CHAINS * model.members.len()).map(|_| random.below(data.len())).collect();
-        let classes = model.members.iter().zip(model.route(data, &picked, None, context)?);
+        let classes = model.members.iter().zip(rows_by_class(model, data, &picked, None, context)?);
         let (member, rows) = classes.max_by_key(|(_, rows)| rows.len()).expect("a model has a product");
         let (product, plan) =
             (&member.product, Plan::new(&member.product, Needs { data: Some(data), ..Needs::default() })?);
@@ -50,18 +50,18 @@ impl Autocorrelation {
 
         let (start, mut done) = (centered(backend.chains()), 0);
         let most = ((AUTOCORRELATION_WORK / plan.step_work(product)) as usize / rows.len()).clamp(16, MOST_STEPS);
-        let mut memory = Self { samples_are_sound: !is_unmixed, steps: Vec::new(), correlations: Vec::new() };
+        let mut found = Self { samples_are_sound: !is_unmixed, steps: Vec::new(), correlations: Vec::new() };
         for steps in (0..=most.ilog2()).map(|power| 1 << power) {
-            sweep_watched(&mut *backend, steps - done, key.at(steps as u64), |step| {
+            sweep_with_progress(&mut *backend, steps - done, key.at(steps as u64), |step| {
                 context.progress("mixing", done + step, most)
             })?;
             let now = centered(backend.chains());
-            memory
+            found
                 .correlations
-                .push(short((&start * &now).sum() / (start.pow2().sum() * now.pow2().sum()).sqrt().max(1e-12)));
-            memory.steps.push(steps);
+                .push(four_digits((&start * &now).sum() / (start.pow2().sum() * now.pow2().sum()).sqrt().max(1e-12)));
+            found.steps.push(steps);
             done = steps;
         }
-        Ok(memory)
+        Ok(found)
     }
 }

@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView1, Axis};
 use serde::Serialize;
 
-use super::{rows::SlotRows, short};
+use super::{rounding::four_digits, rows::SlotRows};
 use crate::support::{
     dense::{flat_mut, product},
     numeric::orthonormalize,
@@ -62,13 +62,13 @@ impl PrincipalComponents {
                 .for_each(|(place, &weight)| shares[nearest(&centers, place).0] += f64::from(weight));
             shares
         };
-        let scarcity = rows.effective_len().recip() + samples.effective_len().recip();
+        let variance_factor = rows.effective_len().recip() + samples.effective_len().recip();
         let cluster = |(rows, samples): (f64, f64)| {
             let both = rows.max(samples).min(0.5);
             Cluster {
-                rows: short(rows),
-                samples: short(samples),
-                error: short((both * (1.0 - both) * scarcity).sqrt()),
+                rows: four_digits(rows),
+                samples: four_digits(samples),
+                error: four_digits((both * (1.0 - both) * variance_factor).sqrt()),
             }
         };
         let pairs = shares(&of_rows, &rows.weights).into_iter().zip(shares(&of_samples, &samples.weights));
@@ -76,12 +76,17 @@ impl PrincipalComponents {
         clusters.sort_by(|a, b| b.rows.total_cmp(&a.rows));
 
         let shown = |places: &Array2<f32>| {
-            places.rows().into_iter().take(SHOWN).map(|place| place.iter().copied().map(short).collect()).collect()
+            places
+                .rows()
+                .into_iter()
+                .take(SHOWN)
+                .map(|place| place.iter().copied().map(four_digits).collect())
+                .collect()
         };
         let explained = (of_rows.pow2() * rows.weights.view().insert_axis(Axis(1)))
             .sum_axis(Axis(0))
             .into_iter()
-            .map(|own| short(own / total))
+            .map(|own| four_digits(own / total))
             .collect();
         Self { explained, rows: shown(&of_rows), samples: shown(&of_samples), clusters }
     }

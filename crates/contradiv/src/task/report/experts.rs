@@ -1,9 +1,9 @@
-//! What each expert learned, in the form that suits the data.
+//! What each expert learned, drawn in the way that suits the data.
 
 use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 use serde::Serialize;
 
-use super::short;
+use super::rounding::four_digits;
 use crate::{
     data::{dataset::Dataset, layout::support::Support, schema::Schema, table::TableKind},
     model::{
@@ -54,7 +54,7 @@ pub(super) enum Drawing {
 }
 
 /// A weight for each slot, and each slot's column and category. Real columns count in standard deviations.
-struct FilterPictures<'a> {
+struct BankWeights<'a> {
     weights: Array2<f64>,
     places: Vec<(usize, Option<&'a str>)>,
     variances: Array1<f64>,
@@ -102,8 +102,8 @@ fn filters<'a>(
     bank: &Bank,
     derived: &[f32],
     variances: &Array1<f64>,
-) -> Option<FilterPictures<'a>> {
-    let over_reals = |weights: Array2<f64>, columns: Vec<usize>| FilterPictures {
+) -> Option<BankWeights<'a>> {
+    let over_reals = |weights: Array2<f64>, columns: Vec<usize>| BankWeights {
         weights,
         variances: Array1::ones(columns.len()),
         places: columns.into_iter().map(|column| (column, None)).collect(),
@@ -137,7 +137,7 @@ fn filters<'a>(
         let mut own = weights.slice_mut(s![.., slots.clone()]);
         own -= &own.mean_axis(Axis(1))?.insert_axis(Axis(1));
     }
-    Some(FilterPictures { weights, places, variances: variances.clone() })
+    Some(BankWeights { weights, places, variances: variances.clone() })
 }
 
 /// The indices of the largest few, largest first.
@@ -148,20 +148,20 @@ fn largest(values: ArrayView1<'_, f64>, most: usize) -> Vec<usize> {
     order
 }
 
-impl FilterPictures<'_> {
+impl BankWeights<'_> {
     fn drawn(&self, schema: &Schema, are_pictures: bool, most: usize) -> Vec<UnitSummary> {
         let effects = self.weights.pow2() * &self.variances;
         let draw = |unit: usize| {
             let weights = self.places.iter().zip(self.weights.row(unit));
             if are_pictures {
                 let mut pixels = vec![0.0; schema.columns.len()];
-                weights.for_each(|(&(column, _), &weight)| pixels[column] = short(weight));
+                weights.for_each(|(&(column, _), &weight)| pixels[column] = four_digits(weight));
                 return Drawing::Pixels(pixels);
             }
             if schema.kind == TableKind::Alignment {
                 let mut sites = vec![Vec::new(); schema.columns.len()];
                 weights.for_each(|(&(column, letter), &weight)| {
-                    sites[column].push((letter.unwrap_or("?").into(), short(weight)))
+                    sites[column].push((letter.unwrap_or("?").into(), four_digits(weight)))
                 });
                 return Drawing::Logo(sites);
             }
@@ -170,7 +170,7 @@ impl FilterPictures<'_> {
 
                 (
                     schema.column_title(column) + &label.map_or(String::new(), |label| format!(" = {label}")),
-                    short(self.weights[[unit, slot]]),
+                    four_digits(self.weights[[unit, slot]]),
                 )
             };
             Drawing::Bars(largest(effects.row(unit), BARS).into_iter().map(bar).collect())
@@ -209,7 +209,7 @@ fn machines(schema: &Schema, product: &Product, bank: &Bank, most: usize) -> Vec
                 .collect()
         };
         let transitions =
-            busiest.iter().map(|&from| busiest.iter().map(|&to| short(moves[[from, to]])).collect()).collect();
+            busiest.iter().map(|&from| busiest.iter().map(|&to| four_digits(moves[[from, to]])).collect()).collect();
         UnitSummary {
             number: expert + 1,
             drawing: Drawing::Machine { states: busiest.iter().map(label).collect(), transitions },

@@ -4,8 +4,8 @@ use ndarray::{Array1, Array2, Axis};
 use serde::Serialize;
 
 use super::{
+    rounding::four_digits,
     rows::{ComparisonSets, SlotRows},
-    short,
 };
 use crate::support::random::Random;
 
@@ -17,14 +17,14 @@ const POINTS: usize = 1500;
 
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct MomentComparison {
-    pub(super) means: SampleAgreement,
-    pub(super) pairs: SampleAgreement,
-    pub(super) triples: SampleAgreement,
+    pub(super) means: ComparedStatistics,
+    pub(super) pairs: ComparedStatistics,
+    pub(super) triples: ComparedStatistics,
 }
 
 /// Some statistics, each measured three times.
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct SampleAgreement {
+pub(super) struct ComparedStatistics {
     pub(super) first_half: Vec<f64>,
     pub(super) second_half: Vec<f64>,
     pub(super) samples: Vec<f64>,
@@ -34,12 +34,12 @@ pub(super) struct SampleAgreement {
     pub(super) noise_floor: f64,
 }
 
-impl SampleAgreement {
+impl ComparedStatistics {
     fn new(sets: &ComparisonSets, measure: impl Fn(&SlotRows) -> Vec<f64>) -> Self {
         let [first_half, second_half, samples] = [&sets.first, &sets.second, &sets.samples].map(measure);
         let apart = |other: &[f64]| {
             let squares: f64 = first_half.iter().zip(other).map(|(a, b)| (a - b).powi(2)).sum();
-            short((squares / other.len().max(1) as f64).sqrt())
+            four_digits((squares / other.len().max(1) as f64).sqrt())
         };
         Self { error: apart(&samples), noise_floor: apart(&second_half), first_half, second_half, samples }
     }
@@ -81,17 +81,18 @@ impl MomentComparison {
                 .into_owned()
         };
         let [pairs, triples] = [2, 3].map(&mut tuples).map(|tuples| {
-            SampleAgreement::new(sets, |rows| {
+            ComparedStatistics::new(sets, |rows| {
                 let by_slot = standardized(rows);
                 let terms = |tuple: &Vec<usize>| {
                     tuple.iter().fold(rows.weights.clone(), |terms: Array1<f32>, &at| terms * by_slot.row(at))
                 };
-                tuples.iter().map(|tuple| short(terms(tuple).sum())).collect()
+                tuples.iter().map(|tuple| four_digits(terms(tuple).sum())).collect()
             })
         });
         let shown: Vec<usize> = random.permutation(variances.len()).into_iter().take(POINTS).collect();
-        let means =
-            SampleAgreement::new(sets, |rows| rows.means().select(Axis(0), &shown).into_iter().map(short).collect());
+        let means = ComparedStatistics::new(sets, |rows| {
+            rows.means().select(Axis(0), &shown).into_iter().map(four_digits).collect()
+        });
         Self { means, pairs, triples }
     }
 }

@@ -4,7 +4,7 @@ use ndarray::{Array1, ArrayView2, Axis, s};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{rows::SlotRows, short};
+use super::{rounding::four_digits, rows::SlotRows};
 use crate::{
     data::dataset::Dataset,
     engine::context::Context,
@@ -40,13 +40,13 @@ impl Distances {
     fn new(squares: [Vec<f32>; 2]) -> Self {
         let [from_rows, from_samples] = squares.map(|mut own| {
             own.sort_by(f32::total_cmp);
-            own.into_iter().map(|square| short(square.max(0.0).sqrt())).collect()
+            own.into_iter().map(|square| four_digits(square.max(0.0).sqrt())).collect()
         });
         Self { from_rows, from_samples }
     }
 
     /// The samples' mean squared distance as a share of the rows', if it is lower beyond chance.
-    pub(super) fn shrinkage(&self) -> Option<f64> {
+    pub(super) fn squared_distance_ratio(&self) -> Option<f64> {
         let [rows, samples] = [&self.from_rows, &self.from_samples].map(|own| {
             // Ranks hide how much nearer, and means follow outliers, so the farthest tenth is left out.
             let squares: Vec<f64> =
@@ -58,7 +58,7 @@ impl Distances {
 }
 
 /// The squared distances from each query to its two nearest among `others` and `so_far`.
-fn approach(queries: ArrayView2<'_, f32>, others: ArrayView2<'_, f32>, so_far: &mut [[f32; 2]]) {
+fn update_nearest(queries: ArrayView2<'_, f32>, others: ArrayView2<'_, f32>, so_far: &mut [[f32; 2]]) {
     const AT_ONCE: usize = 128;
     let norms: Array1<f32> = others.map_axis(Axis(1), |row| row.dot(&row));
     let others = others.t().as_standard_layout().into_owned();
@@ -92,7 +92,7 @@ impl Neighbors {
         let to_own_kind = [rows, samples].map(|own| {
             let own = own.part(0..count);
             let (queries, mut nearest) = queries(&own);
-            approach(queries, own.slots.view(), &mut nearest);
+            update_nearest(queries, own.slots.view(), &mut nearest);
             nearest.into_iter().map(|[_, second]| second).collect()
         });
 
@@ -105,10 +105,10 @@ impl Neighbors {
             for chunk in complete.chunks(SLOTS_AT_ONCE / width + 64) {
                 context.progress("finding neighbours", chunk[0], known.len())?;
                 let others = SlotRows::of(known, chunk.iter().copied());
-                sets.iter_mut().for_each(|(queries, nearest)| approach(*queries, others.slots.view(), nearest));
+                sets.iter_mut().for_each(|(queries, nearest)| update_nearest(*queries, others.slots.view(), nearest));
             }
         } else {
-            sets.iter_mut().for_each(|(queries, nearest)| approach(*queries, rows.slots.view(), nearest));
+            sets.iter_mut().for_each(|(queries, nearest)| update_nearest(*queries, rows.slots.view(), nearest));
         }
         let ranks = [usize::from(!has_training_rows), 0];
         let to_rows = [0, 1].map(|set| sets[set].1.iter().map(|nearest| nearest[ranks[set]]).collect());

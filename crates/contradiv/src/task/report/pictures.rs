@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::short;
+use super::rounding::four_digits;
 use crate::{
     data::{
         dataset::Dataset,
@@ -27,7 +27,7 @@ fn spaced(data: &Dataset, count: usize) -> impl Iterator<Item = usize> {
 }
 
 pub(super) fn pixels(data: &Dataset, row: usize, count: usize) -> Vec<f64> {
-    (0..count).map(|column| short(data.code(row, column))).collect()
+    (0..count).map(|column| four_digits(data.code(row, column))).collect()
 }
 
 impl Pictures {

@@ -2,22 +2,22 @@
 
 use serde::Serialize;
 
-use super::{Comparison, Report, components::Cluster};
-use crate::support::options::choices;
+use super::{comparison::Comparison, components::Cluster, evidence::Evidence};
+use crate::{support::options::choices, task::evaluate::Evaluation};
 
 /// A gain on independent columns below this many nats is none.
 const LEAST_GAIN: f64 = 0.01;
 /// An untrained model has less than this share of the pair correlations.
 const LEAST_LEARNED: f64 = 0.1;
 /// Copies lie at less than this share of the rows' own squared distance.
-const COPIED: f64 = 0.5;
+const COPY_DISTANCE_RATIO: f64 = 0.5;
 /// A mode has at least this share of the rows, and is lost if the samples give it under this part of that.
-const MODE: f64 = 0.08;
-const LOST: f64 = 0.1;
+const LEAST_MODE_SHARE: f64 = 0.08;
+const LOST_MODE_RATIO: f64 = 0.1;
 /// A cluster's share may be off by this much, and may fall to this part of itself.
-const MISPLACED: [f64; 2] = [0.1, 0.25];
+const SHARE_TOLERANCES: [f64; 2] = [0.1, 0.25];
 /// Moments may be this many times the noise floor from the data's, or this far whatever the floor.
-const LOOSE: [f64; 2] = [3.0, 0.1];
+const MOMENT_TOLERANCES: [f64; 2] = [3.0, 0.1];
 const STANDARD_ERRORS: f64 = 4.0;
 
 choices! {
@@ -77,42 +77,35 @@ impl Fault {
     }
 }
 
-impl Report {
-    /// The verdict, in a sentence or two.
-    pub fn headline(&self) -> String {
-        match self.verdict {
-            Verdict::Good => format!(
-                "The model is good. It is {:.2} nats a row better than independent columns, that figure is reliable, and no \
-                 check of its samples found a fault.",
-                self.gain()
-            ),
-            Verdict::Doubtful => "The model is doubtful.".into(),
-            Verdict::Bad => "The model is bad.".into(),
-        }
-    }
-
-    fn gain(&self) -> f64 {
-        self.evaluation.log_likelihood - self.evaluation.independent_log_likelihood
+pub(super) fn headline(verdict: Verdict, evaluation: &Evaluation) -> String {
+    match verdict {
+        Verdict::Good => format!(
+            "The model is good. It is {:.2} nats a row better than independent columns, that figure is reliable, and no \
+             check of its samples found a fault.",
+            gain(evaluation)
+        ),
+        Verdict::Doubtful => "The model is doubtful.".into(),
+        Verdict::Bad => "The model is bad.".into(),
     }
 }
 
-/// `doubt` is about log Z.
-pub(super) fn findings(report: &Report, doubt: Option<String>) -> Vec<Finding> {
-    let (mut found, gain) = (Vec::new(), report.gain());
+/// The faults that the evidence shows, gravest first.
+pub(super) fn findings(evaluation: &Evaluation, evidence: &Evidence, log_z_warning: Option<String>) -> Vec<Finding> {
+    let (mut found, gain) = (Vec::new(), gain(evaluation));
     let mut add = |fault: Fault, message: String| found.push(Finding { fault, message });
-    let learned = report.comparison.as_ref().and_then(|own| own.moments.pairs.share_learned());
+    let learned = evidence.comparison.as_ref().and_then(|own| own.moments.pairs.share_learned());
     let has_no_update =
-        report.model.history.last().is_some_and(|stage| stage.updates == 0) && !report.model.experts.is_empty();
+        evidence.model.history.last().is_some_and(|stage| stage.updates == 0) && !evidence.model.experts.is_empty();
     let is_untrained = (has_no_update && gain < LEAST_GAIN) || learned.is_some_and(|share| share < LEAST_LEARNED);
     if is_untrained {
-        let evidence = learned.map_or("it has had no update".into(), |share| {
+        let sign = learned.map_or("it has had no update".into(), |share| {
             format!("its samples have {:.0}% of the rows' pair correlations", 100.0 * share.max(0.0))
         });
         add(
             Fault::Untrained,
-            format!("It is untrained: {evidence}. Train it for longer, or leave out --epochs and --rate."),
+            format!("It is untrained: {sign}. Train it for longer, or leave out --epochs and --rate."),
         );
-    } else if gain < -LEAST_GAIN.max(report.evaluation.log_likelihood_error) {
+    } else if gain < -LEAST_GAIN.max(evaluation.log_likelihood_error) {
         let cure = "Leave out the training options, so that held-out rows choose them.";
         add(
             Fault::WorseThanIndependent,
@@ -124,17 +117,17 @@ pub(super) fn findings(report: &Report, doubt: Option<String>) -> Vec<Finding> {
             "It is no better than independent columns. The rows may be too few, or truly independent.".into(),
         );
     }
-    if let Some(doubt) = doubt {
-        add(Fault::Unreliable, format!("Its likelihood cannot be trusted, since {doubt}."));
+    if let Some(warning) = log_z_warning {
+        add(Fault::Unreliable, format!("Its likelihood cannot be trusted, since {warning}."));
     }
-    if !report.mixing.samples_are_sound {
+    if !evidence.mixing.samples_are_sound {
         let cure = "Try more --steps, or train with --method ptt.";
         add(
             Fault::Unmixed,
             format!("Its chains did not mix, so its samples may hold its modes in the wrong shares. {cure}"),
         );
     }
-    match &report.comparison {
+    match &evidence.comparison {
         None => add(
             Fault::TooFewRows,
             "There are too few complete rows to compare with its samples. Give at least 20.".into(),
@@ -148,19 +141,21 @@ pub(super) fn findings(report: &Report, doubt: Option<String>) -> Vec<Finding> {
 
 fn compare(Comparison { neighbors, components, moments, .. }: &Comparison, mut add: impl FnMut(Fault, String)) {
     let sets = [(&neighbors.to_rows, "the rows"), (&neighbors.to_own_kind, "each other")];
-    let copied = sets
-        .into_iter()
-        .find_map(|(distances, whom)| Some((distances.shrinkage().filter(|&share| share < COPIED)?, whom)));
+    let copied = sets.into_iter().find_map(|(distances, whom)| {
+        Some((distances.squared_distance_ratio().filter(|&share| share < COPY_DISTANCE_RATIO)?, whom))
+    });
     let off = |cluster: &Cluster| (cluster.rows - cluster.samples).abs();
     let clusters = || components.clusters.iter().filter(|&cluster| off(cluster) > STANDARD_ERRORS * cluster.error);
-    let lost: Vec<&Cluster> = clusters().filter(|cluster| cluster.samples < LOST * cluster.rows).collect();
+    let lost: Vec<&Cluster> = clusters().filter(|cluster| cluster.samples < LOST_MODE_RATIO * cluster.rows).collect();
     let [rows, samples] = lost.iter().fold([0.0; 2], |[rows, samples], own| [rows + own.rows, samples + own.samples]);
     let shares = |rows: f64, samples: f64| {
         format!("{:.0}% of the rows and {:.0}% of the samples", 100.0 * rows, 100.0 * samples)
     };
 
     // Samples that crowd into fewer modes are nearer each other too, without being copies.
-    if let Some((share, whom)) = copied.filter(|&(share, _)| rows < MODE || share < COPIED / 2.0) {
+    if let Some((share, whom)) =
+        copied.filter(|&(share, _)| rows < LEAST_MODE_SHARE || share < COPY_DISTANCE_RATIO / 2.0)
+    {
         add(
             Fault::Memorized,
             format!(
@@ -171,10 +166,10 @@ fn compare(Comparison { neighbors, components, moments, .. }: &Comparison, mut a
         );
     }
     let cure = "Try more experts, --effort thorough, or for an RBM --method ptt.";
-    if rows >= MODE {
+    if rows >= LEAST_MODE_SHARE {
         add(Fault::LostMode, format!("It has lost a mode: one region holds {}. {cure}", shares(rows, samples)));
     } else if let Some(worst) = clusters()
-        .filter(|&cluster| off(cluster) > MISPLACED[0] || cluster.samples < MISPLACED[1] * cluster.rows)
+        .filter(|&cluster| off(cluster) > SHARE_TOLERANCES[0] || cluster.samples < SHARE_TOLERANCES[1] * cluster.rows)
         .max_by(|a, b| off(a).total_cmp(&off(b)))
     {
         add(
@@ -183,7 +178,7 @@ fn compare(Comparison { neighbors, components, moments, .. }: &Comparison, mut a
         );
     }
     let (error, floor) = (moments.pairs.error, moments.pairs.noise_floor);
-    if error > (LOOSE[0] * floor).max(LOOSE[1]) {
+    if error > (MOMENT_TOLERANCES[0] * floor).max(MOMENT_TOLERANCES[1]) {
         add(
             Fault::WrongMoments,
             format!(
@@ -191,4 +186,9 @@ fn compare(Comparison { neighbors, components, moments, .. }: &Comparison, mut a
             ),
         );
     }
+}
+
+/// In nats a row, over independent columns.
+fn gain(evaluation: &Evaluation) -> f64 {
+    evaluation.log_likelihood - evaluation.independent_log_likelihood
 }

@@ -25,7 +25,7 @@ use crate::{
         settings::{Method, Settings, Stage},
     },
     support::error::Result,
-    task::predict::head_inputs,
+    task::classes::head_inputs,
 };
 
 pub(super) struct Job<'a> {

@@ -28,7 +28,7 @@ use crate::{
         settings::{Method, Schedule, Settings, Stage},
     },
     support::error::{Error, ErrorKind, Result, quoted},
-    task::predict::head_inputs,
+    task::classes::{head_inputs, known_classes},
 };
 
 /// A classifier's head is fitted to this many of the latest rows that were kept from the products.
@@ -171,7 +171,7 @@ impl Trainer {
         let (mut parts, schema) = (vec![Vec::new(); self.model.members.len()], &self.model.schema);
         let (mut kept, mut answers) =
             (Vec::new(), self.head_rows.as_ref().map_or(Vec::new(), |(_, answers)| answers.clone()));
-        for (row, class) in self.model.known_classes(data).into_iter().enumerate() {
+        for (row, class) in known_classes(&self.model, data).into_iter().enumerate() {
             let label = || quoted(data.labels().and_then(|labels| labels.get(row)).unwrap_or_default());
             let class = class.ok_or_else(|| {
                 table.error(format_args!(

@@ -16,7 +16,7 @@ use crate::{
         error::{Error, ErrorKind, Result},
         ranks::Event,
     },
-    task::evaluate::Evaluation,
+    task::evaluate::{Evaluation, evaluate_rows},
 };
 
 /// What training gives.
@@ -128,7 +128,7 @@ pub(super) fn conclude(
 ) -> Result<Trained> {
     let (rows, options) =
         (training.valid.as_ref().filter(|_| stop != Stop::Interrupted), LogZOptions::new().device(training.device));
-    let valid = rows.map(|data| unless_interrupted(model.evaluate_rows(data, &options, context)));
+    let valid = rows.map(|data| unless_interrupted(evaluate_rows(&model, data, &options, context)));
     Ok(Trained { stop, valid: valid.transpose()?.flatten(), model })
 }
 

@@ -3,9 +3,9 @@
 use contradiv_charts::{Shading, bars, logo, machine, tiles};
 use maud::{Markup, html};
 
-use super::figure;
+use super::markup::figure;
 use crate::task::report::{
-    Report,
+    evidence::Evidence,
     experts::{BankSummary, Drawing, UnitSummary},
 };
 
@@ -45,8 +45,8 @@ fn bank(BankSummary { name, units, drawn }: &BankSummary, shape: Option<[usize; 
     }
 }
 
-pub(super) fn section(report: &Report) -> Markup {
-    let explanation = match report.experts.iter().flat_map(|bank| &bank.drawn).next().map(|unit| &unit.drawing) {
+pub(super) fn section(evidence: &Evidence) -> Markup {
+    let explanation = match evidence.experts.iter().flat_map(|bank| &bank.drawn).next().map(|unit| &unit.drawing) {
         None => "The model has no experts that can be drawn.",
         Some(Drawing::Pixels(_)) => {
             "Each expert's weights, on a scale of its own: orange is positive, and blue is negative."
@@ -65,7 +65,7 @@ pub(super) fn section(report: &Report) -> Markup {
         section {
             h2 { "What the experts learned" }
             p { (explanation) }
-            @for own in &report.experts { (bank(own, report.pictures.as_ref().map(|pictures| pictures.shape))) }
+            @for own in &evidence.experts { (bank(own, evidence.pictures.as_ref().map(|pictures| pictures.shape))) }
         }
     }
 }

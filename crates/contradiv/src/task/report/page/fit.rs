@@ -3,11 +3,13 @@
 use contradiv_charts::{BLUE, Corner, ORANGE, Panel, Shading, intervals, tiles};
 use maud::{Markup, html};
 
-use super::{figure, plot, section};
-use crate::{model::CurvePoint, task::report::Report};
+use super::markup::{figure, plot, section};
+use crate::{
+    model::CurvePoint,
+    task::{evaluate::Evaluation, report::evidence::Evidence},
+};
 
-pub(super) fn likelihood(report: &Report) -> Markup {
-    let fit = &report.evaluation;
+pub(super) fn likelihood(fit: &Evaluation) -> Markup {
     let (value, margin) = (fit.log_likelihood, 2.0 * fit.log_likelihood_error);
     let (low, high) = (value - margin.max(fit.log_z_high - fit.log_z), value + margin.max(fit.log_z - fit.log_z_low));
     let values = [("the model", [low, value, high]), ("independent columns", [fit.independent_log_likelihood; 3])];
@@ -34,13 +36,13 @@ pub(super) fn likelihood(report: &Report) -> Markup {
     )
 }
 
-pub(super) fn learning(report: &Report) -> Markup {
+pub(super) fn learning(evidence: &Evidence) -> Markup {
     let points = |pick: fn(&CurvePoint) -> Option<f64>| {
-        Vec::from_iter(report.learning_curve.iter().filter_map(|point| Some((point.update as f64, pick(point)?))))
+        Vec::from_iter(evidence.learning_curve.iter().filter_map(|point| Some((point.update as f64, pick(point)?))))
     };
     let curves =
         [("training rows", BLUE, points(|point| point.train)), ("held-out rows", ORANGE, points(|point| point.valid))];
-    let explanation = match report.surprises.by_symbol {
+    let explanation = match evidence.row_scores.by_symbol {
         _ if curves[0].2.is_empty() => {
             "There is no learning curve: the model was imported, needed no updates, or had no complete row."
         }
@@ -61,18 +63,18 @@ pub(super) fn learning(report: &Report) -> Markup {
         html! {
             @if !curves[0].2.is_empty() { (plot("learning-curve", panel, "")) }
             table {
-                @for stage in &report.model.history {
+                @for stage in &evidence.model.history {
                     tr { th { "Options" } td { code { @for option in format!(" {}", stage.options).split(" --").skip(1) { span { "--" (option) } " " } } } }
                     tr { th { "Run" } td { (stage.updates) " of " (stage.planned_updates) " updates, on " (stage.rows) " rows" } }
                 }
-                @for remark in &report.model.remarks { tr { th { "Data" } td { (remark) } } }
+                @for remark in &evidence.model.remarks { tr { th { "Data" } td { (remark) } } }
             }
         },
     )
 }
 
-pub(super) fn surprises(report: &Report) -> Markup {
-    let (own, unit) = (&report.surprises, if report.surprises.by_symbol { "nats a symbol" } else { "nats" });
+pub(super) fn row_scores(evidence: &Evidence) -> Markup {
+    let (own, unit) = (&evidence.row_scores, if evidence.row_scores.by_symbol { "nats a symbol" } else { "nats" });
     let panel = Panel::fitted("Log-probability of each row").axes(unit, "share of rows").line(
         "",
         BLUE,
@@ -86,7 +88,7 @@ pub(super) fn surprises(report: &Report) -> Markup {
         explanation,
         html! {
             (plot("row-scores", panel, ""))
-            @if let Some(pictures) = &report.pictures {
+            @if let Some(pictures) = &evidence.pictures {
                 (figure("least-likely", tiles("Least likely first", &pixels, pictures.shape, Shading::Grey, 4, 360.0), ""))
             }
             table {

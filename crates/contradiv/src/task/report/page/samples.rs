@@ -3,12 +3,13 @@
 use contradiv_charts::{BLUE, Corner, GREY, ORANGE, Panel, Point, Shading, tiles};
 use maud::{Markup, html};
 
-use super::{figure, plot, section};
+use super::markup::{figure, plot, section};
 use crate::task::report::{
-    Comparison, Report,
-    moments::SampleAgreement,
+    comparison::Comparison,
+    distributions::Distributions,
+    evidence::Evidence,
+    moments::ComparedStatistics,
     neighbors::{Distances, Neighbors},
-    spread::Spread,
 };
 
 fn points<'a>(x: &'a [f64], y: &'a [f64]) -> impl ExactSizeIterator<Item = Point> + 'a {
@@ -20,8 +21,8 @@ fn diagonal(values: &[f64]) -> [Point; 2] {
         .map(|end| (end, end))
 }
 
-pub(super) fn pictures(report: &Report) -> Markup {
-    let Some(own) = &report.pictures else { return html! {} };
+pub(super) fn pictures(evidence: &Evidence) -> Markup {
+    let Some(own) = &evidence.pictures else { return html! {} };
     section(
         "Rows and samples",
         "Samples are single draws from chains that did not start at rows. None was picked.",
@@ -35,7 +36,7 @@ pub(super) fn pictures(report: &Report) -> Markup {
 }
 
 pub(super) fn moments(Comparison { moments, rows_each, .. }: &Comparison) -> Markup {
-    let scatter = |name: &str, title: &str, own: &SampleAgreement| {
+    let scatter = |name: &str, title: &str, own: &ComparedStatistics| {
         let panel = (Panel::fitted(title).axes("one half of the rows", "samples, or the other half"))
             .line("", GREY, diagonal(&own.first_half))
             .cloud("the other half", GREY, points(&own.first_half, &own.second_half))
@@ -59,7 +60,7 @@ pub(super) fn moments(Comparison { moments, rows_each, .. }: &Comparison) -> Mar
     )
 }
 
-fn spread(panel: Panel, own: &Spread) -> Panel {
+fn spread(panel: Panel, own: &Distributions) -> Panel {
     (panel.logarithmic(false, true).legend(Corner::UpperRight))
         .line("independent", GREY, points(&own.values, &own.independent))
         .line("rows", BLUE, points(&own.values, &own.rows))
@@ -125,15 +126,15 @@ pub(super) fn neighbors(own: &Neighbors) -> Markup {
     )
 }
 
-pub(super) fn mixing(report: &Report) -> Markup {
-    let own = &report.mixing;
+pub(super) fn mixing(evidence: &Evidence) -> Markup {
+    let own = &evidence.mixing;
     let curve = Vec::from_iter(own.steps.iter().map(|&steps| steps as f64).zip(own.correlations.iter().copied()));
     let panel = (Panel::fitted("Memory of the starting row").axes("steps", "correlation").logarithmic(true, false))
         .line("", GREY, curve.iter().map(|&(steps, _)| (steps, 0.0)))
         .line("", BLUE, curve);
     let explanation = format!(
         "Chains that start at rows have mixed once they forget them. The {} samples on this page {}.",
-        report.samples,
+        evidence.samples,
         match own.samples_are_sound {
             true => "are exact, or come from chains that mixed or whose annealing weights set their modes' shares",
             false => "come from chains that did not",

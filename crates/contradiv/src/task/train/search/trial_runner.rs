@@ -21,16 +21,19 @@ use crate::{
         estimate::Estimate,
         ranks::Ranks,
     },
-    task::train::{
-        checkpointer::Checkpointer,
-        class_split::ClassSplit,
-        defaults,
-        initial_product::Start,
-        memory_estimate::require_memory,
-        model_run::Job,
-        options::TrainOptions,
-        training_data::TrainingData,
-        training_loop::{Request, Stop},
+    task::{
+        likelihood::likelihoods,
+        train::{
+            checkpointer::Checkpointer,
+            class_split::ClassSplit,
+            defaults,
+            initial_product::Start,
+            memory_estimate::require_memory,
+            model_run::Job,
+            options::TrainOptions,
+            training_data::TrainingData,
+            training_loop::{Request, Stop},
+        },
     },
 };
 
@@ -190,7 +193,7 @@ impl<'a> TrialRunner<'a> {
             let (start, settings, _) = self.prepare(&independent, length, context.chosen_seed())?;
             let model =
                 self.train(GeometryNeeds::default(), start, settings, 0.0, context)?.expect("no update was made");
-            self.baseline = model.likelihoods(&self.plain().held_out, &LogZOptions::new(), &mut Context::new())?.rows;
+            self.baseline = likelihoods(&model, &self.plain().held_out, &LogZOptions::new(), &mut Context::new())?.rows;
             self.best = Some((f64::MIN, model));
         }
         // The final run reports what is wrong with options that nothing suits. Memory may be short on one rank alone.
@@ -294,7 +297,7 @@ impl<'a> TrialRunner<'a> {
     ) -> std::result::Result<Option<[f64; 3]>, Halt> {
         let held_out = &self.venues[&wants].as_ref().expect("the run was made there").held_out;
         let options = LogZOptions::new().device(self.request.options.device).scaled((SCORING_SHARE * length).min(0.25));
-        let found = match context.silenced(|context| model.likelihoods(held_out, &options, context)) {
+        let found = match context.silenced(|context| likelihoods(model, held_out, &options, context)) {
             Err(error) if error.kind() == ErrorKind::Interrupted => {
                 return Err(self.halt(Some(model.clone()), Stop::Interrupted));
             }

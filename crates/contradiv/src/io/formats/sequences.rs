@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use super::{limits::MOST_COLUMNS, source::Source, text::TextLines};
 use crate::{
     data::{
         layout::lines::LONGEST_LINE,
@@ -13,6 +12,7 @@ use crate::{
             positions::{HIDDEN, LINE_END},
         },
     },
+    io::{limits::MOST_COLUMNS, source::Source, text::TextLines},
     support::{
         error::{Error, Result},
         memory,
@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// A row for each line that is not empty. `missing` stands for a hidden symbol.
-pub(super) fn read_lines(source: &mut Source<'_>, missing: Option<char>) -> Result<Table> {
+pub(in crate::io) fn read_lines(source: &mut Source<'_>, missing: Option<char>) -> Result<Table> {
     let name = source.name.clone();
     let (mut text, mut builder, mut numbers) = (TextLines::new(source), TableBuilder::new(&name, 1), Vec::new());
     while let Some((number, line)) = text.next()? {
@@ -39,7 +39,7 @@ pub(super) fn read_lines(source: &mut Source<'_>, missing: Option<char>) -> Resu
     Ok(Table { kind: TableKind::Lines, origins: Origins::Lines(numbers), ..Table::from_builder(builder) })
 }
 
-pub(super) fn sized_builder(name: &str, height: usize, width: usize) -> Result<TableBuilder> {
+pub(in crate::io) fn sized_builder(name: &str, height: usize, width: usize) -> Result<TableBuilder> {
     if width > MOST_COLUMNS {
         return Err(Error::input(
             name,
@@ -52,7 +52,7 @@ pub(super) fn sized_builder(name: &str, height: usize, width: usize) -> Result<T
     Ok(TableBuilder::new(name, width))
 }
 
-pub(super) fn write_lines(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
+pub(in crate::io) fn write_lines(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
     (0..table.height()).try_for_each(|row| writeln!(writer, "{}", joined(table, row, &HIDDEN.to_string())))
 }
 

@@ -1,8 +1,8 @@
-//! The rows that the model finds least likely.
+//! How the rows' scores are distributed, and which rows the model finds least likely.
 
 use serde::Serialize;
 
-use super::{pictures::pixels, short};
+use super::{pictures::pixels, rounding::four_digits};
 use crate::{
     data::{
         dataset::Dataset,
@@ -18,16 +18,16 @@ const MOST_BINS: usize = 40;
 const LONGEST_TEXT: usize = 160;
 
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct Surprises {
+pub(super) struct RowScores {
     /// Whether scores are for each symbol, as those of lines are.
     pub(super) by_symbol: bool,
     /// The middle of each bin of scores, and its share of the rows.
     pub(super) histogram: Vec<(f64, f64)>,
-    pub(super) least_likely: Vec<Surprise>,
+    pub(super) least_likely: Vec<UnlikelyRow>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct Surprise {
+pub(super) struct UnlikelyRow {
     /// As in "line 12".
     pub(super) place: String,
     pub(super) log_probability: f64,
@@ -37,7 +37,7 @@ pub(super) struct Surprise {
     pub(super) pixels: Vec<f64>,
 }
 
-impl Surprises {
+impl RowScores {
     /// `table` has a row for each of the data's.
     pub(super) fn new(
         schema: &Schema,
@@ -59,10 +59,9 @@ impl Surprises {
             .iter()
             .filter(|&&score| score >= low)
             .for_each(|score| counts[(((score - low) / step) as usize).min(bins - 1)] += 1);
-        let histogram = counts
-            .iter()
-            .zip(0..)
-            .map(|(&count, bin)| (low + step * (f64::from(bin) + 0.5), short(count as f64 / scores.len() as f64)));
+        let histogram = counts.iter().zip(0..).map(|(&count, bin)| {
+            (low + step * (f64::from(bin) + 0.5), four_digits(count as f64 / scores.len() as f64))
+        });
 
         order.truncate(SHOWN);
         let (worst, sums) = (table.select_rows(&order), data.slot_sums());
@@ -76,13 +75,13 @@ impl Surprises {
             }
             TableKind::Table | TableKind::OpenEnded => {
                 let slots = data.slots(&[row]);
-                let oddness = |slot: usize| {
+                let squared_z_score = |slot: usize| {
                     let ([count, sum, squares], value) = (sums[slot], f64::from(slots[[0, slot]]));
                     (value - sum / count).powi(2) / (squares / count - (sum / count).powi(2)).max(1e-9)
                 };
                 let columns = data.layout().columns().iter().zip(schema.free_columns());
                 let mut cells: Vec<_> = columns
-                    .map(|((_, slots), (column, _))| (slots.clone().map(oddness).fold(0.0, f64::max), column))
+                    .map(|((_, slots), (column, _))| (slots.clone().map(squared_z_score).fold(0.0, f64::max), column))
                     .collect();
                 cells.sort_by(|a, b| b.0.total_cmp(&a.0));
                 let cell = |&(_, column): &(f64, usize)| {
@@ -90,15 +89,15 @@ impl Surprises {
                     let shown = cell
                         .number()
                         .filter(|number| number.fract() != 0.0)
-                        .map_or(cell.to_string(), |number| short(number).to_string());
+                        .map_or(cell.to_string(), |number| four_digits(number).to_string());
                     format!("{} = {shown}", schema.column_title(column))
                 };
                 cells.iter().take(6).map(cell).collect::<Vec<_>>().join(", ")
             }
         };
-        let surprise = |(rank, &row): (usize, &usize)| {
+        let unlikely_row = |(rank, &row): (usize, &usize)| {
             let parts = keys.iter().take(2).map(|(_, words)| words.cell(rank).to_string()).chain([describe(row)]);
-            Surprise {
+            UnlikelyRow {
                 place: table.place(row),
                 log_probability: scores[row],
                 text: parts
@@ -114,7 +113,7 @@ impl Surprises {
         Ok(Self {
             by_symbol,
             histogram: histogram.collect(),
-            least_likely: order.iter().enumerate().map(surprise).collect(),
+            least_likely: order.iter().enumerate().map(unlikely_row).collect(),
         })
     }
 }

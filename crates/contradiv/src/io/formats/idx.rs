@@ -5,9 +5,8 @@ use std::io::{self, Write};
 use super::{
     array,
     array::{ArrayHeader, Element, Number},
-    source::Source,
 };
-use crate::{data::table::Table, support::error::Result};
+use crate::{data::table::Table, io::source::Source, support::error::Result};
 
 const TYPES: [(u8, Number, usize); 6] = [
     (0x08, Number::Unsigned, 1),
@@ -19,13 +18,13 @@ const TYPES: [(u8, Number, usize); 6] = [
 ];
 
 /// The element and rank that a file's first bytes give, if they are IDX's.
-pub(super) fn recognize(magic: &[u8]) -> Option<(Element, usize)> {
+pub(in crate::io) fn recognize(magic: &[u8]) -> Option<(Element, usize)> {
     let &[0, 0, code, rank @ 1..=255, ..] = magic else { return None };
     let &(_, number, bytes) = TYPES.iter().find(|(known, ..)| *known == code)?;
     Some((Element { number, bytes, big_endian: true }, rank.into()))
 }
 
-pub(super) fn read(source: &mut Source<'_>) -> Result<Table> {
+pub(in crate::io) fn read(source: &mut Source<'_>) -> Result<Table> {
     let (element, rank) =
         recognize(&source.start).ok_or_else(|| source.error("it is not an IDX file; set --format"))?;
     let mut header = vec![0; 4 + 4 * rank];
@@ -34,7 +33,7 @@ pub(super) fn read(source: &mut Source<'_>) -> Result<Table> {
     array::read(source, &ArrayHeader { element, shape, column_major: false })
 }
 
-pub(super) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
+pub(in crate::io) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
     let code = match table.numbers.cell_bytes() {
         1 => 0x08,
         4 => 0x0d,

@@ -13,7 +13,7 @@ const ROOMY: usize = 1400;
 const MOST_PIXELS: usize = 1 << 28;
 const BORDER_GREY: u8 = 96;
 
-pub(super) struct Mosaic {
+pub(in crate::io) struct Mosaic {
     picture: [usize; 2],
     across: usize,
     down: usize,
@@ -21,7 +21,7 @@ pub(super) struct Mosaic {
 }
 
 impl Mosaic {
-    pub(super) fn plan(count: usize, columns: usize, image: Option<[usize; 2]>) -> Result<Self> {
+    pub(in crate::io) fn plan(count: usize, columns: usize, image: Option<[usize; 2]>) -> Result<Self> {
         let side = columns.isqrt();
         let picture = image.unwrap_or([side, side]);
         if picture[0].checked_mul(picture[1]) != Some(columns) || count == 0 {
@@ -40,7 +40,7 @@ impl Mosaic {
     }
 
     /// The table's lowest number is black and its highest is white.
-    pub(super) fn write(&self, table: &Table, writer: &mut dyn Write) -> io::Result<()> {
+    pub(in crate::io) fn write(&self, table: &Table, writer: &mut dyn Write) -> io::Result<()> {
         let [tall, wide] = self.picture.map(|side| side * self.zoom);
         let border = self.zoom.min(2);
         let (height, width) = (self.down * (tall + border) + border, self.across * (wide + border) + border);

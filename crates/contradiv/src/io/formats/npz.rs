@@ -4,24 +4,24 @@ use std::io::{self, Cursor, Read, Write};
 
 use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
-use super::{
-    limits::{check_shape, check_sparse_height},
-    npy,
-    source::Source,
-};
+use super::npy;
 use crate::{
     data::table::{Table, matrix::CompactMatrix},
+    io::{
+        limits::{check_shape, check_sparse_height},
+        source::Source,
+    },
     support::error::{Error, Result, quoted},
 };
 
-pub(super) struct Archive {
+pub(in crate::io) struct Archive {
     name: String,
     zip: ZipArchive<Cursor<Vec<u8>>>,
 }
 
 impl Archive {
     /// A zip file's index is at its end, so the file is held whole. Its arrays are still inflated as they are read.
-    pub(super) fn open(source: &mut Source<'_>) -> Result<Self> {
+    pub(in crate::io) fn open(source: &mut Source<'_>) -> Result<Self> {
         let zip = ZipArchive::new(Cursor::new(source.read_all()?)).map_err(|cause| {
             source.error(format_args!("it is not a whole NPZ file ({cause}); copy it again, or set --format"))
         })?;
@@ -33,7 +33,7 @@ impl Archive {
     }
 
     /// The named array, the only one, or the sparse matrix that SciPy saved.
-    pub(super) fn read_table(&mut self, wanted: Option<&str>) -> Result<Table> {
+    pub(in crate::io) fn read_table(&mut self, wanted: Option<&str>) -> Result<Table> {
         let names = self.names();
         let is_sparse = ["format", "shape", "data"].iter().all(|part| names.iter().any(|name| name == part));
         if is_sparse && wanted.is_none() {
@@ -81,7 +81,7 @@ impl Archive {
     }
 
     /// The named array, or the only one. `cure` ends the message if there is no such array.
-    pub(super) fn read(&mut self, wanted: Option<&str>, cure: &str) -> Result<Table> {
+    pub(in crate::io) fn read(&mut self, wanted: Option<&str>, cure: &str) -> Result<Table> {
         let names = self.names();
         let name = match (wanted, &names[..]) {
             (Some(wanted), _) if names.iter().any(|name| name == wanted) => wanted,
@@ -100,7 +100,7 @@ impl Archive {
 }
 
 /// Writes an archive with one array for each name. The same arrays always give the same bytes.
-pub(super) fn write<T>(
+pub(in crate::io) fn write<T>(
     arrays: &[(impl AsRef<str>, T)],
     write_array: impl Fn(&T, &mut dyn Write) -> io::Result<()>,
     writer: &mut dyn Write,

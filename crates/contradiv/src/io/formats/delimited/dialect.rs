@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     data::table::read_settings::ReadSettings,
-    io::{input::ReadOptions, limits::MOST_COLUMNS},
+    io::{limits::MOST_COLUMNS, read_options::ReadOptions},
     support::error::quoted,
 };
 
@@ -39,7 +39,7 @@ pub(super) fn sniff(head: &[u8], options: &ReadOptions) -> Result<Dialect, Strin
 }
 
 /// Whether text is lines of words that no separator makes into a table.
-pub(crate) fn is_prose(start: &[u8]) -> bool {
+pub(in crate::io) fn is_prose(start: &[u8]) -> bool {
     let records = sample(start, Separator::Space);
     let cells = || records.iter().flat_map(|record| &record.cells);
     let words =
@@ -114,17 +114,17 @@ fn sample(head: &[u8], separator: Separator) -> Vec<CandidateRecord> {
     std::iter::from_fn(next).take(MOST_SAMPLED_RECORDS).collect()
 }
 
-/// The commonest number of cells, and the share of the records that have it. Comments have no say.
+/// The commonest number of cells, and the share of the records that have it. Comments do not count.
 fn usual_width(records: &[CandidateRecord]) -> (usize, f64) {
     let is_comment = |record: &&CandidateRecord| record.cells.first().is_some_and(|first| first.starts_with('#'));
-    let mut voters: Vec<&CandidateRecord> = records.iter().filter(|record| !is_comment(record)).collect();
-    if voters.is_empty() {
-        voters.extend(records);
+    let mut counted: Vec<&CandidateRecord> = records.iter().filter(|record| !is_comment(record)).collect();
+    if counted.is_empty() {
+        counted.extend(records);
     }
     let mut counts = BTreeMap::new();
-    voters.iter().for_each(|record| *counts.entry(record.cells.len()).or_insert(0) += 1);
+    counted.iter().for_each(|record| *counts.entry(record.cells.len()).or_insert(0) += 1);
     let usual = counts.into_iter().max_by_key(|&(_, count)| count);
-    usual.map_or((1, 0.0), |(width, count)| (width, f64::from(count) / voters.len() as f64))
+    usual.map_or((1, 0.0), |(width, count)| (width, f64::from(count) / counted.len() as f64))
 }
 
 fn separator(head: &[u8]) -> Separator {

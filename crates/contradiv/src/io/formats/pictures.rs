@@ -5,10 +5,10 @@ use std::{io::Cursor, path::Path};
 use png::{BitDepth, Transformations};
 use walkdir::WalkDir;
 
-use super::{limits::check_shape, source::Source};
 use crate::{
     data::table::{Table, builder::TableBuilder, cell::Cell, text_column::TextColumn},
     engine::context::Context,
+    io::{limits::check_shape, source::Source},
     support::{
         error::{Error, Result},
         memory,
@@ -22,7 +22,7 @@ struct Picture {
 }
 
 /// Every PNG file under the folder, in the order of their names.
-pub(super) fn read_folder(folder: &Path, patches: Option<usize>, context: &mut Context<'_>) -> Result<Table> {
+pub(in crate::io) fn read_folder(folder: &Path, patches: Option<usize>, context: &mut Context<'_>) -> Result<Table> {
     let (mut rows, mut count) = (PixelRows::new(folder.display().to_string(), patches), 0);
     let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
     // Hidden files hold other programs' thumbnails and metadata.
@@ -44,14 +44,14 @@ pub(super) fn read_folder(folder: &Path, patches: Option<usize>, context: &mut C
     rows.finish()
 }
 
-pub(super) fn read_one(source: &mut Source<'_>, patches: Option<usize>) -> Result<Table> {
+pub(in crate::io) fn read_one(source: &mut Source<'_>, patches: Option<usize>) -> Result<Table> {
     let mut rows = PixelRows::new(source.name.clone(), patches);
     rows.push(&decode(source)?)?;
     rows.finish()
 }
 
 /// A table whose rows are pictures, cut into patches.
-pub(super) fn cut(table: &Table, shape: [usize; 2], side: usize) -> Result<Table> {
+pub(in crate::io) fn cut(table: &Table, shape: [usize; 2], side: usize) -> Result<Table> {
     let mut rows = PixelRows::new(table.source.clone(), Some(side));
     for row in 0..table.height() {
         let mut picture = Picture { name: (row + 1).to_string(), shape, pixels: vec![0.0; table.width()] };

@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::{
-    limits::{MOST_COLUMNS, check_shape},
-    source::Source,
-    text::TextLines,
-};
 use crate::{
     data::table::{Origins, Table, TableKind, cell::Cell, matrix::CompactMatrix, text_column::TextColumn},
+    io::{
+        limits::{MOST_COLUMNS, check_shape},
+        source::Source,
+        text::TextLines,
+    },
     support::error::{Error, Result, quoted},
 };
 
@@ -18,7 +18,7 @@ fn pair(word: &str) -> Option<(usize, f64)> {
 }
 
 /// Whether the first line is a number and then only pairs. One pair alone could be a time of day.
-pub(super) fn recognize(start: &[u8]) -> bool {
+pub(in crate::io) fn recognize(start: &[u8]) -> bool {
     let start = String::from_utf8_lossy(start);
     let line = start.lines().find(|line| !line.starts_with('#')).unwrap_or_default();
     let words: Vec<&str> = line.split_whitespace().take_while(|word| !word.starts_with('#')).take(4).collect();
@@ -26,7 +26,7 @@ pub(super) fn recognize(start: &[u8]) -> bool {
 }
 
 /// Indices count from 1 unless the file has an index 0, or `from_zero` says that the training file had.
-pub(super) fn read(source: &mut Source<'_>, from_zero: bool) -> Result<Table> {
+pub(in crate::io) fn read(source: &mut Source<'_>, from_zero: bool) -> Result<Table> {
     let name = source.name.clone();
     let (mut text, mut entries, mut labels, mut lines) =
         (TextLines::new(source), Vec::new(), TextColumn::default(), Vec::new());
@@ -64,7 +64,7 @@ pub(super) fn read(source: &mut Source<'_>, from_zero: bool) -> Result<Table> {
     })
 }
 
-pub(super) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
+pub(in crate::io) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
     let first_index = usize::from(!table.read_settings.from_zero);
     for row in 0..table.height() {
         let label = table.keys.first().and_then(|(_, labels)| labels.get(row));

@@ -7,18 +7,18 @@ use ndarray_npy::npy::header::Header;
 use super::{
     array,
     array::{ArrayHeader, Element, Number},
-    source::Source,
 };
 use crate::{
     data::table::{Table, builder::TableBuilder, cell::Cell},
+    io::source::Source,
     support::error::Result,
 };
 
-pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
+pub(in crate::io) const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit when it reads.
 const MOST_HEADER_BYTES: usize = 10_000;
 
-pub(super) fn read(source: &mut Source<'_>) -> Result<Table> {
+pub(in crate::io) fn read(source: &mut Source<'_>) -> Result<Table> {
     let header = read_header(source)?;
     let descriptor = header.type_descriptor.as_string().map_or("records", String::as_str);
     let column_major = header.layout.is_fortran();
@@ -81,7 +81,7 @@ fn element(descriptor: &str) -> Option<Element> {
     element.is_supported().then_some(element)
 }
 
-pub(super) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
+pub(in crate::io) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
     use ndarray_npy::{WritableElement, npy::header::Layout};
     let type_descriptor = match table.numbers.cell_bytes() {
         1 => u8::type_descriptor(),

@@ -1,13 +1,13 @@
 //! Tables as text, the way people and spreadsheets save them.
 
-pub(crate) mod cell;
-pub(crate) mod dialect;
+pub(in crate::io) mod cell;
+pub(in crate::io) mod dialect;
 
 mod header;
 mod pieces;
-pub(crate) mod records;
+pub(in crate::io) mod records;
 mod rows;
-pub(crate) mod write;
+pub(in crate::io) mod write;
 
 use std::io::{BufRead, BufReader, Read};
 
@@ -16,8 +16,8 @@ use crate::{
     data::table::Table,
     engine::context::Context,
     io::{
-        input::ReadOptions,
         limits::{MOST_COLUMNS, MOST_LINE_BYTES},
+        read_options::ReadOptions,
         source::{Source, read_error},
         text::plain_lines,
     },
@@ -28,7 +28,7 @@ use crate::{
 const SAMPLE_BYTES: usize = 1 << 17;
 const FEWEST_SAMPLED_LINES: usize = 8;
 
-pub(super) fn read(source: &mut Source<'_>, options: &ReadOptions, context: &mut Context<'_>) -> Result<Table> {
+pub(in crate::io) fn read(source: &mut Source<'_>, options: &ReadOptions, context: &mut Context<'_>) -> Result<Table> {
     let name = &source.name;
     let failed = |cause: std::io::Error| read_error(name, &cause);
     let (mut text, mut head) = (BufReader::with_capacity(1 << 16, plain_lines(&mut source.reader)), Vec::new());

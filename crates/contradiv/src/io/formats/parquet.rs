@@ -19,17 +19,17 @@ use parquet::{
     schema::types::Type,
 };
 
-use super::{limits::check_shape, source::Source};
 use crate::{
     data::table::{Table, builder::TableBuilder, cell::Cell},
     engine::context::Context,
+    io::{limits::check_shape, source::Source},
     support::{
         error::{Error, Result, quoted},
         memory,
     },
 };
 
-pub(super) fn read(source: &mut Source<'_>, context: &mut Context<'_>) -> Result<Table> {
+pub(in crate::io) fn read(source: &mut Source<'_>, context: &mut Context<'_>) -> Result<Table> {
     let (bytes, name) = (source.read_all()?, &source.name);
     // The library asserts some of what a damaged file can break.
     DECODING.set(true);
@@ -114,7 +114,7 @@ fn number(field: &Field) -> Option<f64> {
     })
 }
 
-pub(super) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
+pub(in crate::io) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
     writer.write_all(&encode(&table.with_keys_as_columns()).map_err(io::Error::other)?)
 }
 

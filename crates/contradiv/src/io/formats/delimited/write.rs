@@ -7,7 +7,7 @@ use std::{
 
 use crate::data::table::{Table, cell::Cell};
 
-pub(crate) fn write_delimited(table: &Table, separator: u8, writer: &mut dyn Write) -> io::Result<()> {
+pub(in crate::io) fn write_delimited(table: &Table, separator: u8, writer: &mut dyn Write) -> io::Result<()> {
     let (mut csv, mut text) = (csv::WriterBuilder::new().delimiter(separator).from_writer(writer), String::new());
     let is_single = table.numbers.cell_bytes() == 4;
     let mut write_row = |cells: &mut dyn Iterator<Item = Cell<'_>>| {

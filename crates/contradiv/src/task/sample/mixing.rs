@@ -12,7 +12,7 @@ use crate::{
 const LEAST_EVIDENCE: f64 = 5.0;
 
 /// Whether chains are correlated with their earlier selves beyond chance: all slots together, or any one strongly.
-pub(super) fn remember(earlier: &Array2<f32>, later: &Array2<f32>) -> bool {
+pub(super) fn are_autocorrelated(earlier: &Array2<f32>, later: &Array2<f32>) -> bool {
     let count = earlier.nrows() as f64;
     let mut sums = vec![[0.0; 3]; earlier.ncols()];
     for (earlier, later) in row_slices(earlier).zip(row_slices(later)) {
@@ -35,7 +35,7 @@ pub(super) fn remember(earlier: &Array2<f32>, later: &Array2<f32>) -> bool {
 }
 
 /// How far the chains' means lie from the training data's. Training matches those means, so this shows a mode that every
-/// chain missed, which [`remember`] cannot.
+/// chain missed, which [`are_autocorrelated`] cannot.
 #[derive(Default)]
 pub(super) struct MeanShift {
     /// In standard deviations over all slots, if that is beyond chance.
@@ -44,7 +44,7 @@ pub(super) struct MeanShift {
     pub(super) is_far: bool,
 }
 
-pub(super) fn stray(rows: &Array2<f32>, layout: &Layout, reference: &Independent) -> MeanShift {
+pub(super) fn mean_shift(rows: &Array2<f32>, layout: &Layout, reference: &Independent) -> MeanShift {
     let (count, means) = (rows.nrows() as f64, reference.over(layout).means());
     let sums = rows.sum_axis(Axis(0));
     let spread = |(support, slots): &(Support, std::ops::Range<usize>)| {

@@ -1,8 +1,8 @@
-//! Distributions that independent columns get wrong: how much is active at once, and how far real values stray.
+//! Distributions that independent columns get wrong: how much is active at once, and how heavy the tails of real values are.
 
 use serde::Serialize;
 
-use super::{rows::SlotRows, short};
+use super::{rounding::four_digits, rows::SlotRows};
 use crate::{
     data::layout::{Layout, support::Support},
     support::dense::row_slices,
@@ -13,7 +13,7 @@ const FEWEST_ACTIVE_COLUMNS: usize = 4;
 
 /// A probability at each of some values, under three sources.
 #[derive(Clone, Debug, Serialize)]
-pub(super) struct Spread {
+pub(super) struct Distributions {
     pub(super) values: Vec<f64>,
     pub(super) rows: Vec<f64>,
     pub(super) samples: Vec<f64>,
@@ -33,10 +33,10 @@ fn histogram(values: &Values, step: f32) -> Vec<f64> {
     bins
 }
 
-impl Spread {
+impl Distributions {
     fn new(step: f32, shares: [Vec<f64>; 3]) -> Self {
-        let [rows, samples, independent] = shares.map(|own| own.into_iter().map(short).collect());
-        Self { values: (0..BINS).map(|bin| short(bin as f32 * step)).collect(), rows, samples, independent }
+        let [rows, samples, independent] = shares.map(|own| own.into_iter().map(four_digits).collect());
+        Self { values: (0..BINS).map(|bin| four_digits(bin as f32 * step)).collect(), rows, samples, independent }
     }
 
     /// The probability of each sum of a row's binary and count columns.

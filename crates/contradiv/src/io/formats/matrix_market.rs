@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::{
-    limits::{check_shape, check_sparse_height},
-    source::Source,
-    text::TextLines,
-};
 use crate::{
     data::table::{Table, cell::Cell, matrix::CompactMatrix},
+    io::{
+        limits::{check_shape, check_sparse_height},
+        source::Source,
+        text::TextLines,
+    },
     support::error::{Error, Result, quoted},
 };
 
@@ -19,7 +19,7 @@ struct Header {
     mirror: Option<f64>,
 }
 
-pub(super) fn read(source: &mut Source<'_>) -> Result<Table> {
+pub(in crate::io) fn read(source: &mut Source<'_>) -> Result<Table> {
     let name = source.name.clone();
     let fault =
         |line: usize, message: &dyn std::fmt::Display| Error::input(&name, format_args!("line {line}: {message}"));
@@ -103,7 +103,7 @@ fn parse_size(words: &[&str], header: &Header) -> Option<[usize; 3]> {
     }
 }
 
-pub(super) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
+pub(in crate::io) fn write(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
     let (height, width) = (table.height(), table.width());
     let entries: usize = (0..height).map(|row| table.numbers.entries(row).len()).sum();
     writeln!(writer, "%%MatrixMarket matrix coordinate real general\n{height} {width} {entries}")?;

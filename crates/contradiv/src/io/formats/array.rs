@@ -1,8 +1,8 @@
 //! The body of a binary array of any rank, which NPY and IDX files share. Its first axis counts the rows.
 
-use super::{limits::check_shape, source::Source};
 use crate::{
     data::table::{Table, matrix::CompactMatrix},
+    io::{limits::check_shape, source::Source},
     support::{error::Result, memory::GrowthGuard},
 };
 
@@ -14,7 +14,7 @@ pub(super) enum Number {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Element {
+pub(in crate::io) struct Element {
     pub(super) number: Number,
     pub(super) bytes: usize,
     pub(super) big_endian: bool,

@@ -5,13 +5,10 @@ use std::{
     io::{self, Write},
 };
 
-use super::{
-    sequences::{joined, sized_builder},
-    source::Source,
-    text::TextLines,
-};
+use super::sequences::{joined, sized_builder};
 use crate::{
     data::table::{Origins, Table, TableKind, cell::Cell, text_column::TextColumn},
+    io::{source::Source, text::TextLines},
     support::error::{Error, Result, quoted},
 };
 
@@ -37,7 +34,7 @@ impl Record {
 }
 
 /// With `has_insertions`, as in A3M, lower case and dots are left out.
-pub(super) fn read_fasta(source: &mut Source<'_>, has_insertions: bool) -> Result<Table> {
+pub(in crate::io) fn read_fasta(source: &mut Source<'_>, has_insertions: bool) -> Result<Table> {
     let source_name = source.name.clone();
     let (mut text, mut records) = (TextLines::new(source), Vec::<Record>::new());
     // HH-suite keeps secondary structure in records of these names.
@@ -69,7 +66,7 @@ pub(super) fn read_fasta(source: &mut Source<'_>, has_insertions: bool) -> Resul
     to_table(&source_name, &records)
 }
 
-pub(super) fn read_stockholm(source: &mut Source<'_>) -> Result<Table> {
+pub(in crate::io) fn read_stockholm(source: &mut Source<'_>) -> Result<Table> {
     let source_name = source.name.clone();
     let (mut text, mut records, mut places) = (TextLines::new(source), Vec::new(), HashMap::new());
     let (mut reference, mut has_ended) = (Vec::new(), false);
@@ -154,12 +151,12 @@ fn record_name(table: &Table, row: usize) -> String {
     label.map_or_else(|| format!("sample_{}", row + 1), |name| name.replace('\n', " "))
 }
 
-pub(super) fn write_fasta(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
+pub(in crate::io) fn write_fasta(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
     (0..table.height())
         .try_for_each(|row| writeln!(writer, ">{}\n{}", record_name(table, row), joined(table, row, "X")))
 }
 
-pub(super) fn write_stockholm(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
+pub(in crate::io) fn write_stockholm(table: &Table, writer: &mut dyn Write) -> io::Result<()> {
     writeln!(writer, "# STOCKHOLM 1.0")?;
     let mut uses = HashMap::new();
     for row in 0..table.height() {

@@ -6,7 +6,7 @@
 use contradiv_kernels::Key;
 use ndarray::{Array2, s};
 
-use super::{mixing, sample::SampleOptions};
+use super::{mixing, options::SampleOptions};
 use crate::{
     data::ingest::decode::Decoder,
     engine::{
@@ -31,7 +31,7 @@ const MOST_STEPS: usize = 32_000;
 /// Mixing cannot be judged from fewer chains, so this many run even for a single sample.
 const FEWEST_CHAINS: usize = 128;
 /// The share of the chains that their weights must be worth, for resampling.
-const EVEN_ENOUGH: f64 = 0.4;
+const LEAST_EFFECTIVE_SHARE: f64 = 0.4;
 
 struct SampleBatch {
     halfway: Array2<f32>,
@@ -39,8 +39,8 @@ struct SampleBatch {
     is_resampled: bool,
 }
 
-/// Returns whether the chains were seen not to mix.
-pub(super) fn run(
+/// Draws the samples, with more steps if that helps and is affordable. Returns whether the chains were seen not to mix.
+pub(super) fn draw_mixed(
     member: &FittedProduct,
     plan: &Plan,
     count: usize,
@@ -49,7 +49,7 @@ pub(super) fn run(
     decoder: &mut Decoder<'_>,
     context: &mut Context<'_>,
 ) -> Result<bool> {
-    let (given_steps, most_work) = (options.steps, SAMPLING_WORK * options.patience.unwrap_or(1.0));
+    let (given_steps, most_work) = (options.steps, SAMPLING_WORK * options.work_share.unwrap_or(1.0));
     let (product, layout, at_once) = (&member.product, member.product.layout(), member.product.rows_at_once());
     let reference = member.reference.as_ref().unwrap_or(product.base());
     let (mut backend, _) = plan.along(&member.trajectory, product, reference, at_once);
@@ -69,12 +69,12 @@ pub(super) fn run(
             report(done * steps_a_rung)
         })?;
         let is_resampled =
-            rungs > 0 && !layout.is_lines() && effective_chains(&log_weights) >= EVEN_ENOUGH * chains as f64;
+            rungs > 0 && !layout.is_lines() && effective_chains(&log_weights) >= LEAST_EFFECTIVE_SHARE * chains as f64;
         if is_resampled {
             backend.set_states(&backend.states().select(&resample(&log_weights, &mut Random::new(key.at(3)))));
         }
         let (halfway, annealed) = (backend.chains(), rungs * steps_a_rung);
-        sweep_watched(&mut *backend, steps - annealed, key.at(2), |done| report(annealed + done))?;
+        sweep_with_progress(&mut *backend, steps - annealed, key.at(2), |done| report(annealed + done))?;
         Result::Ok(SampleBatch { halfway, rows: backend.chains(), is_resampled })
     };
 
@@ -82,16 +82,18 @@ pub(super) fn run(
     let mut last_distance = f64::INFINITY;
     let (mut rows, is_unmixed) = loop {
         let SampleBatch { halfway, rows, is_resampled } = batch(0, steps, context)?;
-        let remembers =
-            mixing::remember(&layout.row_shape().chain_windows(&halfway), &layout.row_shape().chain_windows(&rows));
+        let is_autocorrelated = mixing::are_autocorrelated(
+            &layout.row_shape().chain_windows(&halfway),
+            &layout.row_shape().chain_windows(&rows),
+        );
         let has_means = member.reference.is_some() && !layout.is_lines();
-        let mixing::MeanShift { distance, is_far: strays } =
-            if has_means { mixing::stray(&rows, layout, reference) } else { Default::default() };
+        let mixing::MeanShift { distance, is_far: are_means_far } =
+            if has_means { mixing::mean_shift(&rows, layout, reference) } else { Default::default() };
         // Chains can forget their past within one region long before they have spread to all.
         let is_nearing = distance.is_some_and(|distance| distance < 0.75 * last_distance);
         last_distance = distance.unwrap_or(f64::INFINITY);
         let work = (4 * steps * count.max(FEWEST_CHAINS)) as f64 * plan.step_work(product);
-        let is_unmixed = remembers && (strays || !is_resampled);
+        let is_unmixed = is_autocorrelated && (are_means_far || !is_resampled);
         if (is_unmixed || is_nearing) && given_steps.is_none() && 4 * steps <= MOST_STEPS && work <= most_work {
             steps *= 4;
             continue;
@@ -101,14 +103,17 @@ pub(super) fn run(
                 "the chains did not mix in {steps} steps, so the samples may hold the model's modes in the wrong \
                  shares; try more --steps, or train with --method ptt"
             ));
-        } else if strays {
+        } else if are_means_far {
             context.warn(
                 "the samples' column means are far from the training data's, so either the chains did not mix \
                  and missed a mode, or the model fits badly; try more --steps, and check the model with `eval`",
             );
         } else if given_steps.is_none() {
-            let how =
-                if remembers { "keep to their modes, whose shares come from their annealing weights" } else { "mix" };
+            let how = if is_autocorrelated {
+                "keep to their modes, whose shares come from their annealing weights"
+            } else {
+                "mix"
+            };
             context.note(format!("in {steps} steps the chains {how}"));
         }
         break (rows, is_unmixed);
@@ -122,7 +127,8 @@ pub(super) fn run(
     Ok(is_unmixed)
 }
 
-pub(crate) fn sweep_watched(
+/// Moves the chains, and reports the steps done whenever the backend allows, so that the observer can stop them.
+pub(crate) fn sweep_with_progress(
     backend: &mut dyn Backend,
     steps: usize,
     key: Key,
