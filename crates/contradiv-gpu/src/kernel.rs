@@ -27,7 +27,8 @@ pub(crate) enum Array {
     Visible,
     Hidden,
     Field,
-    Rises,
+    /// The changes in each chain's log weight during annealing.
+    Increments,
     Activities,
     ActivitySums,
     BySlot,
@@ -45,7 +46,7 @@ impl Array {
         use Array::*;
         match self {
             Data => "the data",
-            Visible | Hidden | Field | Rises => "the chains",
+            Visible | Hidden | Field | Increments => "the chains",
             Feed | Activities | ActivitySums | BySlot | SlotSums => "a batch with its chains",
             _ => "the weights",
         }
@@ -92,7 +93,7 @@ impl Kernel {
         match self {
             Self::DrawHidden => &[Weights, Visible, Biases, Reference, Hidden],
             Self::DrawVisible => &[Transposed, Hidden, Biases, Reference, Visible],
-            Self::Weigh => &[Weights, Visible, Biases, Reference, Hidden, Rises],
+            Self::Weigh => &[Weights, Visible, Biases, Reference, Hidden, Increments],
             Self::Field => &[Transposed, Hidden, Biases, Reference, Visible, Field],
             Self::Pick => &[Field, Columns, Visible],
             Self::Gather => &[Data, Feed, Visible],

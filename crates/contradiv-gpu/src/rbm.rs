@@ -137,33 +137,33 @@ impl Rbm {
         self.stream.call(launch, self.shape.upwards(self.chains, 1.0).keyed(key));
     }
 
-    /// For each pair of betas in turn, adds to each chain's weight the rise of its `log f` from the first to the
+    /// For each pair of betas in turn, adds to each chain's weight the change in its `log f` from the first to the
     /// second, and steps at the second with a key for each layer.
     pub fn anneal(&mut self, rungs: impl Iterator<Item = ([f32; 2], [u64; 2])>, log_weights: &mut [f64]) {
-        let gains = self.add_up_rises(|rbm| {
+        let gains = self.sum_increments(|rbm| {
             for (betas, [hidden_key, visible_key]) in rungs {
-                rbm.rise(betas, hidden_key);
+                rbm.add_increments(betas, hidden_key);
                 rbm.draw_visible(betas[1], visible_key);
             }
         });
         log_weights.iter_mut().zip(gains).for_each(|(log_weight, gain)| *log_weight += gain);
     }
 
-    /// The rise of each chain's `log f` between two betas. The visible layer stays, and the hidden one is spoilt.
+    /// The change in each chain's `log f` between two betas. The visible layer stays, and the hidden one is spoilt.
     pub fn weigh(&mut self, betas: [f32; 2]) -> Vec<f64> {
-        self.add_up_rises(|rbm| rbm.rise(betas, 0))
+        self.sum_increments(|rbm| rbm.add_increments(betas, 0))
     }
 
-    fn rise(&mut self, [last_beta, beta]: [f32; 2], key: u64) {
+    fn add_increments(&mut self, [last_beta, beta]: [f32; 2], key: u64) {
         let launch = Kernel::Weigh.deep(words(self.shape.hidden), self.chains);
         self.stream.call(launch, Arguments { last_beta, ..self.shape.upwards(self.chains, beta).keyed(key) });
     }
 
-    fn add_up_rises(&mut self, rise: impl FnOnce(&mut Self)) -> Vec<f64> {
+    fn sum_increments(&mut self, add: impl FnOnce(&mut Self)) -> Vec<f64> {
         let shares = 2 * words(self.shape.hidden) * LANES;
-        self.stream.write(Array::Rises, &vec![0f32; self.chains * shares]);
-        rise(self);
-        let rises = self.stream.read(Array::Rises, self.chains * shares, f32::NAN);
-        rises.chunks(shares).map(|shares| shares.iter().map(|&share| f64::from(share)).sum()).collect()
+        self.stream.write(Array::Increments, &vec![0f32; self.chains * shares]);
+        add(self);
+        let increments = self.stream.read(Array::Increments, self.chains * shares, f32::NAN);
+        increments.chunks(shares).map(|shares| shares.iter().map(|&share| f64::from(share)).sum()).collect()
     }
 }

@@ -180,7 +180,7 @@ impl Table {
 
     #[getter]
     fn nature(&self) -> &'static str {
-        internal::nature_of_table(&self.0)
+        internal::table_kind(&self.0)
     }
 
     fn origins<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<usize>> {

@@ -9,7 +9,7 @@ use crate::{
     task::train::options::TrainOptions,
 };
 
-fn name(kind: TableKind) -> &'static str {
+fn kind_name(kind: TableKind) -> &'static str {
     match kind {
         TableKind::Table | TableKind::OpenEnded => "table",
         TableKind::Alignment => "alignment",
@@ -18,15 +18,15 @@ fn name(kind: TableKind) -> &'static str {
 }
 
 /// `table`, `alignment` or `lines`.
-pub fn nature_of_table(table: &Table) -> &'static str {
-    name(table.kind)
+pub fn table_kind(table: &Table) -> &'static str {
+    kind_name(table.kind)
 }
 
-/// The nature of a model's training file, the names of all its columns, and whether those came from a header.
+/// The kind of a model's training file, the names of all its columns, and whether those came from a header.
 pub fn training_columns(model: &Model) -> (&'static str, Vec<String>, bool) {
     let mut names: Vec<String> = model.schema.columns.iter().map(|column| column.name.clone()).collect();
     model.schema.unmodelled.iter().for_each(|column| names.insert(column.position, column.name.clone()));
-    (name(model.schema.kind), names, model.schema.named)
+    (kind_name(model.schema.kind), names, model.schema.named)
 }
 
 /// Whether the units start with weights of about unit length, as those of the drop-in RBM do.

@@ -38,8 +38,8 @@ fn compare(title: &str, truth: &[f64], samples: &Table) -> Result<(Panel, f64)> 
     Ok((panel.line("exact", GREY, points(truth)).discs(BLUE, points(&shares)), distance))
 }
 
-/// The joint probabilities of the two switches, from each one's given each row.
-fn switches(rows: &[f64], on: &Array2<f64>) -> [f64; 4] {
+/// The joint probabilities of the two hidden units, from each one's given each row.
+fn joint_probabilities(rows: &[f64], on: &Array2<f64>) -> [f64; 4] {
     let given = |row: usize, pair: usize| {
         (0..2).map(|unit| if pair >> unit & 1 == 1 { on[[row, unit]] } else { 1.0 - on[[row, unit]] }).product::<f64>()
     };
@@ -78,9 +78,9 @@ pub(super) fn run(mut gallery: Gallery<'_>, _dice: &mut Dice, context: &mut Cont
     distances.push((title, distance));
 
     let on = product.features(&every_row(), context)?.to_array()?;
-    let (alone, correlation) = dependence("Hidden states alone", switches(&truth, &on));
+    let (alone, correlation) = dependence("Hidden states alone", joint_probabilities(&truth, &on));
     let one_row: Vec<f64> = (0..STATES).map(|state| f64::from(state == 0b0001)).collect();
-    panels.extend([panel, alone, dependence("Hidden states given a row", switches(&one_row, &on)).0]);
+    panels.extend([panel, alone, dependence("Hidden states given a row", joint_probabilities(&one_row, &on)).0]);
     gallery.model(&product)?;
     gallery.chart("samplers.svg", "each sampler's rows against the truth, and the hidden states", &panels, 3)?;
     let text = format!(

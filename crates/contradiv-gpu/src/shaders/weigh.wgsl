@@ -1,9 +1,9 @@
-// Draws the hidden layer on a new rung, and adds each thread's share of the rise in log f to a total of its own.
+// Draws the hidden layer at a new beta, and adds each thread's share of the change in log f to a total of its own.
 
-// A whole number and the rest, so that small rises are not rounded away against a large total.
-@group(0) @binding(5) var<storage, read_write> rises: array<vec2f>;
+// A whole number and the rest, so that small increments are not rounded away against a large total.
+@group(0) @binding(5) var<storage, read_write> increments: array<vec2f>;
 
-// What softplus adds to max(x, 0). Taken apart, large logits lose no digits to the difference of two rungs.
+// What softplus adds to max(x, 0). Taken apart, large logits lose no digits to the difference between two betas.
 fn softplus_excess(logits: vec4f) -> vec4f {
     return log(1.0 + exp(-abs(logits)));
 }
@@ -28,10 +28,10 @@ fn main(at: Place) {
         if row < call.rows {
             let slope = visible_slope(at, row) + dot(max(logits, vec4f()), vec4f(1.0));
             let excess = softplus_excess(call.beta * logits) - softplus_excess(call.last_beta * logits);
-            let rise = (call.beta - call.last_beta) * slope + dot(excess, vec4f(1.0));
+            let increment = (call.beta - call.last_beta) * slope + dot(excess, vec4f(1.0));
             let index = row * quads(call.outputs) + own_quad(at);
-            let rest = rises[index].y + rise;
-            rises[index] = vec2f(rises[index].x + round(rest), rest - round(rest));
+            let rest = increments[index].y + increment;
+            increments[index] = vec2f(increments[index].x + round(rest), rest - round(rest));
         }
         draw(at, depth, sigmoid(call.beta * logits));
     }

@@ -3,7 +3,7 @@
 use contradiv_kernels::Key;
 use ndarray::Axis;
 
-use super::{engines::Engine, oracle::Oracle, *};
+use super::{backends::BackendKind, oracle::Oracle, *};
 use crate::{
     engine::{
         backend::{AnnealStep, Backend, Scorer, general::GeneralBackend, packed::PackedBackend},
@@ -16,14 +16,20 @@ use crate::{
 
 const SAMPLES: usize = 60_000;
 
-fn step_from(engine: Engine, product: &Product, reference: &Independent, rows: &Array2<f32>, beta: f32) -> Array2<f32> {
-    let (mut backend, data) = (engine.backend(product, reference), Dataset::from_slots(product.layout(), rows));
+fn step_from(
+    kind: BackendKind,
+    product: &Product,
+    reference: &Independent,
+    rows: &Array2<f32>,
+    beta: f32,
+) -> Array2<f32> {
+    let (mut backend, data) = (kind.backend(product, reference), Dataset::from_slots(product.layout(), rows));
     backend.set_chains(&data, &all_rows(&data), Key::new(0));
     backend.anneal(&[AnnealStep { from: beta, to: beta, key: Key::new(1) }], &mut vec![0.0; data.len()]);
     backend.chains()
 }
 
-/// A rung of an RBM is an RBM.
+/// A tempered RBM is an RBM.
 fn tempered(product: &Product, reference: &Independent, beta: f32) -> Product {
     let mut tempered: Vec<f32> = product.parameters().iter().map(|parameter| beta * parameter).collect();
     tempered.iter_mut().zip(&reference.linear).for_each(|(bias, logit)| *bias += (1.0 - beta) * logit);
@@ -36,10 +42,10 @@ fn a_step_keeps_exact_samples_exact_with_several_tiles_of_hidden_units() {
         for beta in [0.0, 0.3, 1.0] {
             let grid = Oracle::of(&tempered(&product, &reference, beta)).grid(None);
             let rows = grid.draw(SAMPLES, &mut Random::new(Key::new(2)));
-            for engine in Engine::bitwise() {
-                let moved = step_from(engine, &product, &reference, &rows, beta);
+            for kind in BackendKind::bitwise() {
+                let moved = step_from(kind, &product, &reference, &rows, beta);
                 assert_ne!(moved, rows);
-                assert!(grid.misfit(&moved) < ALARM, "{engine:?} at beta {beta}");
+                assert!(grid.misfit(&moved) < MOST_SIGMAS, "{kind:?} at beta {beta}");
             }
         }
     }
@@ -51,18 +57,22 @@ fn a_step_keeps_exact_samples_exact_with_several_words_of_visible_units() {
     const WATCHED: [usize; 7] = [0, 1, 4, 32, 63, 64, 130];
     let (product, reference) = rbm(131, 6, 0.5);
     for beta in [0.0, 0.3, 1.0] {
-        let rung = tempered(&product, &reference, beta);
+        let tempered_model = tempered(&product, &reference, beta);
         let marginal = |watched: &[f32]| {
             let mut given = vec![f32::NAN; 131];
             WATCHED.iter().zip(watched).for_each(|(&unit, &value)| given[unit] = value);
-            Enumeration::new(&rung, Some(&given), 64).unwrap().log_sum()
+            Enumeration::new(&tempered_model, Some(&given), 64).unwrap().log_sum()
         };
         let grid = Grid::new(&Layout::new([Support::Binary; 7]), None, |rows| row_slices(rows).map(marginal).collect())
             .unwrap();
-        let rows = Enumeration::new(&rung, None, 64).unwrap().sampler()(&mut Random::for_rows(Key::new(2), 0, SAMPLES));
-        for engine in Engine::bitwise() {
-            let watched = step_from(engine, &product, &reference, &rows, beta).select(Axis(1), &WATCHED);
-            assert!(grid.misfit(&watched.as_standard_layout().into_owned()) < ALARM, "{engine:?} at beta {beta}");
+        let rows = Enumeration::new(&tempered_model, None, 64).unwrap().sampler()(&mut Random::for_rows(
+            Key::new(2),
+            0,
+            SAMPLES,
+        ));
+        for kind in BackendKind::bitwise() {
+            let watched = step_from(kind, &product, &reference, &rows, beta).select(Axis(1), &WATCHED);
+            assert!(grid.misfit(&watched.as_standard_layout().into_owned()) < MOST_SIGMAS, "{kind:?} at beta {beta}");
         }
     }
 }
@@ -72,22 +82,22 @@ fn a_step_at_the_wrong_temperature_is_caught() {
     let (product, reference) = rbm(7, 131, 0.3);
     let grid = Oracle::of(&product).grid(None);
     let rows = grid.draw(SAMPLES, &mut Random::new(Key::new(2)));
-    for engine in Engine::bitwise() {
-        assert!(grid.misfit(&step_from(engine, &product, &reference, &rows, 0.85)) > ALARM, "{engine:?}");
+    for kind in BackendKind::bitwise() {
+        assert!(grid.misfit(&step_from(kind, &product, &reference, &rows, 0.85)) > MOST_SIGMAS, "{kind:?}");
     }
 }
 
 #[test]
-fn fresh_chains_follow_the_reference_and_then_reach_the_product() {
+fn new_chains_follow_the_reference_and_then_reach_the_product() {
     let mixed = [Support::Categorical(4), Support::Binary, Support::Categorical(3)];
     for (product, reference) in [rbm(6, 5, 1.0), rbm_on(&mixed, 5, 1.0)] {
-        for engine in Engine::bitwise() {
-            let mut backend = engine.backend(&product, &reference);
+        for kind in BackendKind::bitwise() {
+            let mut backend = kind.backend(&product, &reference);
             backend.draw_chains(SAMPLES, Key::new(0));
             let bottom = Oracle::of(&tempered(&product, &reference, 0.0)).grid(None);
-            assert!(bottom.misfit(&backend.chains()) < ALARM, "{engine:?}");
+            assert!(bottom.misfit(&backend.chains()) < MOST_SIGMAS, "{kind:?}");
             backend.sweep(30, Key::new(1));
-            assert!(Oracle::of(&product).grid(None).misfit(&backend.chains()) < ALARM, "{engine:?}");
+            assert!(Oracle::of(&product).grid(None).misfit(&backend.chains()) < MOST_SIGMAS, "{kind:?}");
         }
     }
 }
@@ -97,10 +107,10 @@ fn neighbouring_chains_draw_independently() {
     let ((product, reference), (pair, mut both)) = (rbm(3, 1, 0.0), rbm(6, 1, 0.0));
     both.linear = reference.linear.repeat(2);
     let grid = Oracle::of(&tempered(&pair, &both, 0.0)).grid(None);
-    for engine in Engine::bitwise() {
-        let mut backend = engine.backend(&product, &reference);
+    for kind in BackendKind::bitwise() {
+        let mut backend = kind.backend(&product, &reference);
         backend.draw_chains(2 * SAMPLES, Key::new(0));
-        assert!(grid.misfit(&backend.chains().into_shape_with_order((SAMPLES, 6)).unwrap()) < ALARM, "{engine:?}");
+        assert!(grid.misfit(&backend.chains().into_shape_with_order((SAMPLES, 6)).unwrap()) < MOST_SIGMAS, "{kind:?}");
     }
 }
 
@@ -127,15 +137,15 @@ fn scores_and_features_equal_the_general_ones() {
 }
 
 #[test]
-fn annealing_weights_are_the_rise_in_log_f() {
+fn annealing_weights_are_the_change_in_log_f() {
     // A GPU gives each thread more rows when there are many.
     for ((product, reference), count) in awkward_rbms().zip([1, 133, 9000, 3500, 4000, 133]) {
         let rows = reference_rows(&product, &reference, count, 1);
         let data = Dataset::from_slots(product.layout(), &rows);
         let [from, to] = [0.7, 0.4].map(|beta| TemperedProduct::new(&product, &reference, beta).log_f(&rows));
         let expected: Vec<f64> = to.iter().zip(from).map(|(to, from)| 1.0 + to - from).collect();
-        for engine in Engine::unrounded() {
-            let (mut backend, mut log_weights) = (engine.backend(&product, &reference), vec![1.0; count]);
+        for kind in BackendKind::unrounded() {
+            let (mut backend, mut log_weights) = (kind.backend(&product, &reference), vec![1.0; count]);
             backend.set_chains(&data, &all_rows(&data), Key::new(0));
             assert_eq!(backend.chains(), rows);
             assert_close(

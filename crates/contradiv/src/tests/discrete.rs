@@ -48,7 +48,7 @@ fn potts_count_and_mixed_products_match_enumeration() {
         backend.draw_chains(SAMPLES, Key::new(0));
         backend.sweep(100, Key::new(1));
         for samples in [sum.sampler()(&mut Random::for_rows(Key::new(0), 0, SAMPLES)), backend.chains()] {
-            assert!(oracle.grid(None).misfit(&samples) < ALARM, "{supports:?}");
+            assert!(oracle.grid(None).misfit(&samples) < MOST_SIGMAS, "{supports:?}");
         }
     }
 }
@@ -74,5 +74,5 @@ fn agreement_draws_exact_samples_at_the_rate_z() {
         .map(|row| vec![z * agreement.draw(usize::MAX, &mut random, row).unwrap() as f64])
         .collect();
     assert_unbiased(&tries, &[1.0], 0.01);
-    assert!(grid.misfit(&rows) < ALARM);
+    assert!(grid.misfit(&rows) < MOST_SIGMAS);
 }

@@ -2,7 +2,7 @@
 
 use contradiv_kernels::Key;
 
-use super::{engines::Engine, oracle::Oracle, *};
+use super::{backends::BackendKind, oracle::Oracle, *};
 use crate::{
     engine::backend::{
         AnnealStep, Backend, Scorer,
@@ -38,7 +38,7 @@ fn a_step_keeps_exact_samples_exact_just_inside_and_just_outside_the_guard() {
         // Later steps follow the flips of the one before.
         for steps in [1, 5] {
             backend.sweep(steps, Key::new(steps as u64));
-            assert!(grid.misfit(&backend.chains()) < ALARM, "{reach} after {steps}");
+            assert!(grid.misfit(&backend.chains()) < MOST_SIGMAS, "{reach} after {steps}");
         }
         assert_eq!(PackedBackend::new(&product, &reference, Precision::F32).scale(), None);
     }
@@ -55,8 +55,8 @@ fn on_weights_that_need_no_rounding_both_kernels_move_and_learn_alike() {
                 .for_each(|value| *value = (*value * 64.0 * if value.abs() > 0.5 { bias } else { 1.0 }).round() / 64.0)
         });
         let data = Dataset::from_slots(product.layout(), &reference_rows(&product, &reference, 70, 0));
-        let [fixed, exact] = [Engine::Fixed, Engine::Packed].map(|engine| {
-            let mut learner = engine.plain_learner(&product, &reference);
+        let [fixed, exact] = [BackendKind::Fixed, BackendKind::Packed].map(|kind| {
+            let mut learner = kind.plain_learner(&product, &reference);
             learner.backend().draw_chains(70, Key::new(0));
             learner.backend().sweep(20, Key::new(1));
             (
@@ -118,7 +118,7 @@ fn an_update_that_passes_the_guard_lowers_the_scale_for_good() {
     let (mut product, reference) = rbm(20, 3, 0.0);
     product.change(|_, all| all.fill(0.0));
     let data = Dataset::from_slots(product.layout(), &Array2::ones((1, 20)));
-    let mut learner = Engine::Fixed.plain_learner(&product, &reference);
+    let mut learner = BackendKind::Fixed.plain_learner(&product, &reference);
     let mut scales = vec![learner.state().scale];
     for rate in [5.0, 1000.0] {
         learner.backend().set_chains(

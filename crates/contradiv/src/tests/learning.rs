@@ -2,7 +2,7 @@
 
 use contradiv_kernels::Key;
 
-use super::{engines::Engine, oracle::Oracle, *};
+use super::{backends::BackendKind, oracle::Oracle, *};
 use crate::{
     engine::backend::{
         general::{GeneralBackend, learner::GeneralLearner},
@@ -17,7 +17,7 @@ fn widened(values: impl IntoIterator<Item = f32>) -> Vec<f64> {
 
 /// The parameters and state after three updates of `count` rows and three more chains.
 fn after_updates(
-    engine: Engine,
+    kind: BackendKind,
     model: &(Product, Independent),
     count: usize,
     moments: usize,
@@ -26,7 +26,7 @@ fn after_updates(
     let (product, reference) = model;
     let data = Dataset::from_slots(product.layout(), &reference_rows(product, reference, 4 * count + 12, 1));
     let mut learner =
-        engine.learner(product, reference, update_options.clone(), fresh_state(product, reference, moments));
+        kind.learner(product, reference, update_options.clone(), fresh_state(product, reference, moments));
     let (l1, l2) = if update_options.slot_means.is_some() { (0.003, 0.01) } else { (0.0, 0.0) };
     for updates in 0..3 {
         let rows: Vec<usize> = (updates as usize..).step_by(2).take(2 * count + 3).collect();
@@ -43,15 +43,15 @@ fn after_updates(
 }
 
 fn assert_updates_agree(
-    engines: &[Engine],
+    kinds: &[BackendKind],
     model: &(Product, Independent),
     count: usize,
     moments: usize,
     update_options: &UpdateOptions,
 ) {
-    let general = after_updates(Engine::General, model, count, moments, update_options);
-    for &engine in engines {
-        let (parameters, state) = after_updates(engine, model, count, moments, update_options);
+    let general = after_updates(BackendKind::General, model, count, moments, update_options);
+    for &kind in kinds {
+        let (parameters, state) = after_updates(kind, model, count, moments, update_options);
         // Adam magnifies the rounding of a gradient that is nearly zero.
         assert_close(&widened(parameters), &widened(general.0.clone()), if moments == 2 { 1e-3 } else { 1e-5 });
         assert_close(&widened(state.moments), &widened(general.1.moments.clone()), 1e-4);
@@ -69,20 +69,20 @@ fn the_fused_update_equals_the_general_one() {
     let model = rbm(133, 70, 0.2);
     for moments in 0..3 {
         for update_options in [UpdateOptions::default(), centered(&model)] {
-            assert_updates_agree(&Engine::unrounded(), &model, 67, moments, &update_options);
+            assert_updates_agree(&BackendKind::unrounded(), &model, 67, moments, &update_options);
         }
     }
     // The large ones give a GPU's threads several rows each.
     for (model, count) in [(rbm_on(&POTTS, 33, 0.2), 40), (rbm(1100, 1000, 0.02), 530), (rbm(300, 520, 0.05), 530)] {
-        assert_updates_agree(&Engine::unrounded(), &model, count, 1, &centered(&model));
+        assert_updates_agree(&BackendKind::unrounded(), &model, count, 1, &centered(&model));
     }
 }
 
 #[test]
 fn the_sparsity_penalty_is_the_same_on_a_gpu() {
-    let (model, mut engines) = (rbm(133, 70, 0.2), Engine::unrounded());
-    engines.retain(|&engine| engine == Engine::Gpu);
-    assert_updates_agree(&engines, &model, 67, 0, &UpdateOptions { sparsity: 0.5, ..centered(&model) });
+    let (model, mut kinds) = (rbm(133, 70, 0.2), BackendKind::unrounded());
+    kinds.retain(|&kind| kind == BackendKind::Gpu);
+    assert_updates_agree(&kinds, &model, 67, 0, &UpdateOptions { sparsity: 0.5, ..centered(&model) });
 }
 
 #[test]
@@ -101,23 +101,24 @@ fn centered_updates_do_not_depend_on_which_value_is_called_one() {
         joined.iter_mut().for_each(|parameter| *parameter = -*parameter);
         product.architecture().clone().with_parameters(flipped)
     };
-    let updated = |engine: Engine, product: &Product, rows: &Array2<f32>, chains: &Array2<f32>, mean: Option<f32>| {
-        let state = LearnerState { chains: chains.clone(), ..LearnerState::new(product, 0, rows) };
-        let update_options = UpdateOptions { slot_means: mean.map(|mean| vec![mean; VISIBLE]), sparsity: 0.0 };
-        let mut learner = engine.learner(product, &reference, update_options, state);
-        let data = Dataset::from_slots(product.layout(), rows);
-        learner.learn(&even_batch(&data, &all_rows(&data), 20), UNIT_STEP, Key::new(0));
-        learner.product()
+    let updated =
+        |kind: BackendKind, product: &Product, rows: &Array2<f32>, chains: &Array2<f32>, mean: Option<f32>| {
+            let state = LearnerState { chains: chains.clone(), ..LearnerState::new(product, 0, rows) };
+            let update_options = UpdateOptions { slot_means: mean.map(|mean| vec![mean; VISIBLE]), sparsity: 0.0 };
+            let mut learner = kind.learner(product, &reference, update_options, state);
+            let data = Dataset::from_slots(product.layout(), rows);
+            learner.learn(&even_batch(&data, &all_rows(&data), 20), UNIT_STEP, Key::new(0));
+            learner.product()
+        };
+    let gap = |kind: BackendKind, mean: Option<f32>| {
+        let direct = updated(kind, &product, &rows, &chains, mean);
+        let flipped =
+            flip(&updated(kind, &flip(&product), &(1.0 - &rows), &(1.0 - &chains), mean.map(|mean| 1.0 - mean)));
+        direct.parameters().iter().zip(flipped.parameters()).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
     };
-    let gap = |engine: Engine, mean: Option<f32>| {
-        let direct = updated(engine, &product, &rows, &chains, mean);
-        let mirrored =
-            flip(&updated(engine, &flip(&product), &(1.0 - &rows), &(1.0 - &chains), mean.map(|mean| 1.0 - mean)));
-        direct.parameters().iter().zip(mirrored.parameters()).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
-    };
-    for engine in Engine::all() {
-        let rounding = if engine == Engine::Fixed { 1e-3 } else { 1e-5 };
-        assert!(gap(engine, Some(0.2)) < rounding && gap(engine, None) > 0.01, "{engine:?}");
+    for kind in BackendKind::all() {
+        let rounding = if kind == BackendKind::Fixed { 1e-3 } else { 1e-5 };
+        assert!(gap(kind, Some(0.2)) < rounding && gap(kind, None) > 0.01, "{kind:?}");
     }
 }
 
@@ -128,9 +129,9 @@ fn persistent_chains_give_the_enumerated_gradient_of_a_small_rbm() {
     let (data, expected) = (Dataset::from_slots(product.layout(), &rows), Oracle::of(&product).gradient(&rows));
     let rows = all_rows(&data);
     let batch = even_batch(&data, &rows, 100);
-    for engine in Engine::all() {
+    for kind in BackendKind::all() {
         let estimate = |seed: u64| {
-            let (learner, key) = (&mut *engine.plain_learner(&product, &reference), Key::new(seed));
+            let (learner, key) = (&mut *kind.plain_learner(&product, &reference), Key::new(seed));
             learner.backend().draw_chains(100, key);
             // At rate zero the chains move just as in training, hidden states drawn ahead included.
             for update in 100..130 {
@@ -147,15 +148,15 @@ fn persistent_chains_give_the_enumerated_gradient_of_a_small_rbm() {
 fn the_expected_gradient_is_zero_on_the_models_own_rows_whatever_the_counts() {
     let (product, reference) = rbm(4, 3, 2.0);
     let grid = Oracle::of(&product).grid(None);
-    for (engine, row_count, chain_count) in
-        Engine::all().into_iter().flat_map(|engine| [(engine, 1000, 10), (engine, 3, 10)])
+    for (kind, row_count, chain_count) in
+        BackendKind::all().into_iter().flat_map(|kind| [(kind, 1000, 10), (kind, 3, 10)])
     {
         let estimate = |seed: u64| {
             let data = Dataset::from_slots(
                 product.layout(),
                 &grid.draw(row_count + chain_count, &mut Random::new(Key::new(seed))),
             );
-            let (learner, all) = (&mut *engine.plain_learner(&product, &reference), all_rows(&data));
+            let (learner, all) = (&mut *kind.plain_learner(&product, &reference), all_rows(&data));
             learner.backend().set_chains(&data, &all[row_count..], Key::new(0));
             learner.backend().sweep(1, Key::new(seed).at(0));
             change(learner, &even_batch(&data, &all[..row_count], chain_count), UNIT_STEP, Key::new(0))

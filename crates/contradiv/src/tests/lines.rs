@@ -171,27 +171,30 @@ fn the_exact_gradient_matches_finite_differences() {
 }
 
 #[test]
-fn samples_match_enumeration_on_every_rung_and_with_clamps() {
+fn samples_match_enumeration_at_every_temperature_and_with_clamps() {
     for specs in PRODUCTS {
         let (product, reference) = hmms(specs);
         let parameters = wide(&product);
         for beta in [0.0, 0.3, 1.0] {
-            let rung = TemperedLines::new(&product, &reference, beta);
+            let tempered_model = TemperedLines::new(&product, &reference, beta);
             let grid = grid_of_four(|line| match beta {
                 1.0 => log_f(&product, &parameters, line),
-                _ => rung.log_f(
+                _ => tempered_model.log_f(
                     &line.iter().map(|&symbol| symbol as u16).collect::<Vec<_>>(),
                     &mut LineWorkspace::default(),
                 ),
             });
             let mut backend = TextBackend::new(product.clone(), &reference);
             backend.draw_chains(SAMPLES, Key::new(0));
-            assert_eq!(grid.misfit(&one_hot(row_slices(&backend.chains()).map(row_to_line))) < ALARM, beta == 0.0);
+            assert_eq!(
+                grid.misfit(&one_hot(row_slices(&backend.chains()).map(row_to_line))) < MOST_SIGMAS,
+                beta == 0.0
+            );
             let steps: Vec<AnnealStep> =
                 (1..15).map(|step| AnnealStep { from: beta, to: beta, key: Key::new(step) }).collect();
             backend.anneal(&steps, &mut vec![0.0; SAMPLES]);
             assert!(
-                grid.misfit(&one_hot(row_slices(&backend.chains()).map(row_to_line))) < ALARM,
+                grid.misfit(&one_hot(row_slices(&backend.chains()).map(row_to_line))) < MOST_SIGMAS,
                 "{specs:?} at {beta}"
             );
         }
@@ -201,7 +204,7 @@ fn samples_match_enumeration_on_every_rung_and_with_clamps() {
         let draws =
             completer(&product, &reference, &data, 0).unwrap().completions(&data, &keyed, &mut Context::new()).unwrap();
         let grid = grid_of_four(|line| if line[1] == 1 { log_f(&product, &parameters, line) } else { -1e3 });
-        assert!(grid.misfit(&one_hot(draws.iter().map(|row| row_to_line(row)))) < ALARM, "{specs:?}");
+        assert!(grid.misfit(&one_hot(draws.iter().map(|row| row_to_line(row)))) < MOST_SIGMAS, "{specs:?}");
     }
 }
 

@@ -97,10 +97,10 @@ fn long_chains_reach_the_oracle_with_and_without_clamps() {
             let clamps = ndarray::aview1(given).insert_axis(Axis(0)).select(Axis(0), &[0; SAMPLES]);
             backend.clamp_chains(&clamps, &ids, Key::new(0));
             let grid = oracle.grid(Some(given));
-            assert!(grid.misfit(&backend.chains()) > ALARM, "the start must differ from the goal");
+            assert!(grid.misfit(&backend.chains()) > MOST_SIGMAS, "the start must differ from the goal");
             backend.sweep(if sampler == Sampler::Gibbs { 25 } else { 80 }, Key::new(1));
             let misfit = grid.misfit(&backend.chains());
-            assert!(misfit < ALARM, "{sampler} given {given:?}: {misfit}");
+            assert!(misfit < MOST_SIGMAS, "{sampler} given {given:?}: {misfit}");
         }
     }
 }
@@ -111,7 +111,7 @@ fn exact_samples_match_the_oracle() {
     for given in [None].into_iter().chain(row_slices(&rows).skip(2).map(Some)) {
         let sum = Enumeration::new(&product, given, 1000).unwrap();
         let samples = sum.sampler()(&mut Random::for_rows(Key::new(0), 0, SAMPLES));
-        assert!(Oracle::of(&product).grid(given).misfit(&samples) < ALARM, "given {given:?}");
+        assert!(Oracle::of(&product).grid(given).misfit(&samples) < MOST_SIGMAS, "given {given:?}");
     }
 }
 
@@ -145,7 +145,7 @@ fn annealed_marginals_and_completions_match_the_oracle() {
         .without_exact_sums()
         .draws(&data, &[(0, Key::new(0))], 5000, || Ok(()))
         .unwrap();
-    assert!(grid.misfit(&draws) < ALARM);
+    assert!(grid.misfit(&draws) < MOST_SIGMAS);
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! Statistical tests of the core against plain `f64` oracles.
 //!
-//! Seeds are fixed and were never searched. Tolerances are [`ALARM`] standard errors, so a correct implementation
+//! Seeds are fixed and were never searched. Tolerances are [`MOST_SIGMAS`] standard errors, so a correct implementation
 //! would fail about one comparison in 100,000 under fresh seeds.
 
+pub(crate) mod backends;
 mod bitwise;
 mod discrete;
-pub(crate) mod engines;
 mod fixed;
 mod learning;
 pub(crate) mod lines;
@@ -29,7 +29,7 @@ use crate::{
     },
     model::{checkpoint::LearnerState, families::registry::Registry, field::factorial::Independent, product::Product},
     support::{dense::row_slices_mut, estimate::Estimate, random::Random},
-    task::conformance::{grid::ALARM, random_product},
+    task::conformance::{grid::MOST_SIGMAS, random_product},
 };
 
 /// With this, a parameter's change is its gradient.
@@ -110,6 +110,9 @@ pub(crate) fn assert_unbiased(repeats: &[Vec<f64>], expected: &[f64], largest_er
     for (index, expected) in expected.iter().enumerate() {
         let Estimate { value, error } = Estimate::mean(&repeats.iter().map(|repeat| repeat[index]).collect::<Vec<_>>());
         assert!(error < largest_error, "at {index}: the standard error is {error}");
-        assert!((value - expected).abs() < ALARM * error + 1e-5, "at {index}: {value} ± {error} against {expected}");
+        assert!(
+            (value - expected).abs() < MOST_SIGMAS * error + 1e-5,
+            "at {index}: {value} ± {error} against {expected}"
+        );
     }
 }

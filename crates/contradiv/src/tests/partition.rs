@@ -2,7 +2,7 @@
 
 use contradiv_kernels::Key;
 
-use super::{engines::Engine, oracle::Oracle, *};
+use super::{backends::BackendKind, oracle::Oracle, *};
 use crate::engine::{
     exact::enumeration::Enumeration,
     inference::{LogZ, LogZMethod, LogZOptions},
@@ -10,7 +10,7 @@ use crate::engine::{
 
 fn find(product: &Product, reference: &Independent, rows: &Array2<f32>, options: &LogZOptions, seed: u64) -> LogZ {
     let data = Dataset::from_slots(product.layout(), rows);
-    LogZ::find(target(product, reference), &data, &all_rows(&data), options, &mut engines::context().seed(seed))
+    LogZ::find(target(product, reference), &data, &all_rows(&data), options, &mut backends::context().seed(seed))
         .unwrap()
         .1
 }
@@ -33,14 +33,14 @@ fn enumeration_of_either_layer_matches_the_oracle() {
 fn short_annealing_is_unbiased_in_z_and_its_reverse_errs_high() {
     let mixed = product_of(&[Support::Binary, Support::Categorical(3), Support::Real], &["bernoulli:3", "mixture:1x3"]);
     let rbms =
-        Engine::bitwise().into_iter().flat_map(|engine| [(engine, rbm(8, 70, 0.4)), (engine, rbm_on(&POTTS, 20, 0.8))]);
-    for (engine, (product, reference)) in rbms.chain([(Engine::General, mixed)]) {
+        BackendKind::bitwise().into_iter().flat_map(|kind| [(kind, rbm(8, 70, 0.4)), (kind, rbm_on(&POTTS, 20, 0.8))]);
+    for (kind, (product, reference)) in rbms.chain([(BackendKind::General, mixed)]) {
         let grid = Oracle::of(&product).grid(None);
         // A software adapter is slow, so it gets fewer runs, and shorter ones whose reverse errs more.
-        let (runs, temperatures) = if engine == Engine::Gpu { (12, 6) } else { (60, 20) };
+        let (runs, temperatures) = if kind == BackendKind::Gpu { (12, 6) } else { (60, 20) };
         let (rows, options) = (
             grid.draw(5000, &mut Random::new(Key::new(0))),
-            annealed().temperatures(temperatures).device(engine.device()).precision(engine.precision()),
+            annealed().temperatures(temperatures).device(kind.device()).precision(kind.precision()),
         );
         let runs: Vec<_> =
             (0..runs).map(|seed| find(&product, &reference, &rows, &options, seed).annealing.unwrap()).collect();
@@ -50,7 +50,7 @@ fn short_annealing_is_unbiased_in_z_and_its_reverse_errs_high() {
             0.04,
         );
         let excess = Estimate::mean(&runs.iter().map(|run| run.reverse - grid.log_sum).collect::<Vec<_>>());
-        assert!(excess.value > ALARM * excess.error && excess.value < 1.0, "{excess:?}");
+        assert!(excess.value > MOST_SIGMAS * excess.error && excess.value < 1.0, "{excess:?}");
     }
 }
 
@@ -59,11 +59,10 @@ fn default_annealing_is_reliable_and_close_on_an_enumerable_model() {
     let (product, reference) = rbm(100, 12, 1.0);
     let sum = Enumeration::new(&product, None, 1 << 12).unwrap();
     let rows = sum.sampler()(&mut Random::for_rows(Key::new(0), 0, 500));
-    for engine in Engine::bitwise() {
-        let found =
-            find(&product, &reference, &rows, &annealed().device(engine.device()).precision(engine.precision()), 0);
+    for kind in BackendKind::bitwise() {
+        let found = find(&product, &reference, &rows, &annealed().device(kind.device()).precision(kind.precision()), 0);
         assert!(found.doubt().is_none() && found.high - found.low < 0.2, "{found:?}");
-        assert!((found.estimate.value - sum.log_sum()).abs() < ALARM * found.estimate.error, "{found:?}");
+        assert!((found.estimate.value - sum.log_sum()).abs() < MOST_SIGMAS * found.estimate.error, "{found:?}");
     }
 }
 
@@ -80,9 +79,8 @@ fn huge_hidden_biases_give_the_closed_form() {
         assert_close(&[found.low, found.estimate.value, found.high], &[2000.0 + visible; 3], 1e-4);
     }
     // A GPU adds the weights in f32.
-    for engine in Engine::bitwise() {
-        let found =
-            find(&product, &reference, &rows, &annealed().device(engine.device()).precision(engine.precision()), 0);
+    for kind in BackendKind::bitwise() {
+        let found = find(&product, &reference, &rows, &annealed().device(kind.device()).precision(kind.precision()), 0);
         assert_close(&[found.low, found.estimate.value, found.high], &[2000.0 + visible; 3], 1e-3);
     }
 }

@@ -82,7 +82,10 @@ fn annealing_agrees_with_quadrature_in_two_dimensions() {
             LogZ::find(target(&product, &reference), &data, &all_rows(&data), &options, &mut Context::new()).unwrap().1
         });
         let (gap, error) = (annealed.estimate.value - summed.estimate.value, annealed.estimate.error);
-        assert!(annealed.doubt().is_none() && error < 0.02 && gap.abs() < ALARM * error, "{specs:?}: {gap} ± {error}");
+        assert!(
+            annealed.doubt().is_none() && error < 0.02 && gap.abs() < MOST_SIGMAS * error,
+            "{specs:?}: {gap} ± {error}"
+        );
     }
 }
 
@@ -106,7 +109,7 @@ fn sums_and_chains_over_missing_cells_match_the_grid() {
                     &means.to_vec(),
                     5e-3,
                 );
-                assert!(grid.misfit(&sum.sampler()(&mut Random::for_rows(Key::new(0), 0, SAMPLES))) < ALARM);
+                assert!(grid.misfit(&sum.sampler()(&mut Random::for_rows(Key::new(0), 0, SAMPLES))) < MOST_SIGMAS);
             } else {
                 assert!(given[0].is_nan() && specs[0] != "gaussian:1", "{specs:?} should have a sum");
             }
@@ -116,10 +119,10 @@ fn sums_and_chains_over_missing_cells_match_the_grid() {
                 let mut backend = GeneralBackend::new(product.clone(), &reference, sampler);
                 let clamps = aview1(given).insert_axis(Axis(0)).select(Axis(0), &[0; SAMPLES]);
                 backend.clamp_chains(&clamps, &(0..SAMPLES as u64).collect::<Vec<_>>(), Key::new(0));
-                far_starts += usize::from(grid.misfit(&backend.chains()) > ALARM);
+                far_starts += usize::from(grid.misfit(&backend.chains()) > MOST_SIGMAS);
                 backend.sweep(25, Key::new(1));
                 let misfit = grid.misfit(&backend.chains());
-                assert!(misfit < ALARM, "{specs:?} by {sampler} given {given:?}: {misfit}");
+                assert!(misfit < MOST_SIGMAS, "{specs:?} by {sampler} given {given:?}: {misfit}");
             }
         }
     }
@@ -139,5 +142,5 @@ fn hidden_states_drawn_ahead_leave_the_product_invariant() {
     assert_eq!(learner.state().hidden.dim(), (CHAINS, 5));
     learner.backend().sweep(1, Key::new(2));
     let moved = learner.backend().chains();
-    assert!(moved != chains && grid.misfit(&moved) < ALARM);
+    assert!(moved != chains && grid.misfit(&moved) < MOST_SIGMAS);
 }

@@ -246,7 +246,7 @@ fn every_family_serves_every_task_whatever_the_threads_and_after_a_reload() {
 }
 
 #[test]
-fn a_resumed_run_keeps_its_stride_and_its_hidden_states() {
+fn a_resumed_run_keeps_its_step_size_and_its_hidden_states() {
     let (rows, folder) = (table(&laplace(200, 5, 0)), tempfile::tempdir().unwrap());
     for specs in [&["student-t:8"][..], &["unigauss:30", "bernoulli:5"]] {
         let options =

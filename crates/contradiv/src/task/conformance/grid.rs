@@ -22,7 +22,7 @@ const MOST_POINTS: usize = 1 << 21;
 const FEWEST_EXPECTED: f64 = 20.0;
 
 /// A correct sampler passes this many standard deviations in one test out of about 300,000.
-pub(crate) const ALARM: f64 = 4.5;
+pub(crate) const MOST_SIGMAS: f64 = 4.5;
 
 pub(crate) struct Grid {
     layout: Layout,

@@ -11,7 +11,7 @@ use ndarray::{Array2, Axis, s};
 
 use self::{
     fault::require,
-    grid::{ALARM, Grid},
+    grid::{Grid, MOST_SIGMAS},
 };
 use crate::{
     data::layout::{Layout, whitening::Whitening},
@@ -76,7 +76,7 @@ pub fn check_expert(registry: &Registry, specs: &[ExpertSpec], layout: &Layout) 
                 backend.set_slots(&grid.draw(SAMPLES, &mut random));
                 backend.anneal(&[AnnealStep { from: beta, to: beta, key }], &mut vec![0.0; SAMPLES]);
                 let misfit = grid.misfit(&backend.chains());
-                require(misfit < ALARM, || {
+                require(misfit < MOST_SIGMAS, || {
                     format!("a {sampler} step at beta {beta} distorts exact samples ({misfit:.1} sigma)")
                 })?;
             }
@@ -149,5 +149,5 @@ fn check_sum(product: &Product, sum: &Exact<'_>, grid: &Grid) -> Result<()> {
     require(f64::from(miss) < 10.0 * tolerance, || format!("the gradient of its log Z is wrong by {miss}"))?;
 
     let misfit = grid.misfit(&sum.sampler()(&mut Random::for_rows(Key::new(3), 0, SAMPLES)));
-    require(misfit < ALARM, || format!("its exact samples do not follow log f ({misfit:.1} sigma)"))
+    require(misfit < MOST_SIGMAS, || format!("its exact samples do not follow log f ({misfit:.1} sigma)"))
 }

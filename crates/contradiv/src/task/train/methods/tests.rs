@@ -6,9 +6,10 @@ use ndarray::Array2;
 use super::*;
 use crate::{
     data::dataset::Dataset,
-    task::conformance::grid::{ALARM, Grid},
+    task::conformance::grid::{Grid, MOST_SIGMAS},
     tests::{
-        UNIT_STEP, all_rows, assert_unbiased, change, engines::Engine, even_batch, oracle::Oracle, rbm, reference_rows,
+        UNIT_STEP, all_rows, assert_unbiased, backends::BackendKind, change, even_batch, oracle::Oracle, rbm,
+        reference_rows,
     },
 };
 
@@ -22,23 +23,23 @@ fn coupled_chains_give_the_true_gradient_where_plain_cd_does_not() {
     let rows = reference_rows(&product, &reference, 10, 1);
     let (data, expected) = (Dataset::from_slots(product.layout(), &rows), Oracle::of(&product).gradient(&rows));
     let rows = all_rows(&data).repeat(20);
-    let estimates = |engine: Engine, phase: &mut dyn NegativePhase| -> Vec<Vec<f64>> {
+    let estimates = |kind: BackendKind, phase: &mut dyn NegativePhase| -> Vec<Vec<f64>> {
         let estimate = |seed| {
             let (mut learner, mut batch) =
-                (engine.plain_learner(&product, &reference), even_batch(&data, &rows, rows.len()));
+                (kind.plain_learner(&product, &reference), even_batch(&data, &rows, rows.len()));
             phase.run(&mut learner, &mut batch, turn(0, 1, seed));
             change(&mut *learner, &batch, UNIT_STEP, Key::new(0))
         };
-        (0..if engine == Engine::Gpu { 20 } else { 400 }).map(estimate).collect()
+        (0..if kind == BackendKind::Gpu { 20 } else { 400 }).map(estimate).collect()
     };
-    for engine in Engine::all() {
+    for kind in BackendKind::all() {
         assert_unbiased(
-            &estimates(engine, &mut Coupled::default()),
+            &estimates(kind, &mut Coupled::default()),
             &expected,
-            if engine == Engine::Gpu { 0.03 } else { 0.005 },
+            if kind == BackendKind::Gpu { 0.03 } else { 0.005 },
         );
     }
-    let plain = estimates(Engine::Packed, &mut PlainChains(Method::Cd));
+    let plain = estimates(BackendKind::Packed, &mut PlainChains(Method::Cd));
     let bias =
         |index: usize| (plain.iter().map(|own| own[index]).sum::<f64>() / plain.len() as f64 - expected[index]).abs();
     assert!((0..expected.len()).any(|index| bias(index) > 0.04));
@@ -52,9 +53,9 @@ fn tempered_chains_cross_a_wall_that_plain_ones_cannot() {
     product.change(|_, all| all.copy_from_slice(&[vec![-3.5; VISIBLE], vec![7.0; VISIBLE], vec![-34.0]].concat()));
     let grid: Grid = Oracle::of(&product).grid(None);
     let data = Dataset::from_slots(product.layout(), &Array2::zeros((4000, VISIBLE)));
-    for engine in [Engine::General, Engine::Fixed] {
+    for kind in [BackendKind::General, BackendKind::Fixed] {
         let misfit = |is_tempered: bool| {
-            let mut learner = engine.plain_learner(&product, &reference);
+            let mut learner = kind.plain_learner(&product, &reference);
             learner.backend().set_chains(&data, &all_rows(&data), Key::new(0));
             let tempered =
                 Tempered::new(learner.backend(), 4000, &TemperingState::default(), &Ranks::default()).unwrap();
@@ -63,6 +64,6 @@ fn tempered_chains_cross_a_wall_that_plain_ones_cannot() {
             (0..150).for_each(|update| phase.run(&mut learner, &mut even_batch(&data, &[0], 4000), turn(update, 1, 0)));
             grid.misfit(&learner.backend().chains())
         };
-        assert!(misfit(true) < ALARM && misfit(false) > ALARM, "{engine:?}");
+        assert!(misfit(true) < MOST_SIGMAS && misfit(false) > MOST_SIGMAS, "{kind:?}");
     }
 }

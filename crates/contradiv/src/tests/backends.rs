@@ -28,7 +28,7 @@ static GPU: LazyLock<Option<Accelerator>> = LazyLock::new(|| match Accelerator::
 });
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Engine {
+pub(crate) enum BackendKind {
     General,
     Packed,
     /// The packed backend in fixed point.
@@ -36,7 +36,7 @@ pub(crate) enum Engine {
     Gpu,
 }
 
-impl Engine {
+impl BackendKind {
     /// Those that hold states as bits.
     pub(crate) fn bitwise() -> Vec<Self> {
         [Self::unrounded(), vec![Self::Fixed]].concat()
@@ -83,7 +83,7 @@ impl Engine {
         if self == Self::Fixed { Precision::Auto } else { Precision::F32 }
     }
 
-    /// For an engine that a public option chooses.
+    /// For a backend that a public option chooses.
     pub(crate) fn device(self) -> crate::Device {
         if self == Self::Gpu { crate::Device::Gpu } else { crate::Device::Cpu }
     }
@@ -98,7 +98,7 @@ pub(crate) fn context() -> crate::Context<'static> {
 
 /// An earlier test's fault would otherwise show only as wrong numbers.
 fn gpu() -> &'static Accelerator {
-    let gpu = GPU.as_ref().expect("the engine is listed only if there is one");
+    let gpu = GPU.as_ref().expect("the GPU is listed only if there is one");
     gpu.check().unwrap();
     gpu
 }
