@@ -75,9 +75,9 @@ pub use crate::{
         split::{Split, SplitOptions, split},
         train::{
             options::TrainOptions,
+            outcome::{Stop, Trained},
             train,
             trainer::Trainer,
-            training_loop::{Stop, Trained},
         },
     },
 };

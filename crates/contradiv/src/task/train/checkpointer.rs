@@ -1,11 +1,11 @@
-//! Keeping a checkpoint of a run: only ever a sound one.
+//! Saving the checkpoints of a run, but never one whose model has diverged.
 
 use std::{
     path::Path,
     time::{Duration, Instant},
 };
 
-use super::{model_run::Job, options::TrainOptions};
+use super::{model_in_training::ModelInTraining, options::TrainOptions};
 use crate::{
     model::{Model, checkpoint::CheckpointState, file},
     support::{
@@ -20,14 +20,14 @@ pub(super) struct Checkpointer<'a> {
     last_attempt: Instant,
     ranks: Ranks,
     /// The update at which the file was written, if it belongs to this run.
-    kept: Option<usize>,
+    saved_update: Option<usize>,
 }
 
 impl<'a> Checkpointer<'a> {
-    pub(super) fn new(options: &'a TrainOptions, ranks: &Ranks, kept: Option<usize>) -> Self {
+    pub(super) fn new(options: &'a TrainOptions, ranks: &Ranks, saved_update: Option<usize>) -> Self {
         let (path, every) =
             (options.checkpoint.as_deref(), options.checkpoint_every.unwrap_or(Duration::from_secs(30)));
-        Self { path, every, last_attempt: Instant::now(), ranks: ranks.clone(), kept }
+        Self { path, every, last_attempt: Instant::now(), ranks: ranks.clone(), saved_update }
     }
 
     pub(super) fn is_due(&self) -> bool {
@@ -35,26 +35,26 @@ impl<'a> Checkpointer<'a> {
     }
 
     /// The file and the update that it holds.
-    pub(super) fn kept(&self) -> Option<(&'a Path, usize)> {
-        self.path.zip(self.kept)
+    pub(super) fn last_saved(&self) -> Option<(&'a Path, usize)> {
+        self.path.zip(self.saved_update)
     }
 
-    /// Writes a checkpoint now, unless the model is ruined: the one before must then stay.
-    pub(super) fn keep_if_sound(&mut self, job: &Job<'_>) -> Result<()> {
-        let outcome = job.model()?.map_or(Ok(()), |model| self.keep(job, &model));
+    /// Writes a checkpoint now, unless the model has diverged: the one before must then stay.
+    pub(super) fn save_unless_diverged(&mut self, in_training: &ModelInTraining<'_>) -> Result<()> {
+        let outcome = in_training.checked_model()?.map_or(Ok(()), |model| self.save(in_training, &model));
         self.last_attempt = Instant::now();
         outcome
     }
 
-    pub(super) fn keep_search(&mut self, best: &Model, checkpoint_state: &CheckpointState) -> Result<()> {
+    pub(super) fn save_search(&mut self, best: &Model, checkpoint_state: &CheckpointState) -> Result<()> {
         self.last_attempt = Instant::now();
         self.write(best, checkpoint_state)
     }
 
-    pub(super) fn keep(&mut self, job: &Job<'_>, model: &Model) -> Result<()> {
+    pub(super) fn save(&mut self, in_training: &ModelInTraining<'_>, model: &Model) -> Result<()> {
         if self.path.is_some() {
-            self.write(model, &job.checkpoint_state()?)?;
-            self.kept = Some(job.done());
+            self.write(model, &in_training.checkpoint_state()?)?;
+            self.saved_update = Some(in_training.done());
         }
         Ok(())
     }

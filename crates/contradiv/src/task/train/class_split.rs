@@ -10,25 +10,27 @@ use crate::{
 };
 
 /// One row in this many of each class is kept from its product, for the head to be fitted on.
-pub(super) const HEAD_ROWS_APART: usize = 6;
+pub(super) const ROWS_PER_HEAD_ROW: usize = 6;
 
+/// The training rows divided by class, or left whole if they have no labels.
 #[derive(Clone)]
 pub(super) struct ClassSplit {
     pub(super) all: Dataset,
     /// Each product's rows, and its class's share of the whole.
     pub(super) parts: Vec<(Dataset, f64)>,
-    pub(super) classes: Option<Classes>,
+    pub(super) classes: Option<ClassifierData>,
 }
 
+/// What a classifier needs beside its products.
 #[derive(Clone)]
-pub(super) struct Classes {
+pub(super) struct ClassifierData {
     pub(super) labels: Vec<String>,
     /// The independent model of all the rows.
     pub(super) reference: Independent,
-    /// Rows that no product has seen, since a product scores its own too kindly.
+    /// Rows that no product has seen, since a product scores its own too highly.
     pub(super) held_out: Dataset,
     /// The class and the weight of each of those.
-    pub(super) answers: Vec<(usize, f64)>,
+    pub(super) targets: Vec<(usize, f64)>,
 }
 
 impl ClassSplit {
@@ -41,26 +43,26 @@ impl ClassSplit {
         let labels = found.classes(table, all.len())?;
         let (indices, order) =
             (found.indices(&labels, all.len()), Random::new(Purpose::Classes.key(seed)).permutation(all.len()));
-        let (mut parts, mut held_out, mut answers) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut parts, mut held_out, mut targets) = (Vec::new(), Vec::new(), Vec::new());
         for (class, label) in labels.iter().enumerate() {
             let rows: Vec<usize> = order.iter().copied().filter(|&row| indices[row] == Some(class)).collect();
             if rows.len() < 2 {
                 let label = quoted(label);
                 return Err(table.error(format_args!("the class {label} has only one row; give it more, or remove it")));
             }
-            let (for_head, own) = rows.split_at(rows.len().div_ceil(HEAD_ROWS_APART));
+            let (for_head, own) = rows.split_at(rows.len().div_ceil(ROWS_PER_HEAD_ROW));
             let weight = |rows: &[usize]| rows.iter().map(|&row| f64::from(all.weight(row))).sum::<f64>();
             parts.push((all.select(own, schema), weight(&rows) / all.len() as f64));
             held_out.extend(for_head);
-            answers.extend(for_head.iter().map(|&row| (class, weight(&[row]))));
+            targets.extend(for_head.iter().map(|&row| (class, weight(&[row]))));
         }
         Ok(Self {
             parts,
-            classes: Some(Classes {
+            classes: Some(ClassifierData {
                 labels,
                 reference: fit_independent(&all),
                 held_out: all.select(&held_out, schema),
-                answers,
+                targets,
             }),
             all,
         })

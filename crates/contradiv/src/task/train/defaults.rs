@@ -62,11 +62,11 @@ pub(super) fn settings(
     options: &TrainOptions,
     experts: Vec<ExpertSpec>,
     product: &Product,
-    shares: &ClassSplit,
+    split: &ClassSplit,
     length: f64,
     seed: u64,
 ) -> Result<(Settings, f64)> {
-    let data = &shares.parts[shares.typical()].0;
+    let data = &split.parts[split.typical()].0;
     let method = options.method.unwrap_or_else(|| method(options, product, data));
     let plan = Plan::new(
         product,
@@ -129,7 +129,7 @@ pub(super) fn settings(
     }
     let work = update_work(&settings, &plan, product, data);
     settings.epochs =
-        options.epochs.unwrap_or_else(|| epochs(&settings, work, product, data, length, shares.parts.len()));
+        options.epochs.unwrap_or_else(|| epochs(&settings, work, product, data, length, split.parts.len()));
     let work = work * settings.updates(data.len()) as f64;
     Ok((settings, work))
 }
@@ -220,7 +220,7 @@ fn update_work(settings: &Settings, plan: &Plan, product: &Product, data: &Datas
             return plan.gradient_work(product, batch) + exact_work(product, data, batch).unwrap_or(0.0);
         }
         Method::Cd | Method::Pcd | Method::Boost => steps,
-        // With the usual number of rungs, the swaps and the freezing, or the steps until a pair meets.
+        // With the usual number of rungs, the swaps and the snapshots, or the steps until a pair meets.
         Method::Pt => 10.0 * (steps + 1.0),
         Method::Ptt => steps + 12.0,
         Method::UnbiasedCd => 2.0 * steps + 50.0,

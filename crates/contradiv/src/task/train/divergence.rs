@@ -1,4 +1,4 @@
-//! A quick test for a model that training has ruined.
+//! A quick test for a model that has diverged.
 
 use crate::{
     data::dataset::Dataset,
@@ -25,16 +25,19 @@ const RUNGS: usize = 50;
 /// Beyond this, the rounding of one parameter is itself worth a nat, and no likelihood can be computed.
 const LARGEST_PARAMETER: f32 = 1e7;
 
-pub(super) fn overflow(product: &Product) -> Option<String> {
+/// What is wrong with a model that has diverged, in words for the user.
+pub(super) type Divergence = String;
+
+pub(super) fn overflow(product: &Product) -> Option<Divergence> {
     (!product.parameters().iter().all(|parameter| parameter.abs() < LARGEST_PARAMETER))
         .then(|| "its parameters overflowed".into())
 }
 
 /// What is wrong with the model, if it is clearly useless.
 ///
-/// Brief annealing understates log Z, so the likelihood found here is too kind. A model is called ruined only if even
+/// Brief annealing understates log Z, so the likelihood found here is too high. A model is said to have diverged only if even
 /// that lies far below the independent model's, on the rows that it was trained on.
-pub(super) fn ruin(member: &FittedProduct, data: &Dataset) -> Result<Option<String>> {
+pub(super) fn diagnose(member: &FittedProduct, data: &Dataset) -> Result<Option<Divergence>> {
     let (product, layout, key) = (&member.product, data.layout(), Purpose::Health.key(0));
     if let Some(overflow) = overflow(product) {
         return Ok(Some(overflow));

@@ -24,13 +24,13 @@ use crate::{
 const EXAMPLE_CELLS: usize = 1 << 18;
 const EXAMPLE_ROWS: [usize; 2] = [64, 1024];
 
-pub(super) struct Start {
+pub(super) struct InitialProduct {
     pub(super) product: Product,
     pub(super) reference: Independent,
     pub(super) examples: Array2<f32>,
 }
 
-impl Start {
+impl InitialProduct {
     pub(super) fn new(data: &Dataset, architecture: Arc<Architecture>, seed: u64) -> Self {
         let reference = fit_independent(data);
         let examples = Self::examples(data, &reference, seed);
@@ -45,7 +45,7 @@ impl Start {
     ///
     /// From weights near zero, a short run leaves all the units in the few directions that it has learned. These keep the
     /// other directions too, which matters when the units are a classifier's features.
-    pub(super) fn widen(&mut self, seed: u64) {
+    pub(super) fn randomize_weights(&mut self, seed: u64) {
         let (mut random, mean) = (Random::new(Purpose::Initialize.key(seed).at(2)), self.examples.mean_axis(Axis(0)));
         let (mean, blocks) = (mean.expect("there are examples"), self.product.blocks().to_vec());
         let spread = (mean.len() as f64).sqrt().recip();
@@ -78,6 +78,7 @@ impl Start {
         examples
     }
 
+    /// The product and its learner's state before the first update.
     pub(super) fn member(&self, settings: &Settings) -> (FittedProduct, LearnerState) {
         let Self { product, reference, examples } = self;
         let member = FittedProduct {

@@ -18,11 +18,11 @@ use crate::{
 
 const POINTS: f64 = 12.0;
 /// One cell is tried at each point for this many rows of training, which keeps the curve near a hundredth of the work.
-const ROWS_A_CELL: usize = 2500;
+const ROWS_PER_CELL: usize = 2500;
 const CELLS: [usize; 2] = [256, 8192];
 /// A line tries all of its symbols.
-const CELLS_A_LINE: usize = 16;
-const AT_ONCE: usize = 32;
+const CELLS_PER_LINE: usize = 16;
+const ROWS_AT_ONCE: usize = 32;
 
 /// How many of the curve's points should lie behind a run. They are closer at its start, where it learns fastest.
 pub(super) fn points_by(done: usize, planned: usize) -> usize {
@@ -31,9 +31,9 @@ pub(super) fn points_by(done: usize, planned: usize) -> usize {
 
 /// The mean gain on the independent model, on the same cells at every call. There is none without complete rows.
 pub(super) fn gain(product: &Product, reference: &Independent, data: &Dataset, rows_trained: usize) -> Option<f64> {
-    let (layout, cells) = (product.layout(), (rows_trained / ROWS_A_CELL).clamp(CELLS[0], CELLS[1]));
+    let (layout, cells) = (product.layout(), (rows_trained / ROWS_PER_CELL).clamp(CELLS[0], CELLS[1]));
     let (independent, mut random) = (reference.over(layout), Random::new(Key::new(0)));
-    let picks = if layout.is_lines() { (cells / CELLS_A_LINE).min(data.len()) } else { cells };
+    let picks = if layout.is_lines() { (cells / CELLS_PER_LINE).min(data.len()) } else { cells };
     let rows: Vec<usize> = (0..picks).map(|_| random.below(data.len())).filter(|&row| !data.has_gap(row)).collect();
     if layout.is_lines() {
         let shares = independent.means();
@@ -63,6 +63,6 @@ pub(super) fn gain(product: &Product, reference: &Independent, data: &Dataset, r
             .map(|(odds, pair)| f64::from(data.weight(rows[pair[0]])) * (LN_2 - log_sum_exp([0.0, odds[1] - odds[0]])));
         scores.sum::<f64>()
     };
-    let scores: Vec<f64> = rows.par_chunks(AT_ONCE).enumerate().map(score).collect();
+    let scores: Vec<f64> = rows.par_chunks(ROWS_AT_ONCE).enumerate().map(score).collect();
     Some(scores.iter().sum::<f64>() / rows.iter().map(|&row| f64::from(data.weight(row))).sum::<f64>())
 }

@@ -13,15 +13,15 @@ use crate::{
 
 /// A generous estimate: the parameters with the optimiser's moments, gradients and the copies that saving makes, and
 /// a few numbers for each slot and unit of a batch and its chains.
-pub(super) fn require_memory(architecture: &Architecture, options: &TrainOptions, shares: &ClassSplit) -> Result<()> {
-    let data = &shares.all;
+pub(super) fn require_memory(architecture: &Architecture, options: &TrainOptions, split: &ClassSplit) -> Result<()> {
+    let data = &split.all;
     let batch = defaults::largest_batch(options, data);
     let (rows, slots) = (batch.saturating_add(options.chains.unwrap_or(batch)), data.layout().slots());
     let shards = if data.layout().is_bits() { 1 } else { rows.div_ceil(GROUP_ROWS).min(MOST_PARTS) };
     let (parameters, batches) =
         (architecture.values() * (44 + 4 * shards), rows.saturating_mul(slots + architecture.len() / slots));
     let bytes = parameters.saturating_add(batches.saturating_mul(if data.layout().is_bits() { 4 } else { 16 }));
-    memory::check_available(bytes.saturating_mul(shares.parts.len())).map_err(|need| {
+    memory::check_available(bytes.saturating_mul(split.parts.len())).map_err(|need| {
         Error::options(format_args!(
             "training cannot start: {need}; use fewer experts, or a smaller --batch and --chains"
         ))

@@ -1,34 +1,41 @@
-//! Training: from a table and options to a model, by the one loop that every method shares.
+//! Training: from a table and options to a model.
+//!
+//! This file reads the rows and settles the settings, with `defaults` and `search`. The updates are all made by
+//! `training_loop`, and `methods` holds what differs among the methods.
 
+mod batch_order;
 mod checkpointer;
 mod class_split;
 mod defaults;
 mod divergence;
+mod final_run;
 mod initial_product;
 mod learning_curve;
 mod memory_estimate;
 mod methods;
-mod model_run;
+mod model_in_training;
 pub(crate) mod options;
+pub(crate) mod outcome;
 mod rank_shard;
 mod remarks;
+mod request;
 mod resumed_settings;
 mod search;
 pub(crate) mod trainer;
 mod training_data;
-pub(crate) mod training_loop;
+mod training_loop;
 
 use std::{borrow::Cow, path::Path, time::Instant};
 
 use self::{
-    checkpointer::Checkpointer,
     class_split::ClassSplit,
-    initial_product::Start,
-    model_run::Job,
+    initial_product::InitialProduct,
+    model_in_training::ModelInTraining,
     options::TrainOptions,
-    search::{held_out::is_worth_a_search, search, trial_runner::Halt},
+    outcome::{Stop, Trained, evaluate_trained},
+    request::TrainRequest,
+    search::{held_out::is_worth_a_search, search, trial_runner::SearchAborted},
     training_data::TrainingData,
-    training_loop::{Request, Stop, Trained, announce, conclude, diverged, drive},
 };
 use crate::{
     data::{
@@ -42,26 +49,17 @@ use crate::{
         table::{Table, TableKind, positions::by_position},
     },
     engine::context::Context,
-    model::{
-        Model,
-        checkpoint::CheckpointState,
-        file,
-        product::architecture::Architecture,
-        settings::{Method, Settings},
-    },
+    model::{Model, checkpoint::CheckpointState, file, product::architecture::Architecture},
     support::{
         atomic_file::check_writable,
         error::{Error, Result},
     },
 };
 
-/// How often a run starts again at a lower rate, if the rate was not the user's.
-const MOST_RETREATS: usize = 3;
-
 /// Fits a product of experts to the rows of a table.
 ///
-/// A run that stops early still gives its model, and leaves a checkpoint if it was given a place for one. A run that
-/// ruins its model fails with [`ErrorKind::Diverged`](crate::ErrorKind::Diverged). A table that is given, and not lent, is freed
+/// A run that stops early still gives its model, and leaves a checkpoint if it was given a place for one. A run whose
+/// model diverges fails with [`ErrorKind::Diverged`](crate::ErrorKind::Diverged). A table that is given, and not lent, is freed
 /// before the updates begin.
 pub fn train<'a>(
     table: impl Into<Cow<'a, Table>>,
@@ -69,10 +67,10 @@ pub fn train<'a>(
     context: &mut Context<'_>,
 ) -> Result<Trained> {
     let table = table.into();
-    context.run(|context| start_or_resume(table, Request { options, started: Instant::now() }, context))
+    context.run(|context| start_or_resume(table, TrainRequest { options, started: Instant::now() }, context))
 }
 
-fn start_or_resume(table: Cow<'_, Table>, request: Request<'_>, context: &mut Context<'_>) -> Result<Trained> {
+fn start_or_resume(table: Cow<'_, Table>, request: TrainRequest<'_>, context: &mut Context<'_>) -> Result<Trained> {
     let (checkpoint, resumes) = (request.options.checkpoint.as_deref(), request.options.resume.unwrap_or(false));
     checkpoint.filter(|_| context.ranks.is_first()).map(check_writable).transpose()?;
     let existing = checkpoint.filter(|path| path.exists());
@@ -91,7 +89,7 @@ fn start_or_resume(table: Cow<'_, Table>, request: Request<'_>, context: &mut Co
 }
 
 /// The table as training reads it, its schema, and its rows.
-fn read<'a>(
+fn read_rows<'a>(
     table: Cow<'a, Table>,
     options: &TrainOptions,
     context: &mut Context<'_>,
@@ -125,19 +123,19 @@ fn read<'a>(
 fn start(
     table: Cow<'_, Table>,
     earlier: Option<CheckpointState>,
-    request: Request<'_>,
+    request: TrainRequest<'_>,
     context: &mut Context<'_>,
 ) -> Result<Trained> {
     let (given, seed) = (request.options, context.chosen_seed());
     let ((table, mut schema, mut data), registry) =
-        (read(table, given, context)?, given.registry.clone().unwrap_or_default());
-    remarks::describe(&schema, &data, context);
+        (read_rows(table, given, context)?, given.registry.clone().unwrap_or_default());
+    remarks::describe_rows(&schema, &data, context);
     let (options, length, best_trial) = match is_worth_a_search(given, &data, &registry) {
         false => (Cow::Borrowed(given), defaults::length(given), None),
         true => match search(&table, &schema, &data, earlier, request, context) {
             Ok((chosen, length, best_trial)) => (Cow::Owned(chosen), length, best_trial),
-            Err(Halt::Failed(error)) => return Err(error),
-            Err(Halt::Stopped(model, stop)) => return Ok(Trained { model: *model, stop, valid: None }),
+            Err(SearchAborted::Failed(error)) => return Err(error),
+            Err(SearchAborted::Stopped(model, stop)) => return Ok(Trained { model: *model, stop, valid: None }),
         },
     };
     let wants = Architecture::wants(data.layout(), &options.experts, &registry)?;
@@ -147,57 +145,30 @@ fn start(
         schema_remarks(&schema).iter().filter(|remark| !said.contains(remark)).for_each(|remark| context.note(remark));
     }
 
-    let (shares, valid) = (ClassSplit::new(data, &schema, &table, seed)?, options.valid_rows(&schema, context)?);
-    let (typical, experts) = (shares.typical(), defaults::experts(&options, &shares.parts[shares.typical()].0));
-    let architecture = Architecture::new(shares.all.layout().clone(), &experts, &registry)?;
-    memory_estimate::require_memory(&architecture, &options, &shares)?;
-    let mut starts: Vec<Start> =
-        shares.parts.iter().map(|(data, _)| Start::new(data, architecture.clone(), seed)).collect();
+    let (split, valid) = (ClassSplit::new(data, &schema, &table, seed)?, options.encode_valid(&schema, context)?);
+    let (typical, experts) = (split.typical(), defaults::experts(&options, &split.parts[split.typical()].0));
+    let architecture = Architecture::new(split.all.layout().clone(), &experts, &registry)?;
+    memory_estimate::require_memory(&architecture, &options, &split)?;
+    let mut initial_products: Vec<InitialProduct> =
+        split.parts.iter().map(|(data, _)| InitialProduct::new(data, architecture.clone(), seed)).collect();
     if options.starts_wide {
-        starts.iter_mut().for_each(|start| start.widen(seed));
+        initial_products.iter_mut().for_each(|initial| initial.randomize_weights(seed));
     }
-    let (settings, _) = defaults::settings(&options, experts, &starts[typical].product, &shares, length, seed)?;
-    remarks::remark(&starts[typical], &schema, &settings, context);
-    let training = TrainingData::new(schema, shares, valid, given, &context.ranks);
+    let (settings, _) =
+        defaults::settings(&options, experts, &initial_products[typical].product, &split, length, seed)?;
+    remarks::remark_on_run(&initial_products[typical], &schema, &settings, context);
+    let training = TrainingData::new(schema, split, valid, given, &context.ranks);
     drop(table);
 
     // With rows of its own to score, the search has trained on all the others, and may have made this very run.
     if let Some(model) = best_trial.filter(|model| training.valid.is_some() && model.history[0].settings == settings) {
-        announce(&training, &settings, context);
-        return conclude(model, Stop::Finished, &training, context);
+        remarks::note_options(&training, &settings, context);
+        return evaluate_trained(model, Stop::Finished, &training, context);
     }
-    drive_or_retreat(&training, &starts, settings, request, context)
+    final_run::run_with_restarts(&training, &initial_products, settings, request, context)
 }
 
-fn drive_or_retreat(
-    training: &TrainingData,
-    starts: &[Start],
-    mut settings: Settings,
-    request: Request<'_>,
-    context: &mut Context<'_>,
-) -> Result<Trained> {
-    let mut checkpointer = Checkpointer::new(request.options, &training.ranks, None);
-    let mut retreats = if request.options.rate.is_none() && settings.method != Method::Em { MOST_RETREATS } else { 0 };
-    loop {
-        let ruin =
-            match drive(Job::start(training, starts, settings.clone(), context)?, &mut checkpointer, request, context)?
-            {
-                Ok(trained) => return Ok(trained),
-                Err(ruin) => ruin,
-            };
-        if retreats == 0 {
-            if training.ranks.any(checkpointer.kept().is_none()) {
-                checkpointer.keep_if_sound(&Job::start(training, starts, settings.clone(), context)?)?;
-            }
-            return Err(diverged(&ruin, &settings, &checkpointer));
-        }
-        // From the beginning, so that the printed options still repeat the run.
-        context.warn(format!("the model diverged: {ruin}; starting again at a quarter of the rate"));
-        (settings.rate, retreats) = (defaults::two_digits(settings.rate / 4.0), retreats - 1);
-    }
-}
-
-fn resume(table: Cow<'_, Table>, path: &Path, request: Request<'_>, context: &mut Context<'_>) -> Result<Trained> {
+fn resume(table: Cow<'_, Table>, path: &Path, request: TrainRequest<'_>, context: &mut Context<'_>) -> Result<Trained> {
     let options = request.options;
     let (Model { schema, members, history, curve, .. }, checkpoint_state) =
         file::load(path, &options.registry.clone().unwrap_or_default())?;
@@ -214,20 +185,19 @@ fn resume(table: Cow<'_, Table>, path: &Path, request: Request<'_>, context: &mu
         let path = path.display();
         return Err(table.error(format_args!("these are not the rows that {path} was trained on; leave out --resume")));
     }
-    remarks::describe(&schema, &data, context);
-    let (shares, valid) =
-        (ClassSplit::new(data, &schema, &table, settings.seed)?, options.valid_rows(&schema, context)?);
-    if members.iter().zip(&shares.parts).any(|(member, (data, _))| member.updates > settings.updates(data.len())) {
+    remarks::describe_rows(&schema, &data, context);
+    let (split, valid) =
+        (ClassSplit::new(data, &schema, &table, settings.seed)?, options.encode_valid(&schema, context)?);
+    if members.iter().zip(&split.parts).any(|(member, (data, _))| member.updates > settings.updates(data.len())) {
         return Err(Error::options(format_args!(
             "the checkpoint is at update {done}, past the end of that run; raise --epochs"
         )));
     }
-    let training = TrainingData::new(schema, shares, valid, options, &context.ranks);
+    let training = TrainingData::new(schema, split, valid, options, &context.ranks);
     drop(table);
 
     let members = members.into_iter().zip(checkpoint_state.learners).collect();
-    let job = Job::resume(&training, members, history, curve, settings.clone(), context)?;
-    context.note(format!("resuming from update {done} of {}", job.planned()));
-    let mut checkpointer = Checkpointer::new(options, &training.ranks, Some(done));
-    drive(job, &mut checkpointer, request, context)?.map_err(|ruin| diverged(&ruin, &settings, &checkpointer))
+    let in_training = ModelInTraining::resume(&training, members, history, curve, settings, context)?;
+    context.note(format!("resuming from update {done} of {}", in_training.planned()));
+    final_run::run_resumed(in_training, done, request, context)
 }

@@ -75,7 +75,7 @@ options! {
 
 impl TrainOptions {
     /// Held-out rows that the model cannot read should be refused before the work, not after it.
-    pub(super) fn valid_rows(&self, schema: &Schema, context: &Context<'_>) -> Result<Option<Dataset>> {
+    pub(super) fn encode_valid(&self, schema: &Schema, context: &Context<'_>) -> Result<Option<Dataset>> {
         self.valid
             .as_ref()
             .map(|table| encode_table(table, schema, GreyValues::Draw, context.chosen_seed()))

@@ -4,11 +4,15 @@ use std::{ops::Range, sync::Arc};
 
 use crate::{
     data::{dataset::Dataset, schema::Schema},
-    engine::backend::{learner::Batch, stream_ids::StreamIds},
-    model::settings::{Method, Settings},
+    engine::backend::{
+        learner::{Batch, Learner},
+        stream_ids::StreamIds,
+    },
+    model::settings::Settings,
     support::ranks::Ranks,
 };
 
+/// This rank's share of a product's rows.
 #[derive(Clone)]
 pub(super) struct RankShard {
     pub(super) data: Dataset,
@@ -19,9 +23,9 @@ pub(super) struct RankShard {
     weights: Option<Arc<[f32]>>,
 }
 
-/// The memory of the last batch.
+/// The memory of the last batch, which the next one reuses.
 #[derive(Default)]
-pub(super) struct Spare {
+pub(super) struct BatchBuffers {
     pub(super) rows: Vec<usize>,
     pub(super) weights: [Vec<f32>; 2],
 }
@@ -45,12 +49,12 @@ impl RankShard {
     ///
     /// Each term is averaged over its own rows. Both are then scaled by the batch's mean weight, since normalising each
     /// batch by itself would bias small batches towards light rows.
-    pub(super) fn batch<'a>(&'a self, all: &[usize], settings: &Settings, spare: &'a mut Spare) -> Batch<'a> {
+    pub(super) fn batch<'a>(&'a self, all: &[usize], settings: &Settings, buffers: &'a mut BatchBuffers) -> Batch<'a> {
         let weight = |row: usize| {
             self.weights.as_ref().map_or_else(|| self.data.weight(row), |weights| weights[row]) / all.len() as f32
         };
         let places = || (0..all.len()).filter(|&place| self.own.contains(&all[place]));
-        let (rows, [mut row_weights, mut chain_weights]) = (&mut spare.rows, std::mem::take(&mut spare.weights));
+        let (rows, [mut row_weights, mut chain_weights]) = (&mut buffers.rows, std::mem::take(&mut buffers.weights));
         rows.clear();
         rows.extend(places().map(|place| all[place] - self.own.start));
         row_weights.clear();
@@ -62,15 +66,21 @@ impl RankShard {
 
         let total_weight: f32 = all.iter().map(|&row| weight(row)).sum();
         chain_weights.clear();
-        match settings.method {
-            Method::Cd | Method::UnbiasedCd => chain_weights.extend(&row_weights),
-            Method::Pcd | Method::Pt | Method::Ptt => {
-                chain_weights.resize(self.ranks.share(settings.chains).len(), total_weight / settings.chains as f32)
-            }
-            Method::Exact | Method::Em | Method::Boost => {}
+        if settings.method.starts_at_rows() {
+            chain_weights.extend(&row_weights);
+        } else if settings.method.has_chains() {
+            chain_weights.resize(self.ranks.share(settings.chains).len(), total_weight / settings.chains as f32);
         }
         let ids = if self.ranks.is_alone() { StreamIds::default() } else { StreamIds::new(places()) };
         let (data, ranks) = (&self.data, self.ranks.clone());
         Batch { data, rows, ids, row_weights, chain_weights, ranks, total_rows: all.len(), total_weight }
+    }
+
+    /// Gives this rank's chains the random streams that they would have in one process.
+    pub(super) fn assign_chain_ids(&self, learner: &mut dyn Learner, batch: &Batch<'_>, settings: &Settings) {
+        if !self.ranks.is_alone() {
+            let persistent = || StreamIds::new(self.ranks.share(settings.chains));
+            learner.backend().set_ids(if settings.method.starts_at_rows() { batch.ids.clone() } else { persistent() });
+        }
     }
 }

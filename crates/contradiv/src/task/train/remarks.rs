@@ -1,6 +1,6 @@
 //! What a user is told of the rows, and might not expect of a run.
 
-use super::initial_product::Start;
+use super::{initial_product::InitialProduct, training_data::TrainingData};
 use crate::{
     data::{
         dataset::Dataset,
@@ -10,7 +10,10 @@ use crate::{
         },
     },
     engine::context::Context,
-    model::{expert::capabilities::Capabilities, settings::Settings},
+    model::{
+        expert::capabilities::Capabilities,
+        settings::{Device, Settings},
+    },
     support::{
         error::{counted, quoted},
         numeric::quantile,
@@ -20,17 +23,23 @@ use crate::{
 /// Widths are held to a hundredth of a column's standard deviation, which is too coarse for a middle half this narrow.
 const NARROW_MIDDLE: f32 = 0.02;
 
-pub(super) fn describe(schema: &Schema, data: &Dataset, context: &mut Context<'_>) {
+pub(super) fn describe_rows(schema: &Schema, data: &Dataset, context: &mut Context<'_>) {
     let gaps = match data.rows_with_missing_cells() {
         0 => String::new(),
         count => format!(" ({count} with missing cells)"),
     };
     context.note(format!("{}{gaps}; columns: {}", counted(data.len(), "row"), column_summary(schema)));
-    schema_remarks(schema).into_iter().for_each(|remark| context.note(remark));
+    schema_remarks(schema).into_iter().for_each(|remark_on_run| context.note(remark_on_run));
 }
 
-pub(super) fn remark(start: &Start, schema: &Schema, settings: &Settings, context: &mut Context<'_>) {
-    let (product, layout) = (&start.product, start.product.layout());
+/// Notes the options that repeat the run.
+pub(super) fn note_options(training: &TrainingData, settings: &Settings, context: &mut Context<'_>) {
+    let device = if training.device == Some(Device::Gpu) { " --device gpu" } else { "" };
+    context.note(format!("options: {}{}{device}", training.schema.read_settings.typed(), settings.options().join(" ")));
+}
+
+pub(super) fn remark_on_run(initial: &InitialProduct, schema: &Schema, settings: &Settings, context: &mut Context<'_>) {
+    let (product, layout) = (&initial.product, initial.product.layout());
     let all = |holds: fn(&dyn Capabilities) -> bool| {
         product.banks().count() > 0 && product.banks().all(|(bank, _)| holds(bank.expert.capabilities()))
     };
@@ -41,11 +50,11 @@ pub(super) fn remark(start: &Start, schema: &Schema, settings: &Settings, contex
         context.note("the fit has a closed form, so it needs no updates");
     }
     let columns = schema.free_columns().zip(layout.columns()).filter(|(_, (support, _))| support.states().is_none());
-    let mut swamped = columns.filter(|(_, (_, slots))| {
-        let [low, high] = [0.25, 0.75].map(|share| quantile(start.examples.column(slots.start), share));
+    let mut outlier_columns = columns.filter(|(_, (_, slots))| {
+        let [low, high] = [0.25, 0.75].map(|share| quantile(initial.examples.column(slots.start), share));
         low < high && high - low < NARROW_MIDDLE
     });
-    if let Some(((_, column), _)) = swamped.next() {
+    if let Some(((_, column), _)) = outlier_columns.next() {
         context.warn(format!(
             "a few extreme values set the scale of column {}, so the model will blur its usual ones; correct or remove \
              them, or take logarithms",

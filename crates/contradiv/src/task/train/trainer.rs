@@ -1,13 +1,17 @@
 //! Training on rows that come in pieces.
 
 use super::{
-    class_split::{ClassSplit, HEAD_ROWS_APART},
+    batch_order::BatchOrder,
+    class_split::{ClassSplit, ROWS_PER_HEAD_ROW},
     defaults, divergence,
-    initial_product::Start,
-    methods::gradient_ascent::{Procedure, Run},
+    initial_product::InitialProduct,
+    methods,
+    methods::procedure::Procedure,
     options::TrainOptions,
+    outcome::Stop,
     rank_shard::RankShard,
     resumed_settings,
+    training_loop::{TrainingRun, run_updates},
 };
 use crate::{
     data::{
@@ -54,14 +58,14 @@ pub struct Trainer {
     model: Model,
     /// One for each product, or none before the first piece.
     learners: Vec<LearnerState>,
-    head_rows: Option<HeadRows>,
+    head_rows: Option<ClassifierHeadRows>,
 }
 
-/// With the class and the weight of each.
-type HeadRows = (Dataset, Vec<(usize, f64)>);
+/// Rows that were kept from the products, with the class and the weight of each.
+type ClassifierHeadRows = (Dataset, Vec<(usize, f64)>);
 
 /// The options for one pass at a constant rate.
-fn steady(options: &TrainOptions) -> Result<TrainOptions> {
+fn single_pass_options(options: &TrainOptions) -> Result<TrainOptions> {
     let refusals = [
         (matches!(options.method, Some(Method::Em | Method::Boost)), "takes gradient steps; use another --method"),
         (
@@ -81,7 +85,7 @@ fn steady(options: &TrainOptions) -> Result<TrainOptions> {
 impl Trainer {
     /// Begins a model, with no update yet. These rows fix its columns, categories and classes, so they must show them all.
     pub fn start(table: &Table, options: &TrainOptions, context: &mut Context<'_>) -> Result<Self> {
-        let mut model = super::train(table, &steady(options)?.epochs(0), context)?.model;
+        let mut model = super::train(table, &single_pass_options(options)?.epochs(0), context)?.model;
         model.history.iter_mut().for_each(|stage| (stage.rows, stage.settings.epochs) = (0, 1));
         Ok(Self::from_model(model))
     }
@@ -98,35 +102,33 @@ impl Trainer {
 
     /// Makes one pass over the rows, in their order. After an error the trainer is as it was.
     pub fn learn(&mut self, table: &Table, options: &TrainOptions, context: &mut Context<'_>) -> Result<()> {
-        let options = steady(options)?;
+        let options = single_pass_options(options)?;
         context.run(|context| {
             let data = encode_table(table, &self.model.schema, GreyValues::Keep, context.chosen_seed())?;
             let (settings, mut model) = (self.settings(&options, &data, context)?, self.model.clone());
-            let ((parts, head_rows), mut learners) = (self.divide(&data, table)?, Vec::new());
+            let ((parts, head_rows), mut learners) = (self.split_by_class(&data, table)?, Vec::new());
             model.reference.get_or_insert_with(|| self.model.reference_for(&data).into_owned());
             for (index, (member, rows)) in model.members.iter_mut().zip(parts).enumerate() {
                 member.reference = Some(member.reference_for(&data).into_owned());
                 let state = self.learners.get(index).cloned().unwrap_or_else(|| {
-                    let examples = Start::examples(&data, &member.reference_for(&data), settings.seed);
+                    let examples = InitialProduct::examples(&data, &member.reference_for(&data), settings.seed);
                     LearnerState::new(&member.product, settings.optimizer.moments(), &examples)
                 });
                 let plan =
                     Plan::new(&member.product, Needs::for_training(&settings, &data))?.on(options.device, context)?;
-                let run = Run::new(
-                    RankShard::new(&data, &model.schema, &context.ranks),
-                    member,
-                    state,
-                    settings.clone(),
-                    plan,
-                )?;
-                learners.push(pass(run, &rows, &settings, member, context)?);
+                let shard = RankShard::new(&data, &model.schema, &context.ranks);
+                let (first_update, row_count) = (member.updates, rows.len());
+                let order = BatchOrder::Given { rows, first_update };
+                let procedure = methods::start_gradient_ascent(shard, order, member, state, settings.clone(), plan)?;
+                learners
+                    .push(SinglePass { procedure, settings: &settings, first_update, row_count }.run(member, context)?);
             }
-            if let (Some(classifier), Some((rows, answers))) = (&mut model.classifier, &head_rows)
-                && (0..classifier.labels.len()).all(|class| answers.iter().any(|answer| answer.0 == class))
+            if let (Some(classifier), Some((rows, targets))) = (&mut model.classifier, &head_rows)
+                && (0..classifier.labels.len()).all(|class| targets.iter().any(|answer| answer.0 == class))
             {
                 classifier.head = ClassifierHead::fit(
                     head_inputs(&model.members, rows, context)?.view(),
-                    answers.clone(),
+                    targets.clone(),
                     classifier.labels.len(),
                 );
             }
@@ -167,10 +169,10 @@ impl Trainer {
     }
 
     /// Each product's rows, and those for the head.
-    fn divide(&self, data: &Dataset, table: &Table) -> Result<(Vec<Vec<usize>>, Option<HeadRows>)> {
+    fn split_by_class(&self, data: &Dataset, table: &Table) -> Result<(Vec<Vec<usize>>, Option<ClassifierHeadRows>)> {
         let (mut parts, schema) = (vec![Vec::new(); self.model.members.len()], &self.model.schema);
-        let (mut kept, mut answers) =
-            (Vec::new(), self.head_rows.as_ref().map_or(Vec::new(), |(_, answers)| answers.clone()));
+        let (mut held_out, mut targets) =
+            (Vec::new(), self.head_rows.as_ref().map_or(Vec::new(), |(_, targets)| targets.clone()));
         for (row, class) in known_classes(&self.model, data).into_iter().enumerate() {
             let label = || quoted(data.labels().and_then(|labels| labels.get(row)).unwrap_or_default());
             let class = class.ok_or_else(|| {
@@ -185,16 +187,16 @@ impl Trainer {
             return Ok((parts, None));
         }
         for (class, rows) in parts.iter_mut().enumerate() {
-            let for_head = rows.split_off(rows.len() - (rows.len() + HEAD_ROWS_APART / 2) / HEAD_ROWS_APART);
-            answers.extend(for_head.iter().map(|&row| (class, f64::from(data.weight(row)))));
-            kept.extend(for_head);
+            let for_head = rows.split_off(rows.len() - (rows.len() + ROWS_PER_HEAD_ROW / 2) / ROWS_PER_HEAD_ROW);
+            targets.extend(for_head.iter().map(|&row| (class, f64::from(data.weight(row)))));
+            held_out.extend(for_head);
         }
-        let mut rows = data.select(&kept, schema);
+        let mut rows = data.select(&held_out, schema);
         if let Some((earlier, _)) = &self.head_rows {
             rows = earlier.followed_by(&rows, schema);
         }
-        let latest = answers.len().saturating_sub(MOST_HEAD_ROWS)..answers.len();
-        Ok((parts, Some((rows.select(&Vec::from_iter(latest.clone()), schema), answers[latest].to_vec()))))
+        let latest = targets.len().saturating_sub(MOST_HEAD_ROWS)..targets.len();
+        Ok((parts, Some((rows.select(&Vec::from_iter(latest.clone()), schema), targets[latest].to_vec()))))
     }
 
     /// The bytes of a checkpoint, which is also a model file.
@@ -213,23 +215,42 @@ impl Trainer {
     }
 }
 
-fn pass(
-    mut run: Run,
-    rows: &[usize],
-    settings: &Settings,
-    member: &mut FittedProduct,
-    context: &mut Context<'_>,
-) -> Result<LearnerState> {
-    for (index, batch) in rows.chunks(settings.batch).enumerate() {
-        context.progress("training", index * settings.batch, rows.len())?;
-        run.learn(batch, usize::MAX)?;
+/// One product's pass over its rows of a piece.
+struct SinglePass<'a> {
+    procedure: Procedure,
+    settings: &'a Settings,
+    first_update: usize,
+    row_count: usize,
+}
+
+impl SinglePass<'_> {
+    /// Leaves the trained product in `member`, and returns what the next pass needs.
+    fn run(mut self, member: &mut FittedProduct, context: &mut Context<'_>) -> Result<LearnerState> {
+        run_updates(&mut self, context)?;
+        let Self { procedure, settings, .. } = self;
+        (member.product, member.trajectory, member.updates) =
+            (procedure.product(), procedure.trajectory().to_vec(), procedure.done());
+        match divergence::overflow(&member.product) {
+            Some(overflow) => Err(Error::new(
+                ErrorKind::Diverged,
+                format_args!("the model diverged: {overflow}; use a --rate well below {:e}", settings.rate),
+            )),
+            None => procedure.state(),
+        }
     }
-    (member.product, member.trajectory, member.updates) = (run.product(), run.trajectory().to_vec(), run.done());
-    match divergence::overflow(&member.product) {
-        Some(ruin) => Err(Error::new(
-            ErrorKind::Diverged,
-            format_args!("the model diverged: {ruin}; use a --rate well below {:e}", settings.rate),
-        )),
-        None => run.state(),
+}
+
+impl TrainingRun for SinglePass<'_> {
+    /// A pass is short, so its parameters are checked once, at its end.
+    const CHECKS_FOR_OVERFLOW: bool = false;
+
+    fn procedures(&mut self) -> &mut [Procedure] {
+        std::slice::from_mut(&mut self.procedure)
+    }
+
+    /// An interrupt is an error here, so that the trainer stays as it was.
+    fn report_progress(&mut self, context: &mut Context<'_>) -> Result<Option<Stop>> {
+        let rows_done = (self.procedure.done() - self.first_update) * self.settings.batch;
+        context.progress("training", rows_done, self.row_count).map(|()| None)
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::{
-    class_split::{ClassSplit, Classes},
+    class_split::{ClassSplit, ClassifierData},
     options::TrainOptions,
     rank_shard::RankShard,
 };
@@ -20,7 +20,7 @@ pub(super) struct TrainingData {
     pub(super) schema: Schema,
     /// Each product's rows, and its class's share of the whole.
     pub(super) parts: Vec<(RankShard, f64)>,
-    pub(super) classes: Option<Classes>,
+    pub(super) classes: Option<ClassifierData>,
     /// How many rows there are in all.
     pub(super) rows: usize,
     pub(super) valid: Option<Dataset>,
@@ -35,12 +35,12 @@ pub(super) struct TrainingData {
 impl TrainingData {
     pub(super) fn new(
         schema: Schema,
-        shares: ClassSplit,
+        split: ClassSplit,
         valid: Option<Dataset>,
         options: &TrainOptions,
         ranks: &Ranks,
     ) -> Self {
-        let ClassSplit { all, parts, classes } = shares;
+        let ClassSplit { all, parts, classes } = split;
         Self {
             parts: parts.iter().map(|(data, share)| (RankShard::new(data, &schema, ranks), *share)).collect(),
             schema,

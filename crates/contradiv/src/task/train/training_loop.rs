@@ -1,148 +1,108 @@
-//! The one loop of updates, and the ways in which it ends.
+//! The one loop of updates, which serves `train`, the search's trials and `Trainer::learn`.
+//!
+//! Every rank must take these steps in this order, since several of them sum over the ranks.
 
-use std::time::Instant;
+use std::ops::ControlFlow;
 
-use serde::Serialize;
-
-use super::{checkpointer::Checkpointer, model_run::Job, options::TrainOptions, training_data::TrainingData};
+use super::{
+    methods::{gradient_ascent::GradientAscent, negative_phase::NegativePhaseInputs, procedure::Procedure},
+    outcome::Stop,
+};
 use crate::{
-    engine::{context::Context, inference::LogZOptions, observer::Epoch},
-    model::{
-        Model,
-        settings::{Device, Settings},
-    },
-    support::{
-        busy_wait::BusyWait,
-        error::{Error, ErrorKind, Result},
-        ranks::Event,
-    },
-    task::evaluate::{Evaluation, evaluate_rows},
+    engine::context::Context,
+    support::{busy_wait::BusyWait, error::Result},
 };
 
-/// What training gives.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Trained {
-    /// The model as it was when training stopped.
-    pub model: Model,
-    /// Why it stopped.
-    pub stop: Stop,
-    /// The model's likelihood on the held-out rows, if there were any and the run was not interrupted.
-    pub valid: Option<Evaluation>,
-}
+/// A product gets this many updates in a row, while its weights are in the cache.
+const CONSECUTIVE_UPDATES: usize = 16;
 
-/// Why training stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Stop {
-    /// Every planned update was made.
-    Finished,
-    /// The time limit cut the run short.
-    TimeLimit,
-    /// The observer cut the run short.
-    Interrupted,
-}
-
-/// What a user has asked for, and when.
-#[derive(Clone, Copy)]
-pub(super) struct Request<'a> {
-    pub(super) options: &'a TrainOptions,
-    pub(super) started: Instant,
-}
-
-impl Request<'_> {
-    /// Reports progress, and says why the work must stop now, if it must.
-    pub(super) fn watch(
-        self,
-        stage: &'static str,
-        [done, total]: [usize; 2],
-        context: &mut Context<'_>,
-    ) -> Result<Option<Stop>> {
-        if unless_interrupted(context.progress(stage, done, total))?.is_none() {
-            return Ok(Some(Stop::Interrupted));
-        }
-        let is_late = self.options.time_limit.is_some_and(|limit| self.started.elapsed() >= limit);
-        Ok(context.ranks.agree(Event::TimeLimit, is_late).then_some(Stop::TimeLimit))
-    }
-}
-
-/// Runs the updates. The inner error is what ruined the model.
-pub(super) fn drive(
-    mut job: Job<'_>,
-    checkpointer: &mut Checkpointer<'_>,
-    request: Request<'_>,
-    context: &mut Context<'_>,
-) -> Result<std::result::Result<Trained, String>> {
-    let (training, mut busy_wait) = (job.training, BusyWait::default());
-    announce(training, &job.settings, context);
-    let stop = loop {
-        let stop = request.watch("training", [job.done(), job.planned()], context)?;
-        if let Some(stop) = if job.done() >= job.planned() { Some(Stop::Finished) } else { stop } {
-            break stop;
+/// Makes updates until every product has had those that were planned, or something ends the run.
+pub(super) fn run_updates<Run: TrainingRun>(run: &mut Run, context: &mut Context<'_>) -> Result<LoopExit> {
+    let mut busy_wait = BusyWait::default();
+    while let Some(product) = least_trained(run.procedures()) {
+        if let Some(stop) = run.report_progress(context)? {
+            return Ok(LoopExit::Stopped(stop));
         }
         busy_wait.keep();
-        let [before, _] = job.epochs();
-        if job.update()? {
-            break Stop::Finished;
+        run.extend_learning_curve();
+
+        let procedure = &mut run.procedures()[product];
+        match procedure {
+            Procedure::GradientAscent(ascent) => gradient_update(ascent)?,
+            Procedure::Boosting(boosting) => boosting.add_expert()?,
         }
-        if let [done, total] = job.epochs()
-            && done > before
-        {
-            let epoch = Epoch { done, total, model: &|| job.snapshot() };
-            if context.end_epoch(&epoch) && job.done() < job.planned() {
-                break Stop::Interrupted;
-            }
+        if Run::CHECKS_FOR_OVERFLOW && procedure.has_overflowed() {
+            return Ok(LoopExit::Overflowed);
         }
-        if checkpointer.is_due()
-            && let Err(error) = checkpointer.keep_if_sound(&job)
-        {
-            context.warn(format!("{error}; training goes on without a new checkpoint"));
+
+        let is_finished = run.procedures().iter().all(Procedure::is_finished);
+        if is_finished {
+            run.extend_learning_curve();
         }
-    };
-    let model = match job.model()? {
-        Ok(model) => model,
-        Err(ruin) => return Ok(Err(format!("by update {}, {ruin}", job.done()))),
-    };
-    job.doubt().iter().for_each(|doubt| context.warn(doubt));
-    match stop {
-        Stop::Finished => {}
-        Stop::Interrupted => checkpointer.keep(&job, &model)?,
-        // The model is smaller than its checkpoint, and may still find room.
-        Stop::TimeLimit => checkpointer.keep(&job, &model).unwrap_or_else(|error| context.warn(error.to_string())),
+        if run.report_epoch(context).is_break() && !is_finished {
+            return Ok(LoopExit::Stopped(Stop::Interrupted));
+        }
+        run.save_checkpoint_if_due(context);
     }
-    drop(job);
-    conclude(model, stop, training, context).map(Ok)
+    Ok(LoopExit::Finished)
 }
 
-pub(super) fn announce(training: &TrainingData, settings: &Settings, context: &mut Context<'_>) {
-    let device = if training.device == Some(Device::Gpu) { " --device gpu" } else { "" };
-    context.note(format!("options: {}{}{device}", training.schema.read_settings.typed(), settings.options().join(" ")));
+/// Picks a batch, moves the chains, and steps up the gradient of the batch's `log f` less the chains'.
+fn gradient_update(ascent: &mut GradientAscent) -> Result<()> {
+    ascent.check_sampler()?;
+    let (update, planned) = (ascent.done, ascent.planned());
+    let GradientAscent { rows, order, buffers, settings, learner, negative_phase, .. } = ascent;
+    let inputs = NegativePhaseInputs::new(settings, update, planned);
+
+    let picked = order.pick(update, rows.total(), settings);
+    let mut batch = rows.batch(picked, settings, buffers);
+
+    rows.assign_chain_ids(&mut **learner, &batch, settings);
+    negative_phase.move_chains(learner, &mut batch, inputs);
+
+    let mut step = settings.step_at(update, planned);
+    step.rate *= negative_phase.rate_factor();
+    learner.learn(&batch, step, inputs.data_key);
+
+    buffers.weights = [batch.row_weights, batch.chain_weights];
+    ascent.done += 1;
+    Ok(())
 }
 
-pub(super) fn conclude(
-    model: Model,
-    stop: Stop,
-    training: &TrainingData,
-    context: &mut Context<'_>,
-) -> Result<Trained> {
-    let (rows, options) =
-        (training.valid.as_ref().filter(|_| stop != Stop::Interrupted), LogZOptions::new().device(training.device));
-    let valid = rows.map(|data| unless_interrupted(evaluate_rows(&model, data, &options, context)));
-    Ok(Trained { stop, valid: valid.transpose()?.flatten(), model })
+/// The unfinished product that lags furthest, so that a run cut short leaves them all equally trained.
+fn least_trained(procedures: &[Procedure]) -> Option<usize> {
+    let progress = |procedure: &Procedure| (procedure.done() / CONSECUTIVE_UPDATES) as f64 / procedure.planned() as f64;
+    let unfinished = procedures.iter().enumerate().filter(|(_, procedure)| !procedure.is_finished());
+    unfinished.min_by(|(_, a), (_, b)| progress(a).total_cmp(&progress(b))).map(|(index, _)| index)
 }
 
-fn unless_interrupted<T>(outcome: Result<T>) -> Result<Option<T>> {
-    match outcome {
-        Err(error) if error.kind() == ErrorKind::Interrupted => Ok(None),
-        other => other.map(Some),
+/// All that differs among the loop's callers: which products it trains, and what is reported and saved on the way.
+pub(super) trait TrainingRun {
+    /// Whether the loop checks the parameters now and then, so that a run that has overflowed ends early.
+    const CHECKS_FOR_OVERFLOW: bool = true;
+
+    /// One for each product.
+    fn procedures(&mut self) -> &mut [Procedure];
+
+    /// Tells the observer of the progress, and says why the run must stop now, if it must.
+    fn report_progress(&mut self, context: &mut Context<'_>) -> Result<Option<Stop>>;
+
+    /// Adds a point to the curve, if one is due.
+    fn extend_learning_curve(&mut self) {}
+
+    /// Tells the observer if the last update ended an epoch, and breaks if the observer does.
+    fn report_epoch(&mut self, _context: &mut Context<'_>) -> ControlFlow<()> {
+        ControlFlow::Continue(())
     }
+
+    fn save_checkpoint_if_due(&mut self, _context: &mut Context<'_>) {}
 }
 
-pub(super) fn diverged(ruin: &str, settings: &Settings, checkpointer: &Checkpointer<'_>) -> Error {
-    let kept = checkpointer
-        .kept()
-        .map(|(path, update)| format!("; the last good checkpoint, of update {update}, is {}", path.display()));
-    let (rate, kept) = (settings.rate, kept.unwrap_or_default());
-    Error::new(ErrorKind::Diverged, format_args!("the model diverged: {ruin}; use a --rate well below {rate:e}{kept}"))
+/// Why the loop ended.
+pub(super) enum LoopExit {
+    Finished,
+    /// By the observer or the time limit.
+    Stopped(Stop),
+    /// The parameters of a product are no longer finite.
+    Overflowed,
 }

@@ -10,7 +10,6 @@ use contradiv_kernels::Key;
 use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
 
-use super::gradient_ascent::Procedure;
 use crate::{
     data::dataset::Dataset,
     engine::{
@@ -46,11 +45,11 @@ const STEPS_BETWEEN_DRAWS: usize = 10;
 /// Fresh starts of a round, before the held-out likelihood is taken to have stopped rising.
 const ATTEMPTS: u64 = 3;
 /// One row in this many is held out, if none were given.
-const HELD_OUT_APART: usize = 8;
+const ROWS_PER_HELD_OUT_ROW: usize = 8;
 const MOST_HELD_OUT: usize = 10_000;
 const ROWS_AT_ONCE: usize = 256;
 
-pub(crate) struct Boost {
+pub(crate) struct Boosting {
     data: Dataset,
     held_out: Dataset,
     reference: Independent,
@@ -76,9 +75,9 @@ fn add_sums(product: &Product, rows: &Array2<f32>, weights: &[f32], sums: &mut [
     });
 }
 
-impl Boost {
+impl Boosting {
     /// Before the first round, only the base of the member's product is kept.
-    pub(crate) fn new(
+    pub(super) fn new(
         training: &TrainingData,
         data: &Dataset,
         member: &FittedProduct,
@@ -100,7 +99,7 @@ impl Boost {
                     || training.valid.as_ref().is_some_and(|valid| !valid.gappy_rows().is_empty()),
                 "takes no rows with missing cells; use --method pcd",
             ),
-            (data.len() < HELD_OUT_APART, "needs more rows than these; use --method pcd"),
+            (data.len() < ROWS_PER_HELD_OUT_ROW, "needs more rows than these; use --method pcd"),
         ];
         if let Some((_, refusal)) = refusals.into_iter().find(|(applies, _)| *applies) {
             return Err(Error::options(format_args!("--method boost {refusal}")));
@@ -113,7 +112,7 @@ impl Boost {
         }
 
         let order = Random::new(Purpose::HeldOut.key(settings.seed)).permutation(data.len());
-        let (held_out, rest) = order.split_at((data.len() / HELD_OUT_APART).min(MOST_HELD_OUT));
+        let (held_out, rest) = order.split_at((data.len() / ROWS_PER_HELD_OUT_ROW).min(MOST_HELD_OUT));
         let (data, held_out) = match training.valid.as_ref().filter(|_| training.classes.is_none()) {
             Some(valid) => {
                 (data.clone(), valid.select(&(0..valid.len().min(MOST_HELD_OUT)).collect::<Vec<_>>(), &training.schema))
@@ -131,6 +130,38 @@ impl Boost {
             _ => (member.product.clone(), state.chains),
         };
         Ok(Self { data, held_out, reference, registry, settings, product, samples, single, has_ended: false })
+    }
+
+    pub(super) fn done(&self) -> usize {
+        self.product.specs().iter().map(ExpertSpec::count).sum()
+    }
+
+    pub(super) fn planned(&self) -> usize {
+        if self.has_ended { self.done() } else { self.settings.updates(self.data.len()) }
+    }
+
+    /// One round. Boosting ends if no attempt raises the held-out likelihood.
+    pub(crate) fn add_expert(&mut self) -> Result<()> {
+        for attempt in 0..ATTEMPTS {
+            let (increment, samples) =
+                self.fit_increment(Purpose::Update.key(self.settings.seed).at(self.done() as u64).at(attempt))?;
+            let grown = self.merged(&increment)?;
+            let gain = self.gain(&increment, &grown, &samples);
+            if gain.value > gain.error {
+                (self.product, self.samples) = (grown, samples);
+                return Ok(());
+            }
+        }
+        self.has_ended = true;
+        Ok(())
+    }
+
+    pub(super) fn product(&self) -> &Product {
+        &self.product
+    }
+
+    pub(super) fn state(&self) -> LearnerState {
+        LearnerState { chains: self.samples.clone(), ..LearnerState::new(&self.product, 0, &self.samples) }
     }
 
     /// The product so far, with the increment's base and its expert.
@@ -236,45 +267,7 @@ impl Boost {
             }
         };
         let rows = self.held_out.slots(&self.held_out.complete_rows());
-        let rise = Estimate::weighted_mean(&log_ratios(&rows, 1.0), |row| self.held_out.weight(row).into());
-        Estimate { value: rise.value - log_z.value, error: rise.error.hypot(log_z.error) }
-    }
-}
-
-impl Procedure for Boost {
-    fn done(&self) -> usize {
-        self.product.specs().iter().map(ExpertSpec::count).sum()
-    }
-
-    fn planned(&self) -> usize {
-        if self.has_ended { self.done() } else { self.settings.updates(self.data.len()) }
-    }
-
-    fn update(&mut self) -> Result<()> {
-        for attempt in 0..ATTEMPTS {
-            let (increment, samples) =
-                self.fit_increment(Purpose::Update.key(self.settings.seed).at(self.done() as u64).at(attempt))?;
-            let grown = self.merged(&increment)?;
-            let gain = self.gain(&increment, &grown, &samples);
-            if gain.value > gain.error {
-                (self.product, self.samples) = (grown, samples);
-                return Ok(());
-            }
-        }
-        self.has_ended = true;
-        Ok(())
-    }
-
-    /// An increment that overflows gains nothing, so it is never kept.
-    fn has_overflowed(&mut self) -> bool {
-        false
-    }
-
-    fn product(&self) -> Product {
-        self.product.clone()
-    }
-
-    fn state(&self) -> Result<LearnerState> {
-        Ok(LearnerState { chains: self.samples.clone(), ..LearnerState::new(&self.product, 0, &self.samples) })
+        let log_ratio = Estimate::weighted_mean(&log_ratios(&rows, 1.0), |row| self.held_out.weight(row).into());
+        Estimate { value: log_ratio.value - log_z.value, error: log_ratio.error.hypot(log_z.error) }
     }
 }

@@ -1,83 +1,93 @@
-//! The model's side of a gradient: how each method brings the learner's chains to where they count.
+//! The training methods, and the one place where a [`Method`] picks its code.
+//!
+//! Boosting is a procedure of its own. The others are all gradient ascent, and differ only in their negative phase. A new
+//! one needs a variant of `Method`, a file here that implements [`NegativePhase`], and an arm in [`choose_negative_phase`].
+//! The compiler then points to its defaults and its cost, in `defaults`.
 
-pub(crate) mod boosting;
-pub(crate) mod gradient_ascent;
+mod boosting;
+mod contrastive_divergence;
+mod exact_expectation;
+pub(super) mod gradient_ascent;
+pub(super) mod negative_phase;
 mod parallel_tempering;
-#[cfg(test)]
-mod tests;
+mod persistent_cd;
+pub(super) mod procedure;
 mod trajectory_tempering;
 mod unbiased_cd;
 
-use contradiv_kernels::Key;
+#[cfg(test)]
+mod tests;
 
-use self::{parallel_tempering::Tempered, trajectory_tempering::Trajectory, unbiased_cd::Coupled};
+use self::{
+    boosting::Boosting,
+    contrastive_divergence::ContrastiveDivergence,
+    exact_expectation::ExactExpectation,
+    gradient_ascent::{GradientAscent, start_learner},
+    negative_phase::NegativePhase,
+    parallel_tempering::ParallelTempering,
+    persistent_cd::PersistentCd,
+    procedure::Procedure,
+    trajectory_tempering::TrajectoryTempering,
+    unbiased_cd::UnbiasedCd,
+};
 use crate::{
     engine::{
-        backend::learner::{Batch, Learner},
-        plan::Plan,
+        backend::learner::Learner,
+        context::Context,
+        plan::{Plan, needs::Needs},
     },
     model::{
         FittedProduct,
-        checkpoint::TemperingState,
+        checkpoint::{LearnerState, TemperingState},
         field::factorial::Independent,
-        product::Product,
         settings::{Method, Settings},
     },
     support::{
         error::{Error, Result},
         ranks::Ranks,
     },
+    task::train::{
+        batch_order::BatchOrder,
+        rank_shard::{BatchBuffers, RankShard},
+        training_data::TrainingData,
+    },
 };
 
-/// What an update knows before its gradient.
-#[derive(Clone, Copy)]
-pub(super) struct Turn {
-    pub(super) update: usize,
-    pub(super) steps: usize,
-    /// That with which the learner completes the batch's rows.
-    pub(super) data_key: Key,
-    pub(super) key: Key,
+/// The procedure that trains one product on all its rows. `state` holds the chains of all the ranks.
+pub(super) fn start_procedure(
+    training: &TrainingData,
+    rows: &RankShard,
+    member: &FittedProduct,
+    state: LearnerState,
+    settings: Settings,
+    context: &mut Context<'_>,
+) -> Result<Procedure> {
+    if settings.method == Method::Boost {
+        return Ok(Procedure::Boosting(Box::new(Boosting::new(training, &rows.data, member, state, settings)?)));
+    }
+    let plan = Plan::new(&member.product, Needs::for_training(&settings, &rows.data))?.on(training.device, context)?;
+    start_gradient_ascent(rows.clone(), BatchOrder::shuffled(), member, state, settings, plan)
 }
 
-pub(super) trait NegativePhase: Send {
-    /// Moves the chains. It may change their number and their weights, or put the learner back to an earlier state.
-    fn run(&mut self, learner: &mut Box<dyn Learner>, batch: &mut Batch<'_>, turn: Turn);
-
-    /// The share of the planned rate that the method can bear.
-    fn brake(&self) -> f32 {
-        1.0
-    }
-
-    /// That of all the ranks.
-    fn state(&self, _ranks: &Ranks) -> TemperingState {
-        TemperingState::default()
-    }
-
-    fn trajectory(&self) -> &[Product] {
-        &[]
-    }
-
-    /// Why the gradients so far should be doubted, if they should.
-    fn doubt(&self) -> Option<String> {
-        None
-    }
-}
-
-struct PlainChains(Method);
-
-impl NegativePhase for PlainChains {
-    fn run(&mut self, learner: &mut Box<dyn Learner>, batch: &mut Batch<'_>, turn: Turn) {
-        if self.0.starts_at_rows() {
-            learner.backend().set_chains(batch.data, batch.rows, turn.data_key);
-        }
-        if self.0.has_chains() {
-            learner.backend().sweep(turn.steps, turn.key);
-        }
-    }
+pub(super) fn start_gradient_ascent(
+    rows: RankShard,
+    order: BatchOrder,
+    member: &FittedProduct,
+    mut state: LearnerState,
+    settings: Settings,
+    plan: Plan,
+) -> Result<Procedure> {
+    let (saved, reference) = (std::mem::take(&mut state.tempering), member.reference_for(&rows.data).into_owned());
+    let mut learner = start_learner(&member.product, &reference, state, &settings, &plan, &rows.ranks)?;
+    let negative_phase =
+        choose_negative_phase(&settings, &plan, member, &reference, &mut *learner, &saved, &rows.ranks)?;
+    let (buffers, done) = (BatchBuffers::default(), member.updates);
+    let ascent = GradientAscent { rows, order, buffers, settings, plan, learner, negative_phase, done };
+    Ok(Procedure::GradientAscent(Box::new(ascent)))
 }
 
 /// The learner must already have any persistent chains.
-pub(super) fn new(
+fn choose_negative_phase(
     settings: &Settings,
     plan: &Plan,
     member: &FittedProduct,
@@ -88,17 +98,24 @@ pub(super) fn new(
 ) -> Result<Box<dyn NegativePhase>> {
     let damaged = || Error::options("the checkpoint's ladder is damaged; leave out --resume");
     Ok(match settings.method {
-        Method::Pt => Box::new(Tempered::new(learner.backend(), settings.chains, saved, ranks).ok_or_else(damaged)?),
+        Method::Cd => Box::new(ContrastiveDivergence),
+        Method::Pcd => Box::new(PersistentCd),
+        Method::Pt => {
+            Box::new(ParallelTempering::new(learner.backend(), settings.chains, saved, ranks).ok_or_else(damaged)?)
+        }
         Method::Ptt if member.product.layout().is_lines() || member.product.layout().whitening().is_some() => {
             return Err(Error::options("--method ptt takes neither lines nor families that whiten; use --method pt"));
         }
-        Method::Ptt => Box::new(Trajectory::new(settings, plan, member, reference, saved, ranks).ok_or_else(damaged)?),
+        Method::Ptt => {
+            Box::new(TrajectoryTempering::new(settings, plan, member, reference, saved, ranks).ok_or_else(damaged)?)
+        }
         Method::UnbiasedCd if !plan.is_bitwise() => {
             return Err(Error::options(
                 "--method unbiased-cd needs an RBM on complete rows of binary or categorical columns; use --method pcd",
             ));
         }
-        Method::UnbiasedCd => Box::new(Coupled::default()),
-        method => Box::new(PlainChains(method)),
+        Method::UnbiasedCd => Box::new(UnbiasedCd::default()),
+        Method::Exact | Method::Em => Box::new(ExactExpectation),
+        Method::Boost => unreachable!("boosting is a procedure of its own"),
     })
 }

@@ -2,7 +2,7 @@
 //!
 //! Even and odd pairs of rungs take turns, so that a state keeps its direction along the ladder.
 
-use super::{NegativePhase, Turn};
+use super::negative_phase::{NegativePhase, NegativePhaseInputs};
 use crate::{
     engine::backend::{
         Backend,
@@ -16,10 +16,10 @@ use crate::{
 const FIRST_PAIRS: usize = 3;
 const MOST_PAIRS: usize = 48;
 /// The ladder gets enough rungs for this share of swaps to fail, which carries states along it fastest for the work.
-const REJECTION: f32 = 0.5;
+const TARGET_REJECTION: f32 = 0.5;
 const UPDATES_BETWEEN_REFITS: usize = 40;
 
-pub(super) struct Tempered {
+pub(super) struct ParallelTempering {
     /// Of every rung but the top one, whose chains are the learner's.
     betas: Vec<f32>,
     chains: Vec<States>,
@@ -27,7 +27,7 @@ pub(super) struct Tempered {
     rejections: Vec<f32>,
 }
 
-impl Tempered {
+impl ParallelTempering {
     /// `count` is the chains on each rung, over all the ranks.
     pub(super) fn new(backend: &mut dyn Backend, count: usize, saved: &TemperingState, ranks: &Ranks) -> Option<Self> {
         let top = backend.states();
@@ -62,7 +62,7 @@ impl Tempered {
         let rates: Vec<f32> =
             self.rejections.iter().map(|sum| 0.01 + 2.0 * sum / UPDATES_BETWEEN_REFITS as f32).collect();
         let total: f32 = rates.iter().sum();
-        let pairs = ((total / REJECTION).ceil() as usize).clamp(FIRST_PAIRS, MOST_PAIRS);
+        let pairs = ((total / TARGET_REJECTION).ceil() as usize).clamp(FIRST_PAIRS, MOST_PAIRS);
         let (mut betas, mut chains, mut old, mut passed) = (Vec::new(), Vec::new(), 0, 0.0);
         for wanted in (0..pairs).map(|rung| total * rung as f32 / pairs as f32) {
             while old + 1 < rates.len() && passed + rates[old] <= wanted {
@@ -75,9 +75,9 @@ impl Tempered {
     }
 }
 
-impl NegativePhase for Tempered {
-    fn run(&mut self, learner: &mut Box<dyn Learner>, batch: &mut Batch<'_>, turn: Turn) {
-        if turn.update > 0 && turn.update.is_multiple_of(UPDATES_BETWEEN_REFITS) {
+impl NegativePhase for ParallelTempering {
+    fn move_chains(&mut self, learner: &mut Box<dyn Learner>, batch: &mut Batch<'_>, inputs: NegativePhaseInputs) {
+        if inputs.update > 0 && inputs.update.is_multiple_of(UPDATES_BETWEEN_REFITS) {
             self.rejections = self.mean_rejections(&batch.ranks);
             self.refit();
         }
@@ -85,14 +85,14 @@ impl NegativePhase for Tempered {
         self.chains.push(backend.states());
         for rung in 0..self.chains.len() {
             backend.set_states(&self.chains[rung]);
-            backend.sweep_at(self.beta(rung), if rung == 0 { 1 } else { turn.steps }, turn.key.at(rung as u64));
-            let partner = if (rung + turn.update).is_multiple_of(2) { Some(rung + 1) } else { rung.checked_sub(1) };
+            backend.sweep_at(self.beta(rung), if rung == 0 { 1 } else { inputs.steps }, inputs.key.at(rung as u64));
+            let partner = if (rung + inputs.update).is_multiple_of(2) { Some(rung + 1) } else { rung.checked_sub(1) };
             let partner = partner.filter(|&partner| partner < self.chains.len());
             gains.push(partner.map_or(Vec::new(), |partner| backend.log_f_change(self.beta(rung), self.beta(partner))));
             self.chains[rung] = backend.states();
         }
-        let mut random = Random::new(batch.ranks.own(turn.key.at(u64::MAX)));
-        for lower in (turn.update % 2..self.betas.len()).step_by(2) {
+        let mut random = Random::new(batch.ranks.own(inputs.key.at(u64::MAX)));
+        for lower in (inputs.update % 2..self.betas.len()).step_by(2) {
             let [below, above] = self.chains.get_disjoint_mut([lower, lower + 1]).expect("the top rung is there");
             for (row, (up, down)) in gains[lower].iter().zip(&gains[lower + 1]).enumerate() {
                 match random.uniform().ln() < up + down {

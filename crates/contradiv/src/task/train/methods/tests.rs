@@ -3,7 +3,7 @@
 use contradiv_kernels::Key;
 use ndarray::Array2;
 
-use super::*;
+use super::{negative_phase::NegativePhaseInputs, *};
 use crate::{
     data::dataset::Dataset,
     task::conformance::grid::{Grid, MOST_SIGMAS},
@@ -13,8 +13,8 @@ use crate::{
     },
 };
 
-fn turn(update: usize, steps: usize, seed: u64) -> Turn {
-    Turn { update, steps, data_key: Key::new(0), key: Key::new(seed).at(update as u64) }
+fn inputs(update: usize, steps: usize, seed: u64) -> NegativePhaseInputs {
+    NegativePhaseInputs { update, steps, data_key: Key::new(0), key: Key::new(seed).at(update as u64) }
 }
 
 #[test]
@@ -27,26 +27,26 @@ fn coupled_chains_give_the_true_gradient_where_plain_cd_does_not() {
         let estimate = |seed| {
             let (mut learner, mut batch) =
                 (kind.plain_learner(&product, &reference), even_batch(&data, &rows, rows.len()));
-            phase.run(&mut learner, &mut batch, turn(0, 1, seed));
+            phase.move_chains(&mut learner, &mut batch, inputs(0, 1, seed));
             change(&mut *learner, &batch, UNIT_STEP, Key::new(0))
         };
         (0..if kind == BackendKind::Gpu { 20 } else { 400 }).map(estimate).collect()
     };
     for kind in BackendKind::all() {
         assert_unbiased(
-            &estimates(kind, &mut Coupled::default()),
+            &estimates(kind, &mut UnbiasedCd::default()),
             &expected,
             if kind == BackendKind::Gpu { 0.03 } else { 0.005 },
         );
     }
-    let plain = estimates(BackendKind::Packed, &mut PlainChains(Method::Cd));
+    let plain = estimates(BackendKind::Packed, &mut ContrastiveDivergence);
     let bias =
         |index: usize| (plain.iter().map(|own| own[index]).sum::<f64>() / plain.len() as f64 - expected[index]).abs();
     assert!((0..expected.len()).any(|index| bias(index) > 0.04));
 }
 
 #[test]
-fn tempered_chains_cross_a_wall_that_plain_ones_cannot() {
+fn tempered_chains_cross_an_energy_barrier_that_plain_ones_cannot() {
     const VISIBLE: usize = 10;
     let (mut product, mut reference) = rbm(VISIBLE, 1, 0.0);
     reference.linear.fill(-0.5);
@@ -58,10 +58,12 @@ fn tempered_chains_cross_a_wall_that_plain_ones_cannot() {
             let mut learner = kind.plain_learner(&product, &reference);
             learner.backend().set_chains(&data, &all_rows(&data), Key::new(0));
             let tempered =
-                Tempered::new(learner.backend(), 4000, &TemperingState::default(), &Ranks::default()).unwrap();
+                ParallelTempering::new(learner.backend(), 4000, &TemperingState::default(), &Ranks::default()).unwrap();
             let mut phase: Box<dyn NegativePhase> =
-                if is_tempered { Box::new(tempered) } else { Box::new(PlainChains(Method::Pcd)) };
-            (0..150).for_each(|update| phase.run(&mut learner, &mut even_batch(&data, &[0], 4000), turn(update, 1, 0)));
+                if is_tempered { Box::new(tempered) } else { Box::new(PersistentCd) };
+            (0..150).for_each(|update| {
+                phase.move_chains(&mut learner, &mut even_batch(&data, &[0], 4000), inputs(update, 1, 0))
+            });
             grid.misfit(&learner.backend().chains())
         };
         assert!(misfit(true) < MOST_SIGMAS && misfit(false) > MOST_SIGMAS, "{kind:?}");

@@ -3,34 +3,34 @@
 //! Two chains start at each row, one a step ahead, and share their random numbers until they meet. The leader after `k` steps
 //! is CD's estimate. The later differences between the two add up, on average, to what that lacks.
 
-use super::{NegativePhase, Turn};
+use super::negative_phase::{NegativePhase, NegativePhaseInputs};
 use crate::engine::backend::learner::{Batch, Learner};
 
 /// A pair that has not met this many steps later is given up, which brings back some bias.
 const MOST_EXTRA_STEPS: usize = 200;
 
 #[derive(Default)]
-pub(super) struct Coupled {
+pub(super) struct UnbiasedCd {
     pairs: usize,
     given_up: usize,
 }
 
-impl NegativePhase for Coupled {
-    fn run(&mut self, learner: &mut Box<dyn Learner>, batch: &mut Batch<'_>, turn: Turn) {
+impl NegativePhase for UnbiasedCd {
+    fn move_chains(&mut self, learner: &mut Box<dyn Learner>, batch: &mut Batch<'_>, inputs: NegativePhaseInputs) {
         let backend = learner.backend();
-        backend.set_chains(batch.data, batch.rows, turn.data_key);
+        backend.set_chains(batch.data, batch.rows, inputs.data_key);
         let mut behind = backend.states();
-        backend.sweep(1, turn.key.at(0));
+        backend.sweep(1, inputs.key.at(0));
         let mut ahead = backend.states();
         // Equal keys give chains with equal places the same random numbers.
         let mut step_both = |pair: [&mut _; 2], steps: usize, index: usize| {
             for states in pair {
                 backend.set_states(states);
-                backend.sweep(steps, turn.key.at(index as u64));
+                backend.sweep(steps, inputs.key.at(index as u64));
                 *states = backend.states();
             }
         };
-        step_both([&mut ahead, &mut behind], turn.steps - 1, 1);
+        step_both([&mut ahead, &mut behind], inputs.steps - 1, 1);
 
         let (mut terms, mut weights) = (ahead.clone(), batch.row_weights.clone());
         for extra in 0..MOST_EXTRA_STEPS {
@@ -50,7 +50,7 @@ impl NegativePhase for Coupled {
         (self.pairs, self.given_up) = (self.pairs + batch.rows.len(), self.given_up + weights.len());
     }
 
-    fn doubt(&self) -> Option<String> {
+    fn warning(&self) -> Option<String> {
         let share = 100.0 * self.given_up as f64 / self.pairs as f64;
         (share > 0.1).then(|| {
             format!("{share:.1}% of the coupled chains did not meet in {MOST_EXTRA_STEPS} steps, so the gradient was noisy and biased; use --method pt")

@@ -6,6 +6,14 @@ use crate::{
     task::train::{defaults, options::TrainOptions},
 };
 
+/// The first mixture has a component for every so many rows: a few for each parameter of it, up to a limit for wide tables.
+const COMPONENT_ROWS_PER_SLOT: usize = 4;
+const MOST_COMPONENT_ROWS: usize = 200;
+/// It starts small, since tuning adds components if they help.
+const COMPONENTS: [usize; 2] = [2, 24];
+/// A complete set of filters, and an overcomplete one.
+const STUDENT_T_PER_DIMENSION: [usize; 2] = [1, 2];
+
 pub(super) fn candidates(runner: &mut TrialRunner<'_>, given: &TrainOptions) -> Vec<Vec<ExpertSpec>> {
     if !given.experts.is_empty() {
         return vec![given.experts.clone()];
@@ -14,7 +22,8 @@ pub(super) fn candidates(runner: &mut TrialRunner<'_>, given: &TrainOptions) -> 
     let data = runner.rows();
     let (layout, rows, bernoulli) = (data.layout().clone(), data.len(), defaults::experts(given, data));
     let reals = layout.real_slots().len();
-    let components = (rows / (4 * layout.slots()).min(200)).clamp(2, 24);
+    let components = (rows / (COMPONENT_ROWS_PER_SLOT * layout.slots()).min(MOST_COMPONENT_ROWS))
+        .clamp(COMPONENTS[0], COMPONENTS[1]);
     let mut candidates = vec![bernoulli.clone(), vec![spec(format!("mixture:1x{components}"))]];
     // Where whitening drops a null direction, the other families' densities are over more dimensions, and unbounded.
     if reals >= 2 && runner.can_whiten() {
@@ -23,7 +32,8 @@ pub(super) fn candidates(runner: &mut TrialRunner<'_>, given: &TrainOptions) -> 
         candidates.push([vec![spec("gaussian:1".into())], others.clone()].concat());
         if layout.is_real() {
             let dimensions = runner.dimensions();
-            candidates.extend([1, 2].map(|times| vec![spec(format!("student-t:{}", times * dimensions))]));
+            candidates
+                .extend(STUDENT_T_PER_DIMENSION.map(|times| vec![spec(format!("student-t:{}", times * dimensions))]));
         }
     }
     candidates

@@ -14,6 +14,10 @@ use crate::{
 };
 
 const FEWEST_ROWS_TO_SEARCH: usize = 12;
+/// So many rows are held out if that is within these shares of all. A small table must keep most of its rows to train on, and
+/// a large one can spare more, which tell close trials apart.
+const TARGET_HELD_OUT_ROWS: f64 = 300.0;
+const HELD_OUT_SHARES: [f64; 2] = [0.125, 1.0 / 3.0];
 
 /// Classes have their own defaults, boosting holds rows out itself, and one likelihood of lines costs as much as a run.
 pub(crate) fn is_worth_a_search(options: &TrainOptions, data: &Dataset, registry: &Registry) -> bool {
@@ -37,11 +41,14 @@ pub(super) fn hold_out(
     options: &TrainOptions,
     context: &mut Context<'_>,
 ) -> Result<[Dataset; 2]> {
-    if let Some(valid) = options.valid_rows(schema, context)? {
+    if let Some(valid) = options.encode_valid(schema, context)? {
         context.note(format!("choosing settings on the {} of --valid", counted(valid.len(), "row")));
         return Ok([data.clone(), valid]);
     }
-    let (table, share) = (weighted_rows(schema, table)?, (300.0 / data.len() as f64).clamp(0.125, 1.0 / 3.0));
+    let (table, share) = (
+        weighted_rows(schema, table)?,
+        (TARGET_HELD_OUT_ROWS / data.len() as f64).clamp(HELD_OUT_SHARES[0], HELD_OUT_SHARES[1]),
+    );
     let seed = context.chosen_seed();
     let divide = |rule: SplitRule| rule.divide(&table, schema, share, seed).map(|rows| (rule, rows));
     let ([rows, held_out], rule) = match divide(SplitRule::default_for(&table, schema))

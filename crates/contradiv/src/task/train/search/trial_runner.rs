@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Trial;
+use super::trial::Trial;
 use crate::{
     data::{dataset::Dataset, ingest::geometry::fit_geometry, layout::GeometryNeeds, schema::Schema},
     engine::{context::Context, inference::LogZOptions},
@@ -16,7 +16,6 @@ use crate::{
     },
     support::{
         budgets::TRAINING_WORK,
-        busy_wait::BusyWait,
         error::{Error, ErrorKind, Result},
         estimate::Estimate,
         ranks::Ranks,
@@ -27,31 +26,47 @@ use crate::{
             checkpointer::Checkpointer,
             class_split::ClassSplit,
             defaults,
-            initial_product::Start,
+            initial_product::InitialProduct,
             memory_estimate::require_memory,
-            model_run::Job,
+            methods::procedure::Procedure,
+            model_in_training::ModelInTraining,
             options::TrainOptions,
+            outcome::Stop,
+            request::TrainRequest,
             training_data::TrainingData,
-            training_loop::{Request, Stop},
+            training_loop::{LoopExit, TrainingRun, run_updates},
         },
     },
 };
 
-/// The share of `eval`'s usual work that a trial of length 1 gets.
+/// The share of `eval`'s usual work that a trial of length 1 gets, and the most that any trial gets.
 const SCORING_SHARE: f64 = 0.4;
+const MOST_SCORING_SHARE: f64 = 0.25;
 const MOST_HELD_OUT: usize = 20_000;
 /// Each of these may need annealing of its own.
 const MOST_GAPPY_HELD_OUT: usize = 300;
-const STAGE: &str = "choosing settings";
+/// A trial is charged this multiple of its training's work, to pay for its scoring too.
+const COST_WITH_SCORING: f64 = 1.3;
+/// Its training counts as at least this share of what its length allows, since even a closed form must be scored.
+const LEAST_WORK_SHARE: f64 = 0.1;
+/// A gain is trusted if log Z's interval is at most this many nats wide.
+const WIDEST_RELIABLE_INTERVAL: f64 = 1.0;
+/// Up to twice this many nats apart, log Z counts as the mean of its two estimates. Beyond, it is this far below the higher.
+const LOG_Z_ALLOWANCE: f64 = 0.5;
+/// With fewer rows for each real column, their covariance is too noisy to whiten by.
+const WHITENING_ROWS_PER_COLUMN: usize = 2;
+/// The observer sees the budget in thousandths.
+const PROGRESS_UNITS: usize = 1000;
+const WHITENED: GeometryNeeds = GeometryNeeds { bounds: false, whitening: true };
 
 /// Why a search ended without a choice.
-pub(crate) enum Halt {
+pub(crate) enum SearchAborted {
     Failed(Error),
     /// With the best model so far.
     Stopped(Box<Model>, Stop),
 }
 
-impl From<Error> for Halt {
+impl From<Error> for SearchAborted {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
@@ -60,15 +75,15 @@ impl From<Error> for Halt {
 /// The rows as some families need them.
 struct TrialData {
     schema: Schema,
-    shares: ClassSplit,
+    split: ClassSplit,
     held_out: Dataset,
 }
 
 pub(super) struct TrialRunner<'a> {
     /// `None` where the rows do not allow that geometry.
-    venues: HashMap<GeometryNeeds, Option<TrialData>>,
+    data_by_geometry: HashMap<GeometryNeeds, Option<TrialData>>,
     registry: Registry,
-    request: Request<'a>,
+    request: TrainRequest<'a>,
     checkpointer: Checkpointer<'a>,
     fingerprint: u64,
     trials: Trials,
@@ -77,32 +92,33 @@ pub(super) struct TrialRunner<'a> {
     best: Option<(f64, Model)>,
     /// The lowest gain of any trial.
     lowest: f64,
+    /// The work so far, its limit, and the part of that which is kept for later trials.
     spent: f64,
     budget: f64,
-    kept_back: f64,
+    reserved: f64,
 }
 
 impl<'a> TrialRunner<'a> {
     pub(super) fn new(
         schema: &Schema,
         [rows, held_out]: [Dataset; 2],
-        request: Request<'a>,
+        request: TrainRequest<'a>,
         ranks: &Ranks,
         earlier: Trials,
         fingerprint: u64,
     ) -> Self {
-        let mut kept: Vec<usize> =
+        let mut scored: Vec<usize> =
             held_out.complete_rows().into_iter().step_by(held_out.len().div_ceil(MOST_HELD_OUT)).collect();
         let thinning =
             held_out.gappy_rows().len().div_ceil(MOST_GAPPY_HELD_OUT).max(held_out.len().div_ceil(MOST_HELD_OUT));
-        kept.extend(held_out.gappy_rows().iter().step_by(thinning));
-        let venue = TrialData {
+        scored.extend(held_out.gappy_rows().iter().step_by(thinning));
+        let trial_data = TrialData {
             schema: schema.clone(),
-            shares: ClassSplit::whole(rows),
-            held_out: held_out.select(&kept, schema),
+            split: ClassSplit::whole(rows),
+            held_out: held_out.select(&scored, schema),
         };
         Self {
-            venues: [(GeometryNeeds::default(), Some(venue))].into(),
+            data_by_geometry: [(GeometryNeeds::default(), Some(trial_data))].into(),
             registry: request.options.registry.clone().unwrap_or_default(),
             request,
             checkpointer: Checkpointer::new(request.options, ranks, None),
@@ -113,7 +129,7 @@ impl<'a> TrialRunner<'a> {
             lowest: 0.0,
             spent: 0.0,
             budget: 0.0,
-            kept_back: 0.0,
+            reserved: 0.0,
         }
     }
 
@@ -127,46 +143,52 @@ impl<'a> TrialRunner<'a> {
     }
 
     /// Makes later trials leave this much of the budget.
-    pub(super) fn keep_back(&mut self, work: f64) {
-        self.kept_back = work;
+    pub(super) fn reserve(&mut self, work: f64) {
+        self.reserved = work;
     }
 
-    fn plain(&self) -> &TrialData {
-        self.venues[&GeometryNeeds::default()].as_ref().expect("it was there from the start")
+    /// The rows with neither a box nor whitening.
+    fn plain_data(&self) -> &TrialData {
+        self.data_by_geometry[&GeometryNeeds::default()].as_ref().expect("it was there from the start")
     }
 
     pub(super) fn rows(&self) -> &Dataset {
-        &self.plain().shares.all
+        &self.plain_data().split.all
     }
 
     pub(super) fn held_out_rows(&self) -> usize {
-        self.plain().held_out.len()
+        self.plain_data().held_out.len()
     }
 
     /// The geometry is fitted without the held-out rows, since some families start from it.
-    fn venue(&mut self, wants: GeometryNeeds) -> Option<&TrialData> {
-        if !self.venues.contains_key(&wants) {
-            let TrialData { schema, shares, held_out } = self.plain();
+    fn data_for(&mut self, wants: GeometryNeeds) -> Option<&TrialData> {
+        if !self.data_by_geometry.contains_key(&wants) {
+            let TrialData { schema, split, held_out } = self.plain_data();
             let mut schema = schema.clone();
-            let rows = fit_geometry(&mut schema, shares.all.clone(), wants).ok();
-            let venue = rows.map(|rows| TrialData {
-                shares: ClassSplit::whole(rows),
+            let rows = fit_geometry(&mut schema, split.all.clone(), wants).ok();
+            let trial_data = rows.map(|rows| TrialData {
+                split: ClassSplit::whole(rows),
                 held_out: held_out.clone().with_geometry(&schema),
                 schema,
             });
-            self.venues.insert(wants, venue);
+            self.data_by_geometry.insert(wants, trial_data);
         }
-        self.venues[&wants].as_ref()
+        self.data_by_geometry[&wants].as_ref()
     }
 
     pub(super) fn can_whiten(&mut self) -> bool {
         let (rows, reals) = (self.rows().len(), self.rows().layout().real_slots().len());
-        rows > 2 * reals && self.venue(WHITENED).is_some()
+        rows > WHITENING_ROWS_PER_COLUMN * reals && self.data_for(WHITENED).is_some()
     }
 
     /// The real dimensions that the trials' densities are over.
     pub(super) fn dimensions(&self) -> usize {
-        self.venues.values().flatten().map(|venue| venue.held_out.layout().real_slots().len()).min().unwrap_or(0)
+        self.data_by_geometry
+            .values()
+            .flatten()
+            .map(|trial_data| trial_data.held_out.layout().real_slots().len())
+            .min()
+            .unwrap_or(0)
     }
 
     /// Whether those are the independent model's too.
@@ -175,7 +197,7 @@ impl<'a> TrialRunner<'a> {
     }
 
     /// How far a trial is ahead of the independent model, or of the worst trial where that does not compare.
-    pub(super) fn lead(&self, trial: &Trial) -> f64 {
+    pub(super) fn margin(&self, trial: &Trial) -> f64 {
         (trial.gain.value - if self.is_comparable() { 0.0 } else { self.lowest }).abs()
     }
 
@@ -186,28 +208,29 @@ impl<'a> TrialRunner<'a> {
         options: &TrainOptions,
         length: f64,
         context: &mut Context<'_>,
-    ) -> std::result::Result<Option<Trial>, Halt> {
+    ) -> std::result::Result<Option<Trial>, SearchAborted> {
         if self.baseline.is_empty() {
             let a_chain_each = (!context.ranks.is_alone()).then(|| context.ranks.count());
             let independent = TrainOptions::new().experts(ExpertSpec::bernoulli(0)).chains(a_chain_each);
-            let (start, settings, _) = self.prepare(&independent, length, context.chosen_seed())?;
+            let (initial, settings, _) = self.prepare(&independent, length, context.chosen_seed())?;
             let model =
-                self.train(GeometryNeeds::default(), start, settings, 0.0, context)?.expect("no update was made");
-            self.baseline = likelihoods(&model, &self.plain().held_out, &LogZOptions::new(), &mut Context::new())?.rows;
+                self.train(GeometryNeeds::default(), initial, settings, 0.0, context)?.expect("no update was made");
+            self.baseline =
+                likelihoods(&model, &self.plain_data().held_out, &LogZOptions::new(), &mut Context::new())?.rows;
             self.best = Some((f64::MIN, model));
         }
         // The final run reports what is wrong with options that nothing suits. Memory may be short on one rank alone.
         let prepared = self.prepare(options, length, context.chosen_seed());
-        let (false, Ok((start, settings, work))) = (context.ranks.any(prepared.is_err()), prepared) else {
+        let (false, Ok((initial, settings, work))) = (context.ranks.any(prepared.is_err()), prepared) else {
             return Ok(None);
         };
-        let (wants, typed) = (start.product.layout().geometry(), settings.options().join(" "));
-        let work = 1.3 * work.max(0.1 * length * TRAINING_WORK);
-        if self.spent + work > self.budget - self.kept_back {
+        let (wants, typed) = (initial.product.layout().geometry(), settings.options().join(" "));
+        let work = COST_WITH_SCORING * work.max(LEAST_WORK_SHARE * length * TRAINING_WORK);
+        if self.spent + work > self.budget - self.reserved {
             return Ok(None);
         }
         if !self.trials.contains_key(&typed) {
-            let model = self.train(wants, start, settings.clone(), work, context)?;
+            let model = self.train(wants, initial, settings.clone(), work, context)?;
             let score = model.as_ref().map(|model| self.score(model, wants, length, context)).transpose()?.flatten();
 
             self.trials.insert(typed.clone(), score);
@@ -230,60 +253,60 @@ impl<'a> TrialRunner<'a> {
                 length,
                 settings,
                 gain: Estimate { value, error },
-                is_reliable: width <= 1.0,
+                is_reliable: width <= WIDEST_RELIABLE_INTERVAL,
             }
         }))
     }
 
-    fn prepare(&mut self, options: &TrainOptions, length: f64, seed: u64) -> Result<(Start, Settings, f64)> {
+    fn prepare(&mut self, options: &TrainOptions, length: f64, seed: u64) -> Result<(InitialProduct, Settings, f64)> {
         let (wants, registry) =
             (Architecture::wants(self.rows().layout(), &options.experts, &self.registry)?, self.registry.clone());
-        let TrialData { shares, .. } =
-            self.venue(wants).ok_or_else(|| Error::options("the rows do not suit these experts"))?;
-        let architecture = Architecture::new(shares.all.layout().clone(), &options.experts, &registry)?;
-        require_memory(&architecture, options, shares)?;
-        let start = Start::new(&shares.all, architecture, seed);
+        let TrialData { split, .. } =
+            self.data_for(wants).ok_or_else(|| Error::options("the rows do not suit these experts"))?;
+        let architecture = Architecture::new(split.all.layout().clone(), &options.experts, &registry)?;
+        require_memory(&architecture, options, split)?;
+        let initial = InitialProduct::new(&split.all, architecture, seed);
         let (settings, work) =
-            defaults::settings(options, options.experts.clone(), &start.product, shares, length, seed)?;
-        Ok((start, settings, work))
+            defaults::settings(options, options.experts.clone(), &initial.product, split, length, seed)?;
+        Ok((initial, settings, work))
     }
 
     fn train(
         &mut self,
         wants: GeometryNeeds,
-        start: Start,
+        initial: InitialProduct,
         settings: Settings,
         work: f64,
         context: &mut Context<'_>,
-    ) -> std::result::Result<Option<Model>, Halt> {
-        let TrialData { schema, shares, held_out } = self.venues[&wants].as_ref().expect("the run was prepared there");
+    ) -> std::result::Result<Option<Model>, SearchAborted> {
+        let TrialData { schema, split, held_out } =
+            self.data_by_geometry[&wants].as_ref().expect("the run was prepared there");
         let training = TrainingData::new(
             schema.clone(),
-            shares.clone(),
+            split.clone(),
             Some(held_out.clone()),
             self.request.options,
             &context.ranks,
         );
-        let mut job = match Job::start(&training, &[start], settings, context) {
+        let in_training = match ModelInTraining::start(&training, &[initial], settings, context) {
             Err(error) if error.kind() == ErrorKind::Options => return Ok(None),
-            job => job?,
+            in_training => in_training?,
         };
-        let mut busy_wait = BusyWait::default();
-        while job.done() < job.planned() {
-            let done = self.spent + work * job.done() as f64 / job.planned() as f64;
-            if let Some(stop) = self.request.watch(STAGE, [(1000.0 * done / self.budget) as usize, 1000], context)? {
-                let partial = job.model()?.ok();
-                drop(job);
-                return Err(self.halt(partial, stop));
+        let mut run =
+            TrialRun { in_training, request: self.request, spent_before: self.spent, work, budget: self.budget };
+        let exit = match run_updates(&mut run, context) {
+            Err(error) if error.kind() == ErrorKind::Options => return Ok(None),
+            exit => exit?,
+        };
+        match exit {
+            LoopExit::Finished => Ok(run.in_training.checked_model()?.ok()),
+            LoopExit::Overflowed => Ok(None),
+            LoopExit::Stopped(stop) => {
+                let partial = run.in_training.checked_model()?.ok();
+                drop(run);
+                Err(self.abort(partial, stop))
             }
-            busy_wait.keep();
-            match job.update() {
-                Err(error) if error.kind() == ErrorKind::Options => return Ok(None),
-                Ok(true) => return Ok(None),
-                outcome => outcome?,
-            };
         }
-        Ok(job.model()?.ok())
     }
 
     /// The gain, its standard error, and the width of log Z's interval. log Z counts as the mean of its two estimates, or as
@@ -294,12 +317,14 @@ impl<'a> TrialRunner<'a> {
         wants: GeometryNeeds,
         length: f64,
         context: &mut Context<'_>,
-    ) -> std::result::Result<Option<[f64; 3]>, Halt> {
-        let held_out = &self.venues[&wants].as_ref().expect("the run was made there").held_out;
-        let options = LogZOptions::new().device(self.request.options.device).scaled((SCORING_SHARE * length).min(0.25));
+    ) -> std::result::Result<Option<[f64; 3]>, SearchAborted> {
+        let held_out = &self.data_by_geometry[&wants].as_ref().expect("the run was made there").held_out;
+        let options = LogZOptions::new()
+            .device(self.request.options.device)
+            .scaled((SCORING_SHARE * length).min(MOST_SCORING_SHARE));
         let found = match context.silenced(|context| likelihoods(model, held_out, &options, context)) {
             Err(error) if error.kind() == ErrorKind::Interrupted => {
-                return Err(self.halt(Some(model.clone()), Stop::Interrupted));
+                return Err(self.abort(Some(model.clone()), Stop::Interrupted));
             }
             found => found?,
         };
@@ -307,7 +332,7 @@ impl<'a> TrialRunner<'a> {
         let gains: Vec<f64> = found.rows.iter().zip(&self.baseline).map(|(own, baseline)| own - baseline).collect();
         let gain = Estimate::weighted_mean(&gains, |row| held_out.weight(row).into());
         let score = [
-            gain.value - (gap / 2.0).max(gap.max(0.0) - 0.5),
+            gain.value - (gap / 2.0).max(gap.max(0.0) - LOG_Z_ALLOWANCE),
             gain.error.hypot(found.log_z.estimate.error),
             found.log_z.high - found.log_z.low,
         ];
@@ -323,16 +348,41 @@ impl<'a> TrialRunner<'a> {
         }
         let checkpoint_state =
             CheckpointState { learners: Vec::new(), trials: Some(self.trials.clone()), data: self.fingerprint };
-        self.best.as_ref().map_or(Ok(()), |(_, model)| self.checkpointer.keep_search(model, &checkpoint_state))
+        self.best.as_ref().map_or(Ok(()), |(_, model)| self.checkpointer.save_search(model, &checkpoint_state))
     }
 
-    fn halt(&mut self, partial: Option<Model>, stop: Stop) -> Halt {
+    fn abort(&mut self, partial: Option<Model>, stop: Stop) -> SearchAborted {
         match (self.checkpoint(partial), self.best.take()) {
-            (Ok(()), Some((_, model))) => Halt::Stopped(Box::new(model), stop),
-            (Err(error), _) => Halt::Failed(error),
-            (Ok(()), None) => Halt::Failed(Error::interrupted()),
+            (Ok(()), Some((_, model))) => SearchAborted::Stopped(Box::new(model), stop),
+            (Err(error), _) => SearchAborted::Failed(error),
+            (Ok(()), None) => SearchAborted::Failed(Error::interrupted()),
         }
     }
 }
 
-const WHITENED: GeometryNeeds = GeometryNeeds { bounds: false, whitening: true };
+/// A trial's updates, which the observer sees only as progress through the search's budget.
+struct TrialRun<'a> {
+    in_training: ModelInTraining<'a>,
+    request: TrainRequest<'a>,
+    /// The work of the earlier trials, of this one, and of the whole search.
+    spent_before: f64,
+    work: f64,
+    budget: f64,
+}
+
+impl TrainingRun for TrialRun<'_> {
+    fn procedures(&mut self) -> &mut [Procedure] {
+        &mut self.in_training.procedures
+    }
+
+    fn report_progress(&mut self, context: &mut Context<'_>) -> Result<Option<Stop>> {
+        let spent = self.spent_before + self.work * self.in_training.done() as f64 / self.in_training.planned() as f64;
+        let done = (PROGRESS_UNITS as f64 * spent / self.budget) as usize;
+        self.request.report_progress("choosing settings", [done, PROGRESS_UNITS], context)
+    }
+
+    /// The best trial's model may become the final one, so it needs its curve.
+    fn extend_learning_curve(&mut self) {
+        self.in_training.extend_learning_curve();
+    }
+}

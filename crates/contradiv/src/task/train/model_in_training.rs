@@ -1,22 +1,12 @@
-//! The courses of all a model's products, which advance side by side.
+//! A model part of the way through a run: the procedures of its products, its learning curve and its history.
 
 use super::{
-    class_split::Classes,
-    divergence,
-    initial_product::Start,
-    learning_curve,
-    methods::{
-        boosting::Boost,
-        gradient_ascent::{Procedure, Run},
-    },
-    training_data::TrainingData,
+    class_split::ClassifierData, divergence, divergence::Divergence, initial_product::InitialProduct, learning_curve,
+    methods, methods::procedure::Procedure, training_data::TrainingData,
 };
 use crate::{
     data::dataset::Dataset,
-    engine::{
-        context::Context,
-        plan::{Plan, needs::Needs},
-    },
+    engine::context::Context,
     model::{
         Classifier, CurvePoint, FittedProduct, Model,
         checkpoint::{CheckpointState, LearnerState},
@@ -28,25 +18,28 @@ use crate::{
     task::classes::head_inputs,
 };
 
-pub(super) struct Job<'a> {
+pub(super) struct ModelInTraining<'a> {
     pub(super) training: &'a TrainingData,
     pub(super) settings: Settings,
+    /// One for each product.
+    pub(super) procedures: Vec<Procedure>,
+    /// The independent model of each product's rows.
+    references: Vec<Independent>,
     earlier_stages: Vec<Stage>,
     curve: Vec<CurvePoint>,
-    procedures: Vec<(Box<dyn Procedure>, Independent)>,
 }
 
-impl<'a> Job<'a> {
-    /// At its beginning, from a start for each product.
+impl<'a> ModelInTraining<'a> {
+    /// Before its first update.
     pub(super) fn start(
         training: &'a TrainingData,
-        starts: &[Start],
+        initial_products: &[InitialProduct],
         settings: Settings,
         context: &mut Context<'_>,
     ) -> Result<Self> {
         Self::resume(
             training,
-            starts.iter().map(|start| start.member(&settings)).collect(),
+            initial_products.iter().map(|initial| initial.member(&settings)).collect(),
             Vec::new(),
             Vec::new(),
             settings,
@@ -63,30 +56,22 @@ impl<'a> Job<'a> {
         context: &mut Context<'_>,
     ) -> Result<Self> {
         earlier_stages.pop_if(|stage| stage.settings == settings || stage.updates == 0);
-        let mut procedures = Vec::new();
+        let (mut procedures, mut references) = (Vec::new(), Vec::new());
         for ((member, state), (rows, _)) in members.into_iter().zip(&training.parts) {
-            let data = &rows.data;
-            let procedure: Box<dyn Procedure> = match settings.method {
-                Method::Boost => Box::new(Boost::new(training, data, &member, state, settings.clone())?),
-                _ => {
-                    let plan = Plan::new(&member.product, Needs::for_training(&settings, data))?
-                        .on(training.device, context)?;
-                    Box::new(Run::new(rows.clone(), &member, state, settings.clone(), plan)?)
-                }
-            };
-            procedures.push((procedure, member.reference_for(data).into_owned()));
+            procedures.push(methods::start_procedure(training, rows, &member, state, settings.clone(), context)?);
+            references.push(member.reference_for(&rows.data).into_owned());
         }
-        Ok(Self { training, settings, earlier_stages, curve, procedures })
+        Ok(Self { training, settings, procedures, references, earlier_stages, curve })
     }
 
     pub(super) fn done(&self) -> usize {
-        self.procedures.iter().map(|(procedure, _)| procedure.done()).sum()
+        self.procedures.iter().map(Procedure::done).sum()
     }
 
     pub(super) fn planned(&self) -> usize {
         self.procedures
             .iter()
-            .fold(0, |total, (procedure, _)| total.saturating_add(procedure.planned().max(procedure.done())))
+            .fold(0, |total, procedure| total.saturating_add(procedure.planned().max(procedure.done())))
     }
 
     /// The passes over the rows that are complete, and how many are planned. Each of boosting's rounds counts as one.
@@ -95,27 +80,8 @@ impl<'a> Job<'a> {
         [(self.done() as u128 * planned as u128 / self.planned().max(1) as u128) as usize, planned]
     }
 
-    /// Makes an update to the product that lags furthest, so that a run cut short leaves them all equally trained.
-    /// Returns whether its parameters are seen to have overflowed.
-    pub(super) fn update(&mut self) -> Result<bool> {
-        // A product keeps its turn for some updates, while its weights are in the cache.
-        const TURN: usize = 16;
-        self.extend_curve();
-        let progress = |procedure: &dyn Procedure| (procedure.done() / TURN) as f64 / procedure.planned() as f64;
-        let open = self
-            .procedures
-            .iter_mut()
-            .map(|(procedure, _)| procedure)
-            .filter(|procedure| procedure.done() < procedure.planned());
-        let Some(procedure) = open.min_by(|a, b| progress(&***a).total_cmp(&progress(&***b))) else { return Ok(false) };
-        let has_overflowed = procedure.update().map(|()| procedure.has_overflowed())?;
-        if !has_overflowed && self.done() == self.planned() {
-            self.extend_curve();
-        }
-        Ok(has_overflowed)
-    }
-
-    fn extend_curve(&mut self) {
+    /// Adds a point, if one is due.
+    pub(super) fn extend_learning_curve(&mut self) {
         let (update, planned, TrainingData { parts, classes, valid, ranks, .. }) =
             (self.done(), self.planned(), self.training);
         let points_by = |done: usize| learning_curve::points_by(done, planned);
@@ -123,7 +89,7 @@ impl<'a> Job<'a> {
             return;
         }
         let mut point = CurvePoint { update, train: Some(0.0), valid: None };
-        for ((procedure, reference), (rows, share)) in self.procedures.iter().zip(parts) {
+        for ((procedure, reference), (rows, share)) in self.procedures.iter().zip(&self.references).zip(parts) {
             let (product, trained) =
                 (procedure.product(), procedure.planned().saturating_mul(self.settings.batch.min(rows.total())));
             let gain = |rows: &Dataset| {
@@ -136,13 +102,14 @@ impl<'a> Job<'a> {
         self.curve.push(point);
     }
 
-    pub(super) fn doubt(&self) -> Option<String> {
-        self.procedures.iter().find_map(|(procedure, _)| procedure.doubt())
+    pub(super) fn warning(&self) -> Option<String> {
+        self.procedures.iter().find_map(Procedure::warning)
     }
 
     fn members(&self) -> Vec<FittedProduct> {
         self.procedures
             .iter()
+            .zip(&self.references)
             .zip(&self.training.parts)
             .map(|((procedure, reference), (_, share))| FittedProduct {
                 product: procedure.product(),
@@ -154,25 +121,25 @@ impl<'a> Job<'a> {
             .collect()
     }
 
-    /// The model as it is now, or what has ruined it.
-    pub(super) fn model(&self) -> Result<std::result::Result<Model, String>> {
+    /// The model as it is now, or how it has diverged.
+    pub(super) fn checked_model(&self) -> Result<std::result::Result<Model, Divergence>> {
         for (member, (rows, _)) in self.members().iter().zip(&self.training.parts) {
-            let ruin = divergence::ruin(member, &rows.data)?;
-            if self.training.ranks.any(ruin.is_some()) {
-                return Ok(Err(ruin.unwrap_or("it failed on another rank's rows".into())));
+            let divergence = divergence::diagnose(member, &rows.data)?;
+            if self.training.ranks.any(divergence.is_some()) {
+                return Ok(Err(divergence.unwrap_or("it failed on another rank's rows".into())));
             }
         }
-        self.snapshot().map(Ok)
+        self.unchecked_model().map(Ok)
     }
 
-    /// The model as it is now, unchecked.
-    pub(super) fn snapshot(&self) -> Result<Model> {
+    /// The model as it is now, even if it has diverged.
+    pub(super) fn unchecked_model(&self) -> Result<Model> {
         let (members, TrainingData { schema, classes, rows, .. }) = (self.members(), self.training);
-        let classifier = classes.as_ref().map(|Classes { labels, held_out, answers, .. }| {
+        let classifier = classes.as_ref().map(|ClassifierData { labels, held_out, targets, .. }| {
             let inputs = head_inputs(&members, held_out, &mut Context::new().seed(self.settings.seed))?;
             Ok(Classifier {
                 labels: labels.clone(),
-                head: ClassifierHead::fit(inputs.view(), answers.clone(), labels.len()),
+                head: ClassifierHead::fit(inputs.view(), targets.clone(), labels.len()),
             })
         });
         let stage =
@@ -191,7 +158,7 @@ impl<'a> Job<'a> {
     }
 
     pub(super) fn checkpoint_state(&self) -> Result<CheckpointState> {
-        let learners = self.procedures.iter().map(|(procedure, _)| procedure.state()).collect::<Result<_>>()?;
+        let learners = self.procedures.iter().map(Procedure::state).collect::<Result<_>>()?;
         Ok(CheckpointState { learners, trials: None, data: self.training.fingerprint() })
     }
 }

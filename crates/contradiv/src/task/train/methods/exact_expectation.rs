@@ -1,0 +1,10 @@
+//! The exact gradient and EM, which have no chains to move: the learner computes the model's side itself.
+
+use super::negative_phase::{NegativePhase, NegativePhaseInputs};
+use crate::engine::backend::learner::{Batch, Learner};
+
+pub(super) struct ExactExpectation;
+
+impl NegativePhase for ExactExpectation {
+    fn move_chains(&mut self, _learner: &mut Box<dyn Learner>, _batch: &mut Batch<'_>, _inputs: NegativePhaseInputs) {}
+}
