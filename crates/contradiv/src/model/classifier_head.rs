@@ -3,7 +3,6 @@
 //! Were the products right, a class's logit would be its own score less a constant. So the weights are a common slope
 //! on the own score, which is nearly free, and a full matrix that a penalty draws towards zero.
 
-use contradiv_kernels::Key;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
@@ -122,6 +121,8 @@ impl ClassifierHead {
 
 #[cfg(test)]
 mod tests {
+    use contradiv_kernels::Key;
+
     use super::*;
     use crate::support::random::Random;
 

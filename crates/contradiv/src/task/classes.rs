@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Each row's score under each class's product. A line also gives its length, with which each log Z grows.
-pub(crate) fn head_inputs(members: &[FittedProduct], data: &Dataset, context: &mut Context<'_>) -> Result<Array2<f64>> {
+pub(super) fn head_inputs(members: &[FittedProduct], data: &Dataset, context: &mut Context<'_>) -> Result<Array2<f64>> {
     let mut inputs = Array2::zeros((data.len(), members.len() + data.layout().row_shape().length_inputs()));
     for (index, mut column) in inputs.columns_mut().into_iter().enumerate() {
         column.assign(&aview1(&match members.get(index) {
@@ -27,7 +27,7 @@ pub(super) fn likeliest(shares: &[f64]) -> usize {
     (0..shares.len()).min_by(|&a, &b| shares[b].total_cmp(&shares[a])).unwrap_or(0)
 }
 
-pub(crate) fn known_classes(model: &Model, data: &Dataset) -> Vec<Option<usize>> {
+pub(super) fn known_classes(model: &Model, data: &Dataset) -> Vec<Option<usize>> {
     match (&model.classifier, data.labels()) {
         (None, _) => vec![Some(0); data.len()],
         (Some(classifier), Some(labels)) => labels.indices(&classifier.labels, data.len()),

@@ -74,7 +74,7 @@ impl Model {
     }
 }
 
-pub(crate) fn evaluate_rows(
+pub(super) fn evaluate_rows(
     model: &Model,
     data: &Dataset,
     options: &LogZOptions,

@@ -25,21 +25,21 @@ use crate::{
     },
 };
 
-pub(crate) struct Likelihoods {
+pub(super) struct Likelihoods {
     /// In the user's units.
-    pub(crate) rows: Vec<f64>,
+    pub(super) rows: Vec<f64>,
     /// How many of them are annealed estimates.
     pub(super) estimated: usize,
     /// Its mean over any lengths and classes.
-    pub(crate) log_z: LogZ,
+    pub(super) log_z: LogZ,
     /// Why log Z cannot be trusted, if it cannot.
-    pub(crate) log_z_warning: Option<String>,
+    pub(super) log_z_warning: Option<String>,
     /// See [`total_probability`].
     pub(super) total: Option<f64>,
 }
 
 /// With classes, a row's probability is that of their mixture, whatever its label.
-pub(crate) fn likelihoods(
+pub(super) fn likelihoods(
     model: &Model,
     data: &Dataset,
     options: &LogZOptions,
@@ -103,8 +103,10 @@ pub(super) fn warn_of_rows(data: &Dataset, context: &mut Context<'_>) {
     }
 }
 
-/// The mean negative log-probability of a symbol of these lines, given the rest of its line. Lines with hidden symbols are left out.
-pub(crate) fn nats_given_both_sides(product: &Product, data: &Dataset, rows: &[usize]) -> Option<f64> {
+/// The mean negative log-probability of a symbol of these lines, given the rest of its line.
+///
+/// Lines with hidden symbols are left out.
+pub(super) fn nats_given_both_sides(product: &Product, data: &Dataset, rows: &[usize]) -> Option<f64> {
     let (tempered, symbols) = (TemperedLines::top(product), product.layout().slots() as u16);
     let of_line = |workspace: &mut LineWorkspace, &row: &usize| {
         let (mut line, mut nats): (Vec<u16>, _) = (data.line(row).iter().map(|code| code % symbols).collect(), 0.0);

@@ -9,7 +9,7 @@ pub(crate) mod evaluate;
 mod features;
 mod fill;
 mod import;
-pub(crate) mod likelihood;
+mod likelihood;
 pub(crate) mod predict;
 pub(crate) mod report;
 mod rows;

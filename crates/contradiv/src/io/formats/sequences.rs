@@ -39,7 +39,7 @@ pub(in crate::io) fn read_lines(source: &mut Source<'_>, missing: Option<char>) 
     Ok(Table { kind: TableKind::Lines, origins: Origins::Lines(numbers), ..Table::from_builder(builder) })
 }
 
-pub(in crate::io) fn sized_builder(name: &str, height: usize, width: usize) -> Result<TableBuilder> {
+pub(super) fn sized_builder(name: &str, height: usize, width: usize) -> Result<TableBuilder> {
     if width > MOST_COLUMNS {
         return Err(Error::input(
             name,

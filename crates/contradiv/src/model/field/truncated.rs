@@ -2,8 +2,6 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
-use contradiv_kernels::Key;
-
 use crate::support::random::Random;
 
 /// A bound this many standard deviations away cuts off nothing that f64 sums would show.
@@ -103,6 +101,8 @@ impl Truncated {
 
 #[cfg(test)]
 mod tests {
+    use contradiv_kernels::Key;
+
     use super::*;
     use crate::support::{estimate::Estimate, numeric::log_sum_exp};
 

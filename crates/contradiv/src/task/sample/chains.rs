@@ -128,7 +128,7 @@ pub(super) fn draw_mixed(
 }
 
 /// Moves the chains, and reports the steps done whenever the backend allows, so that the observer can stop them.
-pub(crate) fn sweep_with_progress(
+pub(in crate::task) fn sweep_with_progress(
     backend: &mut dyn Backend,
     steps: usize,
     key: Key,

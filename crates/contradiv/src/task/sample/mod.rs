@@ -1,6 +1,6 @@
 //! New rows from a model, and reconstructions of given ones.
 
-pub(crate) mod chains;
+pub(super) mod chains;
 mod exact;
 mod mixing;
 pub(crate) mod options;

@@ -17,6 +17,7 @@ options! {
         /// Where they run: on the CPU by default.
         device: Device,
     } and {
+        // The share of the usual budget that the chains may take to mix.
         work_share: Option<f64>,
     }
 }

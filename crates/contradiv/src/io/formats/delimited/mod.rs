@@ -2,7 +2,6 @@
 
 pub(in crate::io) mod cell;
 pub(in crate::io) mod dialect;
-
 mod header;
 mod pieces;
 pub(in crate::io) mod records;
