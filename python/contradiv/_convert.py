@@ -45,14 +45,14 @@ def to_table(
 ) -> _native.Table:
     """`like` is the model or table that these rows go with."""
     if is_path(data):
-        return _native.Table.read(existing(data), {"patches": patches}, like, task)
+        return _native.read(existing(data), {"patches": patches}, like, task)
     if isinstance(data, Table):
         return data._rows
     if np.ma.isMaskedArray(data):
         data = np.ma.filled(data.astype(np.float64), np.nan)
     if isinstance(data, np.ndarray) and data.ndim > 2:
         np.save(file := io.BytesIO(), data)
-        return _native.Table.read(("the pictures", file.getvalue()), {"patches": patches}, like, task)
+        return _native.read(("the pictures", file.getvalue()), {"patches": patches}, like, task)
     if patches is not None:
         raise ValueError("`patches` needs pictures: a file, a folder, or an array of pictures x height x width")
     if frames := frames_of(data):
@@ -97,14 +97,14 @@ def _from_strings(strings: list[str], like: _native.Model | _native.Table | None
     for row, string in enumerate(strings):
         if not isinstance(string, str) or not string.strip() or "\n" in string or "\r" in string:
             raise ValueError(f"sequence {row} is {string!r:.40}; each must be one line of text that is not empty")
-    nature = like and (like.nature if isinstance(like, _native.Table) else like.training_columns()[0])
-    if nature is None and len(set(map(len, strings))) == 1 and all(map(_RESIDUES.fullmatch, strings)):
-        nature = "alignment"
-    if nature == "alignment":
+    table_kind = like and (like.kind if isinstance(like, _native.Table) else like.training_columns()[0])
+    if table_kind is None and len(set(map(len, strings))) == 1 and all(map(_RESIDUES.fullmatch, strings)):
+        table_kind = "alignment"
+    if table_kind == "alignment":
         text, format = "".join(f">{row}\n{string}\n" for row, string in enumerate(strings)), "fasta"
     else:
         text, format = "\n".join(strings), "lines"
-    return _native.Table.read(("the sequences", text.encode()), {"format": format}, None, task)
+    return _native.read(("the sequences", text.encode()), {"format": format}, None, task)
 
 
 def template(data: Rows) -> Any:
@@ -116,7 +116,7 @@ def template(data: Rows) -> Any:
 
 def new_rows(table: _native.Table, like: Any) -> Any:
     """Rows that a model has made. Without a template, named columns make a frame if they can."""
-    if table.nature != "table":
+    if table.kind != "table":
         return table.sequences()
     if frames := frames_of(like):
         return frames.from_table(table, like)
@@ -133,7 +133,7 @@ def changed_rows(table: _native.Table, data: Rows) -> Any:
     if frames := frames_of(data):
         rows = frames.take(data, table.origins().astype(np.intp))
         return frames.from_table(table, rows, rows)
-    if table.nature != "table":
+    if table.kind != "table":
         return table.sequences()
     array = to_numpy(table)
     is_pictures = getattr(data, "ndim", 2) > 2 and np.prod(data.shape[1:]) == array.shape[1]

@@ -130,12 +130,12 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return estimator.set_params(**estimator.options_)  # type: ignore[no-any-return]
 
     def _adopt(self, fitted: Fitted) -> Self:
-        nature, names, is_named = fitted.model.training_columns()
+        table_kind, names, is_named = fitted.model.training_columns()
         description = json.loads(fitted.model.describe())
         self._fitted = fitted
         for stale in ["n_features_in_", "feature_names_in_", "stop_", "valid_"]:
             self.__dict__.pop(stale, None)
-        if nature != "lines":
+        if table_kind != "lines":
             self.n_features_in_ = len(names)
         if is_named:
             self.feature_names_in_ = np.array(names, dtype=object)
@@ -157,9 +157,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """Rows for the fitted model."""
         check_is_fitted(self)
         table, model = to_table(X, task, self._fitted.model), self._fitted.model
-        nature, names, is_named = model.training_columns()
+        table_kind, names, is_named = model.training_columns()
         is_by_position = (
-            nature == "table" and not (is_named and table.names) and not (is_path(X) or isinstance(X, Table))
+            table_kind == "table" and not (is_named and table.names) and not (is_path(X) or isinstance(X, Table))
         )
         if (
             is_by_position

@@ -58,7 +58,7 @@ def read(
         "missing": missing,
     }
     with Task(verbose=None) as task:
-        return Table(_native.Table.read(existing(path), options, None, task))
+        return Table(_native.read(existing(path), options, None, task))
 
 
 def write(path: Path, X: Rows, *, format: str | None = None, image_shape: Sequence[int] | None = None) -> None:

@@ -98,7 +98,7 @@ class Queries(Estimator):
                 return scores if unnormalized or fitted.log_z is None else scores - fitted.log_z
             options = self._chains(log_z=log_z, temperatures=temperatures, chains=chains)
             normalized, found, is_reliable = fitted.model.score(table, options, task)
-        has_one_log_z = table.nature != "lines" and not self.describe()["classes"]
+        has_one_log_z = table.kind != "lines" and not self.describe()["classes"]
         if is_default and is_reliable and has_one_log_z:
             fitted.log_z = found
         return to_numpy(normalized)[:, 0]

@@ -6,6 +6,8 @@ use contradiv::{Error, ErrorKind, Ranks};
 use contradiv_cli::{Cluster, Host};
 use pyo3::prelude::*;
 
+use crate::ranks::to_ranks;
+
 const MODULE: &str = "contradiv._mpi";
 
 struct Mpi;
@@ -15,7 +17,7 @@ impl Cluster for Mpi {
         Python::attach(|py| {
             let join = || {
                 let ranks = py.import(MODULE)?.call_method0("join_world")?;
-                Ok((crate::task::ranks(&ranks)?, ranks.getattr("threads")?.extract()?))
+                Ok((to_ranks(&ranks)?, ranks.getattr("threads")?.extract()?))
             };
             join().map_err(|cause: PyErr| Error::new(ErrorKind::Options, cause.value(py)))
         })

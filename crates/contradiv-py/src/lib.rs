@@ -1,8 +1,14 @@
 //! `contradiv._native`: the library's tasks, for the Python package to wrap. `_native.pyi` gives its types.
 
 mod command;
+mod errors;
+mod json;
 mod model;
+mod observer;
 mod options;
+mod ranks;
+mod reading;
+mod report;
 mod table;
 mod task;
 mod training;
@@ -14,7 +20,9 @@ mod _native {
     #[pymodule_export]
     use super::{
         command::run_command,
-        model::{Model, Report},
+        model::Model,
+        reading::read,
+        report::Report,
         table::Table,
         training::{Trainer, train},
     };

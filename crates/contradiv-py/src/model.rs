@@ -1,4 +1,4 @@
-//! What can be asked of a model. Results that are records go out as JSON.
+//! What can be asked of a model.
 
 use std::path::PathBuf;
 
@@ -7,16 +7,16 @@ use numpy::{IntoPyArray, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2, PyReado
 use pyo3::{prelude::*, types::PyBytes};
 
 use crate::{
+    errors::to_exception,
+    json::json,
     options::Options,
+    report::Report,
     table::Table,
-    task::{Task, detached, json, raised, run},
+    task::{Task, detached, run},
 };
 
 #[pyclass(frozen, module = "contradiv._native")]
 pub(crate) struct Model(pub(crate) contradiv::Model);
-
-#[pyclass(frozen, module = "contradiv._native")]
-pub(crate) struct Report(contradiv::Report);
 
 #[pymethods]
 impl Model {
@@ -55,7 +55,7 @@ impl Model {
     ) -> PyResult<Self> {
         contradiv::Model::from_rbm(weights.as_array(), visible_bias.as_array(), hidden_bias.as_array())
             .map(Self)
-            .map_err(raised)
+            .map_err(to_exception)
     }
 
     #[staticmethod]
@@ -67,7 +67,7 @@ impl Model {
     ) -> PyResult<Self> {
         contradiv::Model::from_potts_rbm(weights.as_array(), visible_bias.as_array(), hidden_bias.as_array(), alphabet)
             .map(Self)
-            .map_err(raised)
+            .map_err(to_exception)
     }
 
     fn with_training_data(&self, table: &Table, options: Options<'_>, task: &Task<'_>) -> PyResult<Self> {
@@ -92,7 +92,7 @@ impl Model {
     }
 
     fn filters(&self) -> PyResult<Table> {
-        self.0.filters().map(Table).map_err(raised)
+        self.0.filters().map(Table).map_err(to_exception)
     }
 
     fn evaluate(&self, table: &Table, options: Options<'_>, task: &Task<'_>) -> PyResult<String> {
@@ -141,26 +141,7 @@ impl Model {
     }
 
     fn report(&self, table: &Table, options: Options<'_>, task: &Task<'_>) -> PyResult<Report> {
-        let options = options.report()?;
+        let options = options.report()?.train(Table::from_option(&options, "train")?);
         run(task, |context| self.0.report(&table.0, &options, context)).map(Report)
-    }
-}
-
-#[pymethods]
-impl Report {
-    fn json(&self) -> String {
-        json(&self.0)
-    }
-
-    fn headline(&self) -> String {
-        self.0.headline()
-    }
-
-    fn to_html(&self) -> String {
-        self.0.to_html()
-    }
-
-    fn save_html(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        detached(py, || self.0.save_html(path))
     }
 }

@@ -12,8 +12,6 @@ use pyo3::{
     types::PyDict,
 };
 
-use crate::table::Table;
-
 /// An option that is absent or `None` is left open.
 #[derive(FromPyObject)]
 pub(crate) struct Options<'py>(Bound<'py, PyDict>);
@@ -27,7 +25,7 @@ impl<'py> Options<'py> {
         Ok(self.0.get_item(name)?.filter(|value| !value.is_none()))
     }
 
-    fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
+    pub(crate) fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
         let extract = |value: Bound<'py, PyAny>| {
             value.extract::<T>().map_err(Into::into).map_err(|cause: PyErr| {
                 let message = format!("{name} cannot be {value:?}: {}", cause.value(value.py()));
@@ -42,7 +40,7 @@ impl<'py> Options<'py> {
     }
 
     /// An option as the command would be given it.
-    fn spelled<T: FromStr<Err: Display>>(&self, name: &str) -> PyResult<Option<T>> {
+    fn parsed<T: FromStr<Err: Display>>(&self, name: &str) -> PyResult<Option<T>> {
         self.item(name)?.map(|value| parse(name, &value.to_string())).transpose()
     }
 
@@ -57,19 +55,15 @@ impl<'py> Options<'py> {
                 .map(Duration::try_from_secs_f64)
                 .transpose()
                 .map_err(|cause| PyValueError::new_err(format!("{name}: {cause}"))),
-            Err(_) => Ok(self.spelled::<humantime::Duration>(name)?.map(Into::into)),
+            Err(_) => Ok(self.parsed::<humantime::Duration>(name)?.map(Into::into)),
         }
-    }
-
-    fn table(&self, name: &str) -> PyResult<Option<contradiv::Table>> {
-        Ok(self.get::<Py<Table>>(name)?.map(|table| table.get().0.clone()))
     }
 
     pub(crate) fn columns(&self) -> PyResult<ColumnOptions> {
         let mut options = ColumnOptions::new()
-            .binarize(self.spelled("binarize")?)
+            .binarize(self.parsed("binarize")?)
             .grey_range(self.get::<[f64; 2]>("grey_range")?)
-            .returns(self.spelled("returns")?)
+            .returns(self.parsed("returns")?)
             .remove_mean(self.flag("remove_mean")?.then_some(true))
             .reweight(self.get::<f64>("reweight")?);
         for (column, kind) in self.get::<Vec<(String, String)>>("columns")?.unwrap_or_default() {
@@ -80,56 +74,56 @@ impl<'py> Options<'py> {
         Ok(self.get::<String>("weights")?.into_iter().fold(options, ColumnOptions::weights))
     }
 
+    /// All but `valid`, which is a table.
     pub(crate) fn training(&self) -> PyResult<TrainOptions> {
         let mut options = internal::starting_wide(TrainOptions::new(), self.flag("starts_wide")?);
         for spec in self.get::<Vec<String>>("experts")?.unwrap_or_default() {
             options = options.experts(parse("experts", &spec)?);
         }
         Ok(options
-            .method(self.spelled("method")?)
-            .steps(self.spelled("steps")?)
-            .sampler(self.spelled("sampler")?)
+            .method(self.parsed("method")?)
+            .steps(self.parsed("steps")?)
+            .sampler(self.parsed("sampler")?)
             .batch(self.get::<usize>("batch")?)
             .chains(self.get::<usize>("chains")?)
             .epochs(self.get::<usize>("epochs")?)
-            .optimizer(self.spelled("optimizer")?)
+            .optimizer(self.parsed("optimizer")?)
             .rate(self.get::<f64>("rate")?)
-            .schedule(self.spelled("schedule")?)
+            .schedule(self.parsed("schedule")?)
             .centering(self.flag("no_centering")?.then_some(false))
             .l1(self.get::<f64>("l1")?)
             .l2(self.get::<f64>("l2")?)
             .sparsity(self.get::<f64>("sparsity")?)
-            .effort(self.spelled("effort")?)
+            .effort(self.parsed("effort")?)
             .columns(self.columns()?)
-            .valid(self.table("valid")?)
             .checkpoint(self.get::<PathBuf>("checkpoint")?)
             .checkpoint_every(self.duration("checkpoint_every")?)
             .resume(self.flag("resume")?)
             .time_limit(self.duration("time_limit")?)
-            .device(self.spelled("device")?)
-            .precision(self.spelled("precision")?))
+            .device(self.parsed("device")?)
+            .precision(self.parsed("precision")?))
     }
 
     pub(crate) fn log_z(&self) -> PyResult<LogZOptions> {
         Ok(LogZOptions::new()
-            .method(self.spelled("log_z")?)
+            .method(self.parsed("log_z")?)
             .temperatures(self.get::<usize>("temperatures")?)
             .chains(self.get::<usize>("chains")?)
-            .device(self.spelled("device")?)
-            .precision(self.spelled("precision")?))
+            .device(self.parsed("device")?)
+            .precision(self.parsed("precision")?))
     }
 
     pub(crate) fn sampling(&self) -> PyResult<SampleOptions> {
         Ok(SampleOptions::new()
             .steps(self.get::<usize>("steps")?)
-            .sampler(self.spelled("sampler")?)
-            .device(self.spelled("device")?)
-            .precision(self.spelled("precision")?))
+            .sampler(self.parsed("sampler")?)
+            .device(self.parsed("device")?)
+            .precision(self.parsed("precision")?))
     }
 
+    /// All but `train`, which is a table.
     pub(crate) fn report(&self) -> PyResult<ReportOptions> {
         Ok(ReportOptions::new()
-            .train(self.table("train")?)
             .samples(self.get::<usize>("samples")?)
             .steps(self.get::<usize>("steps")?)
             .image_shape(self.get::<[usize; 2]>("image_shape")?)
@@ -137,21 +131,21 @@ impl<'py> Options<'py> {
     }
 
     pub(crate) fn splitting(&self) -> PyResult<SplitOptions> {
-        Ok(SplitOptions::new().test(self.get::<f64>("test")?).by(self.spelled("by")?).returns(self.spelled("returns")?))
+        Ok(SplitOptions::new().test(self.get::<f64>("test")?).by(self.parsed("by")?).returns(self.parsed("returns")?))
     }
 
     pub(crate) fn reading(&self) -> PyResult<ReadOptions> {
         Ok(ReadOptions::new()
-            .format(self.spelled("format")?)
+            .format(self.parsed("format")?)
             .array(self.get::<String>("array")?)
             .header(self.get::<bool>("header")?)
-            .separator(self.spelled("separator")?)
-            .decimal(self.spelled("decimal")?)
+            .separator(self.parsed("separator")?)
+            .decimal(self.parsed("decimal")?)
             .patches(self.get::<usize>("patches")?)
             .missing(self.get::<char>("missing")?))
     }
 
     pub(crate) fn writing(&self) -> PyResult<WriteOptions> {
-        Ok(WriteOptions::new().format(self.spelled("format")?).image_shape(self.get::<[usize; 2]>("image_shape")?))
+        Ok(WriteOptions::new().format(self.parsed("format")?).image_shape(self.get::<[usize; 2]>("image_shape")?))
     }
 }

@@ -1,4 +1,4 @@
-//! Tables, from and to arrays, columns and files.
+//! Tables, and their conversions from and to arrays and columns.
 
 use std::path::PathBuf;
 
@@ -7,9 +7,9 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2,
 use pyo3::{prelude::*, pybacked::PyBackedStr};
 
 use crate::{
-    model::Model,
+    errors::to_exception,
     options::Options,
-    task::{Task, detached, raised, run},
+    task::{Task, detached, run},
 };
 
 #[pyclass(frozen, module = "contradiv._native")]
@@ -38,28 +38,19 @@ enum ColumnView<'a> {
     Text(&'a [Option<PyBackedStr>]),
 }
 
-/// What a later file must be read like.
-#[derive(FromPyObject)]
-enum Like {
-    Model(Py<Model>),
-    Table(Py<Table>),
-}
-
-/// A file's name, or what messages call some bytes, and the bytes.
-#[derive(FromPyObject)]
-enum Source<'py> {
-    Path(PathBuf),
-    Bytes(String, Bound<'py, pyo3::types::PyBytes>),
-}
-
 fn from_array<T: numpy::Element + Copy + Into<f64>>(array: &PyReadonlyArray2<'_, T>) -> contradiv::Table {
     let view = array.as_array();
     array.py().detach(|| contradiv::Table::from_array(view))
 }
 
 impl Table {
+    /// The table that an option holds, if it is given.
+    pub(crate) fn from_option(options: &Options<'_>, name: &str) -> PyResult<Option<contradiv::Table>> {
+        Ok(options.get::<Py<Self>>(name)?.map(|table| table.get().0.clone()))
+    }
+
     fn changed(&self, change: impl FnOnce(contradiv::Table) -> contradiv::Result<contradiv::Table>) -> PyResult<Self> {
-        change(self.0.clone()).map(Self).map_err(raised)
+        change(self.0.clone()).map(Self).map_err(to_exception)
     }
 
     fn cells(&self, column: usize) -> impl Iterator<Item = Cell<'_>> {
@@ -115,24 +106,7 @@ impl Table {
     ) -> PyResult<Self> {
         let entries = rows.as_array().into_iter().zip(columns.as_array()).zip(values.as_array());
         let entries = entries.map(|((&row, &column), &value)| (row as usize, column as usize, value));
-        contradiv::Table::from_entries(shape[0], shape[1], entries).map(Self).map_err(raised)
-    }
-
-    #[staticmethod]
-    fn read(source: Source<'_>, options: Options<'_>, like: Option<Like>, task: &Task<'_>) -> PyResult<Self> {
-        let options = match like {
-            Some(Like::Model(model)) => options.reading()?.like(&model.get().0),
-            Some(Like::Table(table)) => options.reading()?.like_table(&table.get().0),
-            None => options.reading()?,
-        };
-        let table = match &source {
-            Source::Path(path) => run(task, |context| io::read(path, &options, context)),
-            Source::Bytes(name, bytes) => {
-                let bytes = bytes.as_bytes();
-                run(task, |context| io::read_from(name, bytes, &options, context))
-            }
-        };
-        table.map(Self)
+        contradiv::Table::from_entries(shape[0], shape[1], entries).map(Self).map_err(to_exception)
     }
 
     fn write(&self, py: Python<'_>, path: PathBuf, options: Options<'_>) -> PyResult<()> {
@@ -179,7 +153,7 @@ impl Table {
     }
 
     #[getter]
-    fn nature(&self) -> &'static str {
+    fn kind(&self) -> &'static str {
         internal::table_kind(&self.0)
     }
 

@@ -1,0 +1,29 @@
+//! A report, as JSON and as a page.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+
+use crate::{json::json, task::detached};
+
+#[pyclass(frozen, module = "contradiv._native")]
+pub(crate) struct Report(pub(crate) contradiv::Report);
+
+#[pymethods]
+impl Report {
+    fn json(&self) -> String {
+        json(&self.0)
+    }
+
+    fn headline(&self) -> String {
+        self.0.headline()
+    }
+
+    fn to_html(&self) -> String {
+        self.0.to_html()
+    }
+
+    fn save_html(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        detached(py, || self.0.save_html(path))
+    }
+}
