@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import joblib
 import numpy as np
@@ -16,9 +16,7 @@ from tqdm import tqdm
 
 from ._messages import translated, warn
 from ._mpi import Ranks
-
-if TYPE_CHECKING:
-    from ._native import Model
+from ._native import Model
 
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
@@ -53,7 +51,7 @@ class Task:
     threads: int | None = None
     verbose: bool | int | None = False
     ranks: Ranks | None = None
-    on_epoch: "Callable[[int, int, Model], bool] | None" = None
+    on_epoch: Callable[[int, int, Model], bool] | None = None
     _bar: "tqdm[Any] | None" = None
     _stage: str = ""
     _started: float = field(default_factory=time.monotonic)
@@ -72,7 +70,7 @@ class Task:
     def _speaks(self) -> bool:
         return self.ranks is None or self.ranks.rank == 0
 
-    def epoch(self, done: int, total: int, model: "Model") -> bool:
+    def epoch(self, done: int, total: int, model: Model) -> bool:
         return self.on_epoch is not None and self.on_epoch(done, total, model)
 
     def note(self, message: str) -> None:
