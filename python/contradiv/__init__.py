@@ -33,11 +33,12 @@ __all__ = [
 
 if TYPE_CHECKING:
     from ._classifier import ProductClassifier
-    from ._files import read, split, write
+    from ._files import read, write
     from ._loading import load
     from ._product import ProductOfExperts
     from ._rbm import BernoulliRBM
     from ._results import Epoch, Evaluation, Report
+    from ._split import split
     from ._table import Table
 else:
     # Importing scikit-learn takes a second, which the command should not have to wait for.
@@ -51,7 +52,7 @@ else:
         "Table": "_table",
         "load": "_loading",
         "read": "_files",
-        "split": "_files",
+        "split": "_split",
         "write": "_files",
     }
 

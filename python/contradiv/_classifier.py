@@ -10,12 +10,13 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
 from . import _native
-from ._convert import Rows
-from ._estimator import Callback, Fitted
-from ._frames import spelled
+from ._cells import spelled
+from ._estimator import Fitted
 from ._messages import warn
+from ._options import RandomState
 from ._queries import Queries
-from ._task import RandomState
+from ._rows_in import Rows
+from ._training import Callback, Training
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -27,7 +28,7 @@ def _as_values(labels: list[str]) -> NDArray[Any]:
     return np.array([int(label) for label in labels] if are_whole else labels)
 
 
-class ProductClassifier(ClassifierMixin, Queries):  # type: ignore[misc]
+class ProductClassifier(ClassifierMixin, Training, Queries):  # type: ignore[misc]
     """A product of experts for each class, and a logistic head that weighs their scores.
 
     It takes the arguments and the rows that `ProductOfExperts` takes. A sixth of each class is kept from its product,

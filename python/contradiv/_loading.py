@@ -4,7 +4,7 @@ import json
 
 from . import _native
 from ._classifier import ProductClassifier
-from ._convert import Path, existing
+from ._paths import Path, existing
 from ._product import ProductOfExperts
 
 

@@ -1,11 +1,20 @@
 """Between an estimator's arguments and the command's options."""
 
 import numbers
+import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
+
+import joblib
+import numpy as np
+from sklearn.utils import check_random_state
+
+from ._mpi import Ranks
+
+RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 _NUMBERS: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(["batch", "chains", "epochs", "patches", "seed"], int),
@@ -15,6 +24,26 @@ _NUMBERS: dict[str, Callable[[str], object]] = {
 }
 _FLAGS = {"no_centering", "remove_mean"}
 _OF_READING = {"format", "header", "separator", "decimal"}
+
+
+def seed_of(random_state: RandomState) -> int:
+    """A whole number is the command's seed. Anything else gives one."""
+    if isinstance(random_state, numbers.Integral):
+        if not 0 <= int(random_state) < 2**64:
+            raise ValueError(f"random_state must be from 0 to 2**64 - 1, not {random_state}")
+        return int(random_state)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def threads_of(n_jobs: int | None, ranks: Ranks | None = None) -> int | None:
+    if n_jobs is not None:
+        return n_jobs if n_jobs >= 0 else max(1, int(joblib.cpu_count()) + 1 + n_jobs)
+    # joblib tells its workers their share of the cores this way.
+    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(limit) > 0:
+        return int(limit)
+    return ranks.threads if ranks else None
 
 
 def _listed(value: Any) -> list[Any]:

@@ -10,20 +10,21 @@ from sklearn.base import DensityMixin, TransformerMixin
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
 
 from . import _native
-from ._convert import Path, Rows, existing, is_path, to_table
-from ._estimator import Callback
-from ._frames import cells_of
+from ._cells import cells_of, to_numpy
 from ._messages import warn
+from ._options import RandomState
+from ._paths import Path, existing, is_path
 from ._queries import Queries
-from ._rbm import ARRAYS, fill_in
-from ._table import to_numpy
-from ._task import RandomState, Task
+from ._rbm_attributes import ARRAYS, fill_in
+from ._rows_in import Rows, to_table
+from ._task import Task
+from ._training import Callback, Training
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
 
-class ProductOfExperts(DensityMixin, TransformerMixin, Queries):  # type: ignore[misc]
+class ProductOfExperts(DensityMixin, TransformerMixin, Training, Queries):  # type: ignore[misc]
     """A probability model of rows, as a product of experts.
 
     The arguments are the options of ``contradiv train``. Whatever is given is obeyed exactly. The rest is chosen on

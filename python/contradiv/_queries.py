@@ -6,25 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from . import _native
-from ._convert import Path, Rows, changed_rows, new_rows
-from ._estimator import Estimator, weighted
+from ._cells import to_numpy
+from ._estimator import Estimator
+from ._options import RandomState
+from ._paths import Path
 from ._results import Evaluation, Report
-from ._table import to_numpy
-from ._task import RandomState
+from ._rows_in import Rows, weighted
+from ._rows_out import changed_rows, new_rows
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
 
 class Queries(Estimator):
-    @property
-    def _model(self) -> _native.Model:
-        check_is_fitted(self)
-        return self._fitted.model
-
     def _chains(self, **options: object) -> dict[str, object]:
         return {"device": self.device, "precision": self.precision, **options}
 

@@ -1,29 +1,19 @@
 """scikit-learn's RBM, with this package's trainer."""
 
 import time
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
-from numpy.typing import DTypeLike, NDArray
 from sklearn import neural_network
 from sklearn.utils.validation import validate_data
 
 from . import _native
-from ._convert import Rows, to_table
 from ._messages import warn
-from ._task import Task, seed_of, threads_of
-
-ARRAYS = ["components_", "intercept_visible_", "intercept_hidden_"]
-
-
-def fill_in(rbm: neural_network.BernoulliRBM, arrays: Mapping[str, NDArray[np.float64]], dtype: DTypeLike) -> None:
-    """Sets all that scikit-learn's own `fit` would."""
-    for name in ARRAYS:
-        setattr(rbm, name, arrays[name].astype(dtype, order="F"))
-    rbm._n_features_out, rbm.n_features_in_ = rbm.components_.shape
-    rbm.h_samples_ = np.zeros((rbm.batch_size, rbm._n_features_out), dtype)
+from ._options import seed_of, threads_of
+from ._rbm_attributes import fill_in
+from ._rows_in import Rows, to_table
+from ._task import Task
 
 
 class BernoulliRBM(neural_network.BernoulliRBM):  # type: ignore[misc]

@@ -8,8 +8,8 @@ from typing import Any
 from sklearn.utils import Bunch
 
 from . import _native
-from ._convert import Path
 from ._messages import translated
+from ._paths import Path
 
 
 class Evaluation(Bunch):  # type: ignore[misc]

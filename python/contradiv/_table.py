@@ -2,22 +2,15 @@
 
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
-import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._frames import Pandas, Polars, cells_of
+from ._cells import to_numpy
+from ._frames import Pandas, Polars
 
 if TYPE_CHECKING:
     import pandas
     import polars
-
-
-def to_numpy(table: _native.Table) -> NDArray[Any]:
-    numbers = table.to_array()
-    if numbers is not None:
-        return numbers
-    return np.column_stack([np.array(cells_of(table, column), dtype=object) for column in range(table.shape[1])])
 
 
 class Table:

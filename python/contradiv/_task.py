@@ -1,48 +1,21 @@
 """What a native task is given: its seed, threads and ranks, and someone to hear it."""
 
 import logging
-import numbers
-import os
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
-import joblib
-import numpy as np
-from sklearn.utils import check_random_state
 from tqdm import tqdm
 
 from ._messages import translated, warn
 from ._mpi import Ranks
 from ._native import Model
 
-RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
-
 _SECONDS_BEFORE_A_BAR = 1.0
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left"
 _log = logging.getLogger("contradiv")
-
-
-def seed_of(random_state: RandomState) -> int:
-    """A whole number is the command's seed. Anything else gives one."""
-    if isinstance(random_state, numbers.Integral):
-        if not 0 <= int(random_state) < 2**64:
-            raise ValueError(f"random_state must be from 0 to 2**64 - 1, not {random_state}")
-        return int(random_state)
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31))
-    return int(check_random_state(random_state).randint(2**31))
-
-
-def threads_of(n_jobs: int | None, ranks: Ranks | None = None) -> int | None:
-    if n_jobs is not None:
-        return n_jobs if n_jobs >= 0 else max(1, int(joblib.cpu_count()) + 1 + n_jobs)
-    # joblib tells its workers their share of the cores this way.
-    if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(limit) > 0:
-        return int(limit)
-    return ranks.threads if ranks else None
 
 
 @dataclass

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._convert import Path, Rows, existing
+from ._paths import Path, existing
 from ._product import ProductOfExperts
+from ._rows_in import Rows
 
 try:
     import h5py

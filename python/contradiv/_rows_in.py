@@ -1,43 +1,31 @@
-"""From whatever holds a user's rows to a native table, and back to the same kind of thing."""
+"""From whatever holds a user's rows to a native table."""
 
 import io
-import os
 import re
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from . import _native
-from ._frames import Pandas, Polars, frames_of, spelled
-from ._table import Table, to_numpy
+from ._cells import spelled
+from ._frames import frames_of
+from ._paths import existing, is_path
+from ._table import Table
 from ._task import Task
 
 Rows: TypeAlias = Any
 """An array, a sparse matrix, a pandas or Polars frame, a list of strings, a `Table`, or the path of a file."""
 
-Path: TypeAlias = str | os.PathLike[str]
-
 _READ_IN_PLACE = [np.float64, np.float32, np.uint8, np.int8, np.int16, np.int32, np.int64]
 _RESIDUES = re.compile(r"[A-Z.-]+")
-
-
-def is_path(data: object) -> bool:
-    return isinstance(data, str | os.PathLike)
 
 
 def is_strings(data: Rows) -> bool:
     is_flat = isinstance(data, list | tuple) or len(getattr(data, "shape", ())) == 1
     return is_flat and len(data) > 0 and isinstance(next(iter(data)), str)
-
-
-def existing(path: Path) -> Path:
-    """Raises Python's own error for a file that is not there."""
-    os.stat(path)
-    return path
 
 
 def to_table(
@@ -107,34 +95,16 @@ def _from_strings(strings: list[str], like: _native.Model | _native.Table | None
     return _native.read(("the sequences", text.encode()), {"format": format}, None, task)
 
 
-def template(data: Rows) -> Any:
-    """What later results need in order to look like these rows."""
-    if frames := frames_of(data):
-        return frames.template(data)
-    return None if is_path(data) or isinstance(data, Table) else np.empty(0)
+def labelled(table: _native.Table, labels: _native.Table | None) -> _native.Table:
+    if labels is not None and labels.shape[0] != table.shape[0]:
+        raise ValueError(f"X has {table.shape[0]} rows, but y has {labels.shape[0]} labels")
+    return table if labels is None else table.with_labels(labels)
 
 
-def new_rows(table: _native.Table, like: Any) -> Any:
-    """Rows that a model has made. Without a template, named columns make a frame if they can."""
-    if table.kind != "table":
-        return table.sequences()
-    if frames := frames_of(like):
-        return frames.from_table(table, like)
-    for name, library in [("pandas", Pandas), ("polars", Polars)]:
-        if like is None and table.names and find_spec(name):
-            return library(import_module(name)).from_table(table)
-    return to_numpy(table)
-
-
-def changed_rows(table: _native.Table, data: Rows) -> Any:
-    """Rows that come from those of `data`, in the same kind of container."""
-    if is_path(data) or isinstance(data, Table):
-        return Table(table)
-    if frames := frames_of(data):
-        rows = frames.take(data, table.origins().astype(np.intp))
-        return frames.from_table(table, rows, rows)
-    if table.kind != "table":
-        return table.sequences()
-    array = to_numpy(table)
-    is_pictures = getattr(data, "ndim", 2) > 2 and np.prod(data.shape[1:]) == array.shape[1]
-    return array.reshape(-1, *data.shape[1:]) if is_pictures else array
+def weighted(table: _native.Table, sample_weight: ArrayLike | None) -> _native.Table:
+    if sample_weight is None:
+        return table
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.ndim > 1:
+        raise ValueError(f"sample_weight has the shape {weights.shape}; give one weight for each row")
+    return table.with_weights(np.full(table.shape[0], weights) if weights.ndim == 0 else weights)
