@@ -1,6 +1,5 @@
 """What `ProductOfExperts` and `ProductClassifier` are built on: a fitted model, and the tasks and rows for it."""
 
-import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,11 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _native
 from ._arguments import Arguments
+from ._description import description_of, training_columns_of
 from ._mpi import Ranks
 from ._options import RandomState, from_command, seed_of, threads_of
-from ._paths import is_path
-from ._rows_in import Rows, to_table
-from ._table import Table
+from ._rows_in import Rows, is_path_or_table, to_table
 from ._task import Task
 
 if TYPE_CHECKING:
@@ -52,18 +50,17 @@ class Estimator(Arguments):
         return estimator.set_params(**estimator.options_)  # type: ignore[no-any-return]
 
     def _adopt(self, fitted: Fitted) -> Self:
-        table_kind, names, is_named = fitted.model.training_columns()
-        description = json.loads(fitted.model.describe())
+        columns, description = training_columns_of(fitted.model), description_of(fitted.model)
         self._fitted = fitted
         for stale in ["n_features_in_", "feature_names_in_", "stop_", "valid_"]:
             self.__dict__.pop(stale, None)
-        if table_kind != "lines":
-            self.n_features_in_ = len(names)
-        if is_named:
-            self.feature_names_in_ = np.array(names, dtype=object)
+        if columns.table_kind != "lines":
+            self.n_features_in_ = columns.count
+        if columns.names is not None:
+            self.feature_names_in_ = np.array(columns.names, dtype=object)
         self.experts_: list[str] = description["experts"]
         history = description["history"]
-        self.options_ = from_command(history[-1]["options"], names if is_named else None) if history else {}
+        self.options_ = from_command(history[-1]["options"], columns.names) if history else {}
         return self
 
     def _task(self, random_state: RandomState = 0, comm: "Intracomm | None" = None) -> Task:
@@ -72,19 +69,13 @@ class Estimator(Arguments):
 
     def _table(self, X: Rows, task: Task) -> _native.Table:
         """Rows for the fitted model."""
-        check_is_fitted(self)
-        table, model = to_table(X, task, self._fitted.model), self._fitted.model
-        table_kind, names, is_named = model.training_columns()
-        is_by_position = (
-            table_kind == "table" and not (is_named and table.names) and not (is_path(X) or isinstance(X, Table))
-        )
-        if (
-            is_by_position
-            and table.shape[1] != len(names)
-            and table.shape[1] != len(json.loads(model.describe())["columns"])
-        ):
+        model = self._model
+        table, columns = to_table(X, task, model), training_columns_of(model)
+        is_by_name = columns.names is not None and bool(table.names)
+        is_by_position = columns.table_kind == "table" and not is_by_name and not is_path_or_table(X)
+        width = table.shape[1]
+        if is_by_position and width != columns.count and width != len(description_of(model)["columns"]):
             raise ValueError(
-                f"X has {table.shape[1]} features, but {type(self).__name__} is expecting {len(names)} features "
-                "as input"
+                f"X has {width} features, but {type(self).__name__} is expecting {columns.count} features as input"
             )
         return table

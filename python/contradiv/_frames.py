@@ -157,9 +157,12 @@ class Polars(Frames):
         return self.library.DataFrame([own.alias(str(name)) for name, own in zip(names, series, strict=True)])
 
 
+FRAME_LIBRARIES: dict[str, type[Frames]] = {"pandas": Pandas, "polars": Polars}
+
+
 def frames_of(data: object) -> Frames | None:
     """The library of which this is a frame."""
-    for name, frames in [("pandas", Pandas), ("polars", Polars)]:
+    for name, frames in FRAME_LIBRARIES.items():
         if (library := sys.modules.get(name)) and isinstance(data, library.DataFrame):
             return frames(library)
     return None

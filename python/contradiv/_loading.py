@@ -1,9 +1,8 @@
 """Opening a model file."""
 
-import json
-
 from . import _native
 from ._classifier import ProductClassifier
+from ._description import description_of
 from ._paths import Path, existing
 from ._product import ProductOfExperts
 
@@ -24,8 +23,4 @@ def load(path: Path) -> ProductOfExperts | ProductClassifier:
         Fitted, and with the arguments that repeat its run.
     """
     model = _native.Model.load(existing(path))
-    return (
-        ProductClassifier._wrapping(model)
-        if json.loads(model.describe())["classes"]
-        else ProductOfExperts._wrapping(model)
-    )
+    return ProductClassifier._wrapping(model) if description_of(model)["classes"] else ProductOfExperts._wrapping(model)

@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._cells import to_numpy
+from ._description import description_of
 from ._estimator import Estimator
 from ._options import RandomState
 from ._paths import Path
 from ._results import Evaluation, Report
 from ._rows_in import Rows, weighted
 from ._rows_out import changed_rows, new_rows
+from ._task import Task
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -23,6 +25,9 @@ if TYPE_CHECKING:
 class Queries(Estimator):
     def _chains(self, **options: object) -> dict[str, object]:
         return {"device": self.device, "precision": self.precision, **options}
+
+    def _sampling_task(self, random_state: RandomState) -> Task:
+        return self._task(self.random_state if random_state is None else random_state)
 
     def evaluate(
         self,
@@ -102,7 +107,7 @@ class Queries(Estimator):
     def _draw(self, n_samples: int, steps: int | None, sampler: str | None, random_state: RandomState) -> _native.Table:
         if n_samples < 1:
             raise ValueError(f"n_samples must be at least 1, not {n_samples}")
-        with self._task(self.random_state if random_state is None else random_state) as task:
+        with self._sampling_task(random_state) as task:
             return self._model.sample(n_samples, self._chains(steps=steps, sampler=sampler), task)
 
     def _new_rows(self, table: _native.Table) -> Any:
@@ -125,7 +130,7 @@ class Queries(Estimator):
         rows
             In the kind of container that `X` is.
         """
-        with self._task(self.random_state if random_state is None else random_state) as task:
+        with self._sampling_task(random_state) as task:
             return changed_rows(self._model.sample_given(self._table(X, task), copies, task), X)
 
     def reconstruct(
@@ -149,7 +154,7 @@ class Queries(Estimator):
         rows
             In the kind of container that `X` is.
         """
-        with self._task(self.random_state if random_state is None else random_state) as task:
+        with self._sampling_task(random_state) as task:
             return changed_rows(
                 self._model.reconstruct(self._table(X, task), self._chains(steps=steps, sampler=sampler), task), X
             )
@@ -222,7 +227,7 @@ class Queries(Estimator):
 
     def describe(self) -> dict[str, Any]:
         """Give the fields of ``contradiv info --json``: the columns, the experts and the history of training."""
-        return dict(json.loads(self._model.describe()))
+        return description_of(self._model)
 
     def arrays(self) -> dict[str, NDArray[np.float64]]:
         """Give a copy of the parameters, by name. A binary RBM's have scikit-learn's names."""

@@ -14,6 +14,7 @@ from ._options import seed_of, threads_of
 from ._rbm_attributes import fill_in
 from ._rows_in import Rows, to_table
 from ._task import Task
+from ._training import warn_of_interruption
 
 
 class BernoulliRBM(neural_network.BernoulliRBM):  # type: ignore[misc]
@@ -90,7 +91,7 @@ class BernoulliRBM(neural_network.BernoulliRBM):  # type: ignore[misc]
         rows = X[random.integers(X.shape[0], size=self.batch_size)].astype(dtype)
         self.h_samples_ = self._sample_hiddens(rows, random).astype(dtype)
         if was_interrupted:
-            warn("training was interrupted; the model is as it was at that moment")
+            warn_of_interruption()
         return self
 
     def _options(self, X: Any) -> dict[str, object]:

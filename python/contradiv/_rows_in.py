@@ -11,6 +11,7 @@ from sklearn.utils import check_array
 
 from . import _native
 from ._cells import spelled
+from ._description import training_columns_of
 from ._frames import frames_of
 from ._paths import existing, is_path
 from ._table import Table
@@ -21,6 +22,10 @@ Rows: TypeAlias = Any
 
 _READ_IN_PLACE = [np.float64, np.float32, np.uint8, np.int8, np.int16, np.int32, np.int64]
 _RESIDUES = re.compile(r"[A-Z.-]+")
+
+
+def is_path_or_table(data: Rows) -> bool:
+    return is_path(data) or isinstance(data, Table)
 
 
 def is_strings(data: Rows) -> bool:
@@ -85,7 +90,7 @@ def _from_strings(strings: list[str], like: _native.Model | _native.Table | None
     for row, string in enumerate(strings):
         if not isinstance(string, str) or not string.strip() or "\n" in string or "\r" in string:
             raise ValueError(f"sequence {row} is {string!r:.40}; each must be one line of text that is not empty")
-    table_kind = like and (like.kind if isinstance(like, _native.Table) else like.training_columns()[0])
+    table_kind = like and (like.kind if isinstance(like, _native.Table) else training_columns_of(like).table_kind)
     if table_kind is None and len(set(map(len, strings))) == 1 and all(map(_RESIDUES.fullmatch, strings)):
         table_kind = "alignment"
     if table_kind == "alignment":

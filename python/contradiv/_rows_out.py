@@ -8,9 +8,8 @@ import numpy as np
 
 from . import _native
 from ._cells import to_numpy
-from ._frames import Pandas, Polars, frames_of
-from ._paths import is_path
-from ._rows_in import Rows
+from ._frames import FRAME_LIBRARIES, frames_of
+from ._rows_in import Rows, is_path_or_table
 from ._table import Table
 
 
@@ -18,7 +17,7 @@ def template(data: Rows) -> Any:
     """What later results need in order to look like these rows."""
     if frames := frames_of(data):
         return frames.template(data)
-    return None if is_path(data) or isinstance(data, Table) else np.empty(0)
+    return None if is_path_or_table(data) else np.empty(0)
 
 
 def new_rows(table: _native.Table, like: Any) -> Any:
@@ -27,15 +26,15 @@ def new_rows(table: _native.Table, like: Any) -> Any:
         return table.sequences()
     if frames := frames_of(like):
         return frames.from_table(table, like)
-    for name, library in [("pandas", Pandas), ("polars", Polars)]:
+    for name, adapter in FRAME_LIBRARIES.items():
         if like is None and table.names and find_spec(name):
-            return library(import_module(name)).from_table(table)
+            return adapter(import_module(name)).from_table(table)
     return to_numpy(table)
 
 
 def changed_rows(table: _native.Table, data: Rows) -> Any:
     """Rows that come from those of `data`, in the same kind of container."""
-    if is_path(data) or isinstance(data, Table):
+    if is_path_or_table(data):
         return Table(table)
     if frames := frames_of(data):
         rows = frames.take(data, table.origins().astype(np.intp))
