@@ -10,7 +10,7 @@ from . import _native
 Cells = NDArray[np.float64] | list[str | None]
 
 
-def spelled(value: object) -> str:
+def cell_text(value: object) -> str:
     """A category or label as a file would hold it."""
     if isinstance(value, bool | np.bool_):
         return str(bool(value)).lower()

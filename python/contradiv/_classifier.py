@@ -10,7 +10,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
 from . import _native
-from ._cells import spelled
+from ._cells import cell_text
 from ._estimator import Fitted
 from ._messages import warn
 from ._options import RandomState
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
 
-def _as_values(labels: list[str]) -> NDArray[Any]:
+def _parse_labels(labels: list[str]) -> NDArray[Any]:
     """Labels from a file are whole numbers if they all read as such."""
     are_whole = all(label.removeprefix("-").isdecimal() and str(int(label)) == label for label in labels)
     return np.array([int(label) for label in labels] if are_whole else labels)
@@ -128,15 +128,15 @@ class ProductClassifier(ClassifierMixin, Training, Queries):  # type: ignore[mis
         classes, indices = np.unique(labels, return_inverse=True)
         if len(classes) == 1 and not self.__sklearn_is_fitted__():
             raise ValueError("y has only one class; give two or more, or use ProductOfExperts")
-        texts = [spelled(label) for label in classes]
+        texts = [cell_text(label) for label in classes]
         return _native.Table.from_columns(len(labels), [[texts[index] for index in indices]]), classes
 
-    def _adopt(self, fitted: Fitted) -> Self:
-        super()._adopt(fitted)
+    def _set_fitted(self, fitted: Fitted) -> Self:
+        super()._set_fitted(fitted)
         labels, given = self.describe()["classes"], getattr(self, "_given_classes", None)
-        self.classes_: NDArray[Any] = np.sort(_as_values(labels)) if given is None else given
+        self.classes_: NDArray[Any] = np.sort(_parse_labels(labels)) if given is None else given
         # A class whose rows all weigh nothing has no product.
-        places = {spelled(label): place for place, label in enumerate(self.classes_)}
+        places = {cell_text(label): place for place, label in enumerate(self.classes_)}
         self._places = [places[label] for label in labels]
         return self
 
@@ -153,7 +153,7 @@ class ProductClassifier(ClassifierMixin, Training, Queries):  # type: ignore[mis
         ndarray of shape (rows, classes)
         """
         with self._task() as task:
-            found = self._model.predict(self._table(X, task), task)
+            found = self._model.predict(self._table_for_model(X, task), task)
         probabilities = np.zeros((found.shape[0], len(self.classes_)))
         for column, place in enumerate(self._places, start=1):
             probabilities[:, place] = found.numbers(column)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @dataclass
 class Fitted:
     model: _native.Model
-    # What holds new rows: see `template`.
+    # The `template_of` the training rows.
     like: Any = None
     trainer: _native.Trainer | None = None
     # Kept once it has been found reliable.
@@ -45,11 +45,11 @@ class Estimator(Arguments):
         return self._fitted.model
 
     @classmethod
-    def _wrapping(cls, model: _native.Model) -> Self:
-        estimator = cls()._adopt(Fitted(model))
+    def _from_native(cls, model: _native.Model) -> Self:
+        estimator = cls()._set_fitted(Fitted(model))
         return estimator.set_params(**estimator.options_)  # type: ignore[no-any-return]
 
-    def _adopt(self, fitted: Fitted) -> Self:
+    def _set_fitted(self, fitted: Fitted) -> Self:
         columns, description = training_columns_of(fitted.model), description_of(fitted.model)
         self._fitted = fitted
         for stale in ["n_features_in_", "feature_names_in_", "stop_", "valid_"]:
@@ -67,8 +67,7 @@ class Estimator(Arguments):
         seed, ranks = seed_of(random_state), None if comm is None else Ranks(comm)
         return Task(seed if comm is None else comm.bcast(seed), threads_of(self.n_jobs, ranks), self.verbose, ranks)
 
-    def _table(self, X: Rows, task: Task) -> _native.Table:
-        """Rows for the fitted model."""
+    def _table_for_model(self, X: Rows, task: Task) -> _native.Table:
         model = self._model
         table, columns = to_table(X, task, model), training_columns_of(model)
         is_by_name = columns.names is not None and bool(table.names)

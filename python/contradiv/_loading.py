@@ -23,4 +23,8 @@ def load(path: Path) -> ProductOfExperts | ProductClassifier:
         Fitted, and with the arguments that repeat its run.
     """
     model = _native.Model.load(existing(path))
-    return ProductClassifier._wrapping(model) if description_of(model)["classes"] else ProductOfExperts._wrapping(model)
+    return (
+        ProductClassifier._from_native(model)
+        if description_of(model)["classes"]
+        else ProductOfExperts._from_native(model)
+    )

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 # A rank that has failed gives the others this long to fail alike, before it ends the job.
-_SECONDS_OF_PATIENCE = 10.0
+_SECONDS_BEFORE_ABORT = 10.0
 
 # For the last exchange, which must not be taken for a sum that another rank still waits in.
-_farewell: "Intracomm"
+_exit_comm: "Intracomm"
 
 
 def _mpi() -> ModuleType:
@@ -39,26 +39,28 @@ class Ranks:
         self.comm, self.rank, self.count, self._in_place = comm, comm.Get_rank(), comm.Get_size(), mpi.IN_PLACE
         cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
         machine = mpi.Get_processor_name()
-        rivals = sum(where == machine and bool(theirs & cores) for where, theirs in comm.allgather((machine, cores)))
-        self.threads = max(1, len(cores) // rivals)
+        ranks_sharing_cores = sum(
+            where == machine and bool(theirs & cores) for where, theirs in comm.allgather((machine, cores))
+        )
+        self.threads = max(1, len(cores) // ranks_sharing_cores)
 
     def sum(self, values: "NDArray[np.float32]") -> None:
         self.comm.Allreduce(self._in_place, values)
 
 
 def join_world() -> Ranks:
-    global _farewell
+    global _exit_comm
     world = _mpi().COMM_WORLD
-    _farewell = world.Dup()
+    _exit_comm = world.Dup()
     return Ranks(world)
 
 
 def leave_world(status: int, message: str) -> None:
-    everyone, deadline = _farewell.Ibarrier(), time.monotonic() + _SECONDS_OF_PATIENCE
-    while not everyone.Test():
+    barrier, deadline = _exit_comm.Ibarrier(), time.monotonic() + _SECONDS_BEFORE_ABORT
+    while not barrier.Test():
         if status and time.monotonic() > deadline:
-            print(f"rank {_farewell.Get_rank()}: {message}", file=sys.stderr, flush=True)
-            _farewell.Abort(status)
+            print(f"rank {_exit_comm.Get_rank()}: {message}", file=sys.stderr, flush=True)
+            _exit_comm.Abort(status)
         time.sleep(0.002)
-    if _farewell.allgather(message).index(message) == _farewell.Get_rank() and message:
+    if _exit_comm.allgather(message).index(message) == _exit_comm.Get_rank() and message:
         print(message, file=sys.stderr)

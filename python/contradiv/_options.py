@@ -23,7 +23,7 @@ _NUMBERS: dict[str, Callable[[str], object]] = {
     "grey_range": lambda text: tuple(map(float, text.split(".."))),
 }
 _FLAGS = {"no_centering", "remove_mean"}
-_OF_READING = {"format", "header", "separator", "decimal"}
+_READING_OPTIONS = {"format", "header", "separator", "decimal"}
 
 
 def seed_of(random_state: RandomState) -> int:
@@ -92,7 +92,7 @@ def from_command(options: str, names: list[str] | None) -> dict[str, Any]:
         elif name == "columns":
             which, _, kind = value.rpartition("=")
             arguments.setdefault(name, {})[column(which)] = kind
-        elif name not in _OF_READING:
+        elif name not in _READING_OPTIONS:
             arguments["random_state" if name == "seed" else name] = (
                 column(value) if name in ("weights", "label") else value
             )

@@ -15,7 +15,7 @@ from ._messages import warn
 from ._options import RandomState
 from ._paths import Path, existing, is_path
 from ._queries import Queries
-from ._rbm_attributes import ARRAYS, fill_in
+from ._rbm_attributes import RBM_ARRAYS, set_rbm_attributes
 from ._rows_in import Rows, to_table
 from ._task import Task
 from ._training import Callback, Training
@@ -223,7 +223,7 @@ class ProductOfExperts(DensityMixin, TransformerMixin, Training, Queries):  # ty
         ndarray of shape (rows, features)
         """
         with self._task() as task:
-            table = self._table(X, task)
+            table = self._table_for_model(X, task)
             if self._model.feature_names():
                 return to_numpy(self._model.features(table, task))
         warn("the model has no experts, since its columns are independent, so it gives no features; set `experts`")
@@ -289,7 +289,7 @@ class ProductOfExperts(DensityMixin, TransformerMixin, Training, Queries):  # ty
             without names are given by their positions, from 0.
         """
         with self._task() as task:
-            pairs = self._model.couplings(self._table(X, task), task)
+            pairs = self._model.couplings(self._table_for_model(X, task), task)
         ends = [np.array(pairs.texts(end)) for end in (0, 1)]
         ends = ends if hasattr(self, "feature_names_in_") else [end.astype(np.intp) - 1 for end in ends]
         values = [np.asarray(cells_of(pairs, column)) for column in range(2, pairs.shape[1])]
@@ -317,18 +317,18 @@ class ProductOfExperts(DensityMixin, TransformerMixin, Training, Queries):  # ty
         ProductOfExperts
         """
         if is_path(rbm):
-            return cls._imported(_native.Model.from_npz(existing(rbm)), X, binarize)
+            return cls._from_imported(_native.Model.from_npz(existing(rbm)), X, binarize)
         check_is_fitted(rbm)
-        return cls._imported(
-            _native.Model.from_rbm(*(np.asarray(getattr(rbm, name), np.float32) for name in ARRAYS)), X, binarize
+        return cls._from_imported(
+            _native.Model.from_rbm(*(np.asarray(getattr(rbm, name), np.float32) for name in RBM_ARRAYS)), X, binarize
         )
 
     @classmethod
-    def _imported(cls, model: _native.Model, X: Rows, binarize: str | None = None) -> Self:
+    def _from_imported(cls, model: _native.Model, X: Rows, binarize: str | None = None) -> Self:
         with Task() as task:
             if X is not None:
                 model = model.with_training_data(to_table(X, task, model), {"binarize": binarize}, task)
-        return cls._wrapping(model)
+        return cls._from_native(model)
 
     def to_sklearn(self) -> neural_network.BernoulliRBM:
         """Make a fitted scikit-learn `BernoulliRBM` of a model that is one bank of bernoulli experts on binary columns.
@@ -339,8 +339,8 @@ class ProductOfExperts(DensityMixin, TransformerMixin, Training, Queries):  # ty
             It takes the modelled columns in their order, as 0 and 1.
         """
         arrays = self.arrays()
-        if set(arrays) != set(ARRAYS):
+        if set(arrays) != set(RBM_ARRAYS):
             raise ValueError("only one bank of bernoulli experts on binary columns is a BernoulliRBM; see `arrays`")
         rbm = neural_network.BernoulliRBM(n_components=len(arrays["intercept_hidden_"]))
-        fill_in(rbm, arrays, np.float64)
+        set_rbm_attributes(rbm, arrays, np.float64)
         return rbm

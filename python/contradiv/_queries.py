@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Queries(Estimator):
-    def _chains(self, **options: object) -> dict[str, object]:
+    def _chain_options(self, **options: object) -> dict[str, object]:
         return {"device": self.device, "precision": self.precision, **options}
 
     def _sampling_task(self, random_state: RandomState) -> Task:
@@ -64,8 +64,8 @@ class Queries(Estimator):
         Evaluation
         """
         with self._task(random_state, comm) as task:
-            table = weighted(self._table(X, task), sample_weight)
-            options = self._chains(log_z=log_z, temperatures=temperatures, chains=chains)
+            table = weighted(self._table_for_model(X, task), sample_weight)
+            options = self._chain_options(log_z=log_z, temperatures=temperatures, chains=chains)
             return Evaluation(**json.loads(self._model.evaluate(table, options, task)))
 
     def score_samples(
@@ -93,11 +93,15 @@ class Queries(Estimator):
         ndarray of shape (rows,)
         """
         with self._task() as task:
-            table, fitted, is_default = self._table(X, task), self._fitted, (log_z, temperatures, chains) == (None,) * 3
+            table, fitted, is_default = (
+                self._table_for_model(X, task),
+                self._fitted,
+                (log_z, temperatures, chains) == (None,) * 3,
+            )
             if unnormalized or (is_default and fitted.log_z is not None):
                 scores: NDArray[np.float64] = to_numpy(fitted.model.score_unnormalized(table, task))[:, 0]
                 return scores if unnormalized or fitted.log_z is None else scores - fitted.log_z
-            options = self._chains(log_z=log_z, temperatures=temperatures, chains=chains)
+            options = self._chain_options(log_z=log_z, temperatures=temperatures, chains=chains)
             normalized, found, is_reliable = fitted.model.score(table, options, task)
         has_one_log_z = table.kind != "lines" and not self.describe()["classes"]
         if is_default and is_reliable and has_one_log_z:
@@ -108,7 +112,7 @@ class Queries(Estimator):
         if n_samples < 1:
             raise ValueError(f"n_samples must be at least 1, not {n_samples}")
         with self._sampling_task(random_state) as task:
-            return self._model.sample(n_samples, self._chains(steps=steps, sampler=sampler), task)
+            return self._model.sample(n_samples, self._chain_options(steps=steps, sampler=sampler), task)
 
     def _new_rows(self, table: _native.Table) -> Any:
         return new_rows(table, self._fitted.like)
@@ -131,7 +135,7 @@ class Queries(Estimator):
             In the kind of container that `X` is.
         """
         with self._sampling_task(random_state) as task:
-            return changed_rows(self._model.sample_given(self._table(X, task), copies, task), X)
+            return changed_rows(self._model.sample_given(self._table_for_model(X, task), copies, task), X)
 
     def reconstruct(
         self, X: Rows, steps: int = 1, *, sampler: str | None = None, random_state: RandomState = None
@@ -156,7 +160,10 @@ class Queries(Estimator):
         """
         with self._sampling_task(random_state) as task:
             return changed_rows(
-                self._model.reconstruct(self._table(X, task), self._chains(steps=steps, sampler=sampler), task), X
+                self._model.reconstruct(
+                    self._table_for_model(X, task), self._chain_options(steps=steps, sampler=sampler), task
+                ),
+                X,
             )
 
     def impute(self, X: Rows) -> Any:
@@ -177,7 +184,7 @@ class Queries(Estimator):
             A copy, in the kind of container that `X` is. A frame keeps its index and its types.
         """
         with self._task() as task:
-            return changed_rows(self._model.fill(self._table(X, task), task), X)
+            return changed_rows(self._model.fill(self._table_for_model(X, task), task), X)
 
     def report(
         self,
@@ -214,8 +221,8 @@ class Queries(Estimator):
         Report
         """
         with self._task(random_state) as task:
-            options = self._chains(
-                train=None if train is None else self._table(train, task),
+            options = self._chain_options(
+                train=None if train is None else self._table_for_model(train, task),
                 samples=samples,
                 steps=steps,
                 image_shape=image_shape,
@@ -223,7 +230,7 @@ class Queries(Estimator):
                 temperatures=temperatures,
                 chains=chains,
             )
-            return Report(self._model.report(self._table(X, task), options, task))
+            return Report(self._model.report(self._table_for_model(X, task), options, task))
 
     def describe(self) -> dict[str, Any]:
         """Give the fields of ``contradiv info --json``: the columns, the experts and the history of training."""

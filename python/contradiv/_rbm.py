@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 from . import _native
 from ._messages import warn
 from ._options import seed_of, threads_of
-from ._rbm_attributes import fill_in
+from ._rbm_attributes import set_rbm_attributes
 from ._rows_in import Rows, to_table
 from ._task import Task
 from ._training import warn_of_interruption
@@ -78,7 +78,7 @@ class BernoulliRBM(neural_network.BernoulliRBM):  # type: ignore[misc]
 
         def show(done: int, _total: int, model: _native.Model) -> bool:
             nonlocal began
-            fill_in(self, dict(model.arrays()), dtype)
+            set_rbm_attributes(self, dict(model.arrays()), dtype)
             score, seconds = self.score_samples(X).mean(), time.monotonic() - began
             print(f"[{type(self).__name__}] Iteration {done}, pseudo-likelihood = {score:.2f}, time = {seconds:.2f}s")
             began = time.monotonic()
@@ -86,7 +86,7 @@ class BernoulliRBM(neural_network.BernoulliRBM):  # type: ignore[misc]
 
         with Task(seed_of(self.random_state), threads_of(None), on_epoch=show if self.verbose else None) as task:
             model, _, was_interrupted = _native.train(to_table(X, task), self._options(X), task)
-        fill_in(self, dict(model.arrays()), dtype)
+        set_rbm_attributes(self, dict(model.arrays()), dtype)
         random = np.random.default_rng(task.seed)
         rows = X[random.integers(X.shape[0], size=self.batch_size)].astype(dtype)
         self.h_samples_ = self._sample_hiddens(rows, random).astype(dtype)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from . import _native
-from ._cells import spelled
+from ._cells import cell_text
 from ._description import training_columns_of
 from ._frames import frames_of
 from ._paths import existing, is_path
@@ -28,7 +28,7 @@ def is_path_or_table(data: Rows) -> bool:
     return is_path(data) or isinstance(data, Table)
 
 
-def is_strings(data: Rows) -> bool:
+def _is_strings(data: Rows) -> bool:
     is_flat = isinstance(data, list | tuple) or len(getattr(data, "shape", ())) == 1
     return is_flat and len(data) > 0 and isinstance(next(iter(data)), str)
 
@@ -50,7 +50,7 @@ def to_table(
         raise ValueError("`patches` needs pictures: a file, a folder, or an array of pictures x height x width")
     if frames := frames_of(data):
         return frames.to_table(data)
-    if is_strings(data):
+    if _is_strings(data):
         return _from_strings(list(data), like, task)
     if scipy.sparse.issparse(data):
         entries = check_array(data, accept_sparse="coo", dtype=np.float64, ensure_all_finite="allow-nan")
@@ -66,7 +66,7 @@ def _from_array(data: Rows) -> _native.Table:
     )
     if array.dtype.kind in "UO" and any(isinstance(cell, str) for cell in array.flat):
         # NaN alone differs from itself.
-        columns = [[None if cell is None or cell != cell else spelled(cell) for cell in own] for own in array.T]
+        columns = [[None if cell is None or cell != cell else cell_text(cell) for cell in own] for own in array.T]
         return _native.Table.from_columns(len(array), [_as_numbers(own) for own in columns])
     array = array.view(np.uint8) if array.dtype == bool else array
     is_readable = array.dtype in _READ_IN_PLACE and array.flags.aligned

@@ -13,21 +13,21 @@ from ._rows_in import Rows, is_path_or_table
 from ._table import Table
 
 
-def template(data: Rows) -> Any:
-    """What later results need in order to look like these rows."""
+def template_of(data: Rows) -> Any:
+    """What later results need in order to resemble these rows."""
     if frames := frames_of(data):
-        return frames.template(data)
+        return frames.template_of(data)
     return None if is_path_or_table(data) else np.empty(0)
 
 
-def new_rows(table: _native.Table, like: Any) -> Any:
+def new_rows(table: _native.Table, template: Any) -> Any:
     """Rows that a model has made. Without a template, named columns make a frame if they can."""
     if table.kind != "table":
         return table.sequences()
-    if frames := frames_of(like):
-        return frames.from_table(table, like)
+    if frames := frames_of(template):
+        return frames.from_table(table, template)
     for name, adapter in FRAME_LIBRARIES.items():
-        if like is None and table.names and find_spec(name):
+        if template is None and table.names and find_spec(name):
             return adapter(import_module(name)).from_table(table)
     return to_numpy(table)
 

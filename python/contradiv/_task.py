@@ -1,4 +1,4 @@
-"""What a native task is given: its seed, threads and ranks, and someone to hear it."""
+"""What a native task is given: its seed, threads and ranks, and where its notes, warnings and progress go."""
 
 import logging
 import sys
@@ -33,14 +33,14 @@ class Task:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._clear()
+        self._close_bar()
 
     @property
     def wants_epochs(self) -> bool:
         return self.on_epoch is not None
 
     @property
-    def _speaks(self) -> bool:
+    def _is_first_rank(self) -> bool:
         return self.ranks is None or self.ranks.rank == 0
 
     def epoch(self, done: int, total: int, model: Model) -> bool:
@@ -50,30 +50,30 @@ class Task:
         # The options that repeat a run are the estimator's `options_`, and are left as the command takes them.
         message = message if message.startswith("options:") else translated(message)
         _log.info("%s", message)
-        if self.verbose and self._speaks:
-            self._clear()
+        if self.verbose and self._is_first_rank:
+            self._close_bar()
             print(message, file=sys.stderr)
 
     def warn(self, message: str) -> None:
-        if self._speaks:
-            self._clear()
+        if self._is_first_rank:
+            self._close_bar()
             warn(translated(message))
 
     def progress(self, stage: str, done: int, total: int) -> None:
         if not (total and self._shows_a_bar()):
             return
         if self._bar is None or stage != self._stage:
-            self._clear()
+            self._close_bar()
             self._bar, self._stage = tqdm(desc=stage, total=total, initial=done, leave=False, bar_format=_BAR), stage
         self._bar.update(done - self._bar.n)
 
     def _shows_a_bar(self) -> bool:
         if self.verbose is not None:
-            return bool(self.verbose) and self._speaks
+            return bool(self.verbose) and self._is_first_rank
         is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-        return is_watched and self._speaks and time.monotonic() - self._started > _SECONDS_BEFORE_A_BAR
+        return is_watched and self._is_first_rank and time.monotonic() - self._started > _SECONDS_BEFORE_A_BAR
 
-    def _clear(self) -> None:
+    def _close_bar(self) -> None:
         if self._bar is not None:
             self._bar.close()
             self._bar = None

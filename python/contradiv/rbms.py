@@ -60,8 +60,8 @@ def load_model(
         )
     weights = np.moveaxis(weights, -1, 0)
     if kind == "BBRBM":
-        return ProductOfExperts._imported(_native.Model.from_rbm(weights, visible, hidden), X)
-    return ProductOfExperts._imported(_native.Model.from_potts_rbm(weights, visible, hidden, alphabet), X)
+        return ProductOfExperts._from_imported(_native.Model.from_rbm(weights, visible, hidden), X)
+    return ProductOfExperts._from_imported(_native.Model.from_potts_rbm(weights, visible, hidden, alphabet), X)
 
 
 def load_data(path: Path) -> tuple[NDArray[Any], NDArray[Any] | None]:
