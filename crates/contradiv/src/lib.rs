@@ -49,13 +49,20 @@ pub use crate::{
     },
     engine::{
         context::Context,
-        inference::{Annealing, LogZMethod, LogZOptions},
+        inference::log_z::{Annealing, LogZMethod, LogZOptions},
         observer::{Epoch, Observer, Progress},
     },
     model::{
         Model,
         expert::spec::ExpertSpec,
-        settings::{Device, Effort, Method, Optimizer, Precision, Sampler, Schedule, Steps},
+        settings::{
+            effort::Effort,
+            hardware::{Device, Precision},
+            method::Method,
+            optimizer::{Optimizer, Schedule},
+            sampler::Sampler,
+            steps::Steps,
+        },
     },
     support::{
         error::{Error, ErrorKind, Result},

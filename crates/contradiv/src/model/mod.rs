@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use self::{
     classifier_head::ClassifierHead,
     field::factorial::Independent,
-    product::{Product, base::fit_independent},
+    product::{Product, reference::fit_independent},
     settings::Stage,
 };
 use crate::data::{dataset::Dataset, schema::Schema};

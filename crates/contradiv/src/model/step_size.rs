@@ -2,7 +2,7 @@
 
 const TARGET_ACCEPTANCE: f32 = 0.8;
 
-/// The longest leap, in standard deviations.
+/// The longest leapfrog step, in standard deviations.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct StepSize(pub(crate) f32);
 
@@ -13,8 +13,8 @@ impl Default for StepSize {
 }
 
 impl StepSize {
-    /// Moves towards the stride that is accepted as often as it should be, by at most a factor of `exp(gain)`.
-    pub(crate) fn adapt(&mut self, acceptance: f32, gain: f32) {
-        self.0 = (self.0 * (gain * (acceptance - TARGET_ACCEPTANCE)).exp()).clamp(1e-6, 2.0);
+    /// Moves towards the size that is accepted as often as it should be, by at most a factor of `exp(rate)`.
+    pub(crate) fn adapt(&mut self, acceptance: f32, rate: f32) {
+        self.0 = (self.0 * (rate * (acceptance - TARGET_ACCEPTANCE)).exp()).clamp(1e-6, 2.0);
     }
 }

@@ -86,6 +86,6 @@ impl Model {
 fn linear_filters(product: &Product) -> impl Iterator<Item = (usize, Array2<f64>)> {
     product.banks().enumerate().filter_map(|(index, (bank, derived))| {
         let parameters = &product.parameters()[bank.parameters.clone()];
-        Some((index, bank.expert.capabilities().outputs()?.filters(parameters, derived)))
+        Some((index, bank.expert.capabilities().linear_filters?.filters(parameters, derived)))
     })
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{
-    likelihood::{Likelihoods, likelihoods, nats_given_both_sides},
+    likelihood::{Likelihoods, likelihoods},
     rows::warn_of_scale,
 };
 use crate::{
@@ -17,7 +17,10 @@ use crate::{
     },
     engine::{
         context::Context,
-        inference::{Annealing, LogZMethod, LogZOptions},
+        inference::{
+            inference_for,
+            log_z::{Annealing, LogZMethod, LogZOptions},
+        },
     },
     model::Model,
     support::{
@@ -100,8 +103,10 @@ pub(super) fn summarize(
     let reference = model.reference_for(data);
     let independent = reference.over(&data.layout().without_geometry()).total_log_likelihood(&data.slot_sums());
     let independent = (independent - total_log_factorial(data)) / data.len() as f64;
-    let of_lines = (data.layout().is_lines() && model.classifier.is_none())
-        .then(|| nats_given_both_sides(&model.members[0].product, data, &data.complete_rows()));
+    let bits_given_both_sides = match model.classifier {
+        None => inference_for(data.layout()).bits_given_both_sides(&model.members[0].product, data),
+        Some(_) => None,
+    };
     Ok(Evaluation {
         rows: data.len(),
         log_likelihood: score.value,
@@ -115,6 +120,6 @@ pub(super) fn summarize(
         annealing: log_z.annealing,
         estimated_rows: estimated,
         total_probability: total,
-        bits_given_both_sides: of_lines.flatten().map(|nats| nats / std::f64::consts::LN_2),
+        bits_given_both_sides,
     })
 }

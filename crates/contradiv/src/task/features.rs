@@ -10,7 +10,7 @@ use crate::{
         ingest::{decode::carry_over, grey::GreyValues},
         table::{Table, matrix::CompactMatrix},
     },
-    engine::{context::Context, inference::completer::completer, plan::Plan},
+    engine::{context::Context, inference::completer, plan::Plan},
     model::{FittedProduct, Model},
     support::{
         dense::row_slices,

@@ -15,7 +15,7 @@ use crate::{
         },
         table::Table,
     },
-    engine::{context::Context, inference::completer::completer},
+    engine::{context::Context, inference::completer},
     model::Model,
     support::{
         error::{Error, Result, quoted},

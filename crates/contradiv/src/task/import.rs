@@ -16,7 +16,7 @@ use crate::{
         Model,
         expert::spec::ExpertSpec,
         families::registry::Registry,
-        product::{architecture::Architecture, base::fit_independent},
+        product::{Product, architecture::Architecture, reference::fit_independent},
     },
     support::error::{Error, Result},
 };
@@ -108,5 +108,5 @@ fn imported_model(schema: Schema, hidden: usize, parameters: Vec<f32>) -> Result
     }
     let architecture =
         Architecture::new(Arc::new(schema.layout()), &[ExpertSpec::bernoulli(hidden)], &Registry::default())?;
-    Ok(Model::single(schema, architecture.with_parameters(parameters), None))
+    Ok(Model::single(schema, Product::new(architecture, parameters), None))
 }

@@ -3,22 +3,18 @@
 use std::collections::{BTreeMap, HashSet};
 
 use contradiv_kernels::Key;
-use rayon::prelude::*;
 
 use super::{classes::rows_by_class, unnormalized::unnormalized_scores};
 use crate::{
     data::dataset::{Dataset, hash::content_key, log_terms::rows_outside},
     engine::{
         context::Context,
-        inference::{LogZ, LogZOptions, Target},
-    },
-    model::{
-        Model,
-        product::{
-            Product,
-            tempered_lines::{LineWorkspace, TemperedLines},
+        inference::{
+            find_log_z,
+            log_z::{LogZ, LogZOptions, Target},
         },
     },
+    model::Model,
     support::{
         error::{Result, counted},
         numeric::log_sum_exp,
@@ -53,7 +49,7 @@ pub(super) fn likelihoods(
         let starts = if own.is_empty() { &all } else { &own };
         let target =
             Target { product: &member.product, reference: &member.reference_for(data), trajectory: &member.trajectory };
-        let (by_row, log_z) = LogZ::find(target, data, starts, &options, context)?;
+        let (by_row, log_z) = find_log_z(target, data, starts, &options, context)?;
         let (scores, own_estimated) = unnormalized_scores(member, data, context)?;
         for ((row, score), log_z) in rows.iter_mut().zip(scores).zip(by_row) {
             *row = log_sum_exp([*row, member.share.ln() + score - log_z]);
@@ -70,7 +66,7 @@ pub(super) fn likelihoods(
              try more --temperatures"
         )
     });
-    let log_z_warning = normalizers.iter().find_map(LogZ::doubt).or(excess);
+    let log_z_warning = normalizers.iter().find_map(LogZ::why_unreliable).or(excess);
     Ok(Likelihoods { rows, estimated, log_z, log_z_warning, total })
 }
 
@@ -101,20 +97,4 @@ pub(super) fn warn_of_rows(data: &Dataset, context: &mut Context<'_>) {
             "a column that whitening dropped breaks its rule, or rests on missing cells, in {rows}, scored without it"
         ));
     }
-}
-
-/// The mean negative log-probability of a symbol of these lines, given the rest of its line.
-///
-/// Lines with hidden symbols are left out.
-pub(super) fn nats_given_both_sides(product: &Product, data: &Dataset, rows: &[usize]) -> Option<f64> {
-    let (tempered, symbols) = (TemperedLines::top(product), product.layout().slots() as u16);
-    let of_line = |workspace: &mut LineWorkspace, &row: &usize| {
-        let (mut line, mut nats): (Vec<u16>, _) = (data.line(row).iter().map(|code| code % symbols).collect(), 0.0);
-        tempered.walk(&mut line, workspace, |_, shares, code| nats -= f64::from(shares[usize::from(*code)]).ln());
-        (nats, line.len())
-    };
-    let lines: Vec<_> =
-        rows.par_iter().filter(|&&row| !data.has_gap(row)).map_init(LineWorkspace::default, of_line).collect();
-    let (nats, count) = lines.into_iter().fold((0.0, 0), |totals, own| (totals.0 + own.0, totals.1 + own.1));
-    (count > 0).then(|| nats / count as f64)
 }

@@ -15,7 +15,7 @@ use crate::{
         },
         table::Table,
     },
-    engine::{context::Context, inference::row_completer::RowCompleter},
+    engine::{context::Context, inference::inference_for},
     model::Model,
     support::{
         error::Result,
@@ -45,20 +45,18 @@ pub(super) fn complete_subsample(
     most: usize,
     context: &mut Context<'_>,
 ) -> Result<(Dataset, Vec<f32>)> {
-    let needs_gappy = 2 * data.gappy_rows().len() > data.len() && !data.layout().is_lines();
+    let imputer = inference_for(data.layout()).imputer().filter(|_| 2 * data.gappy_rows().len() > data.len());
     let order = Random::new(Purpose::Report.key(context.chosen_seed())).permutation(data.len());
-    let rows: Vec<usize> = order.into_iter().filter(|&row| needs_gappy || !data.has_gap(row)).take(most).collect();
+    let rows: Vec<usize> =
+        order.into_iter().filter(|&row| imputer.is_some() || !data.has_gap(row)).take(most).collect();
     let weights = rows.iter().map(|&row| data.weight(row)).collect();
-    if !needs_gappy {
-        return Ok((data.select(&rows, &model.schema), weights));
-    }
+    let Some(impute) = imputer else { return Ok((data.select(&rows, &model.schema), weights)) };
     context.note("most rows have missing cells, so those are drawn from the model");
     let mut slots = Array2::zeros((rows.len(), data.layout().slots()));
     let places: HashMap<usize, usize> = rows.iter().copied().zip(0..).collect();
     for (member, own) in model.members.iter().zip(rows_by_class(model, data, &rows, None, context)?) {
         let reference = member.reference_for(data);
-        let drawn =
-            RowCompleter::new(&member.product, &reference, context.chosen_seed())?.completed(data, &own, context)?;
+        let drawn = impute(&member.product, &reference, data, &own, context)?;
         own.iter().zip(0..).for_each(|(row, index)| slots.row_mut(places[row]).assign(&drawn.slots(&[index]).row(0)));
     }
     Ok((Dataset::from_slots(data.layout(), &slots), weights))

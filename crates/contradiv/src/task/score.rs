@@ -12,7 +12,10 @@ use crate::{
         ingest::{decode::carry_over, grey::GreyValues},
         table::{Table, matrix::CompactMatrix},
     },
-    engine::{context::Context, inference::LogZOptions},
+    engine::{
+        context::Context,
+        inference::{inference_for, log_z::LogZOptions},
+    },
     model::Model,
     support::error::{Error, Result},
 };
@@ -53,8 +56,8 @@ impl Model {
             let (table, data) = prepare_rows(self, table, GreyValues::Draw, context)?;
             let (scores, estimated) = unnormalized_scores(member, &data, context)?;
             warn_of_rows(&data, context);
-            if data.layout().is_lines() {
-                context.note("log Z grows with the length, so these scores rank only lines of one length");
+            if let Some(caveat) = inference_for(data.layout()).unnormalized_caveat() {
+                context.note(caveat);
             }
             score_table(self, &table, &scores, estimated, "unnormalized_log_probability", context)
         })

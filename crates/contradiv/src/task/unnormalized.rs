@@ -7,7 +7,7 @@ use crate::{
         Dataset,
         log_terms::{log_jacobians, rows_outside},
     },
-    engine::{context::Context, inference::completer::completer, plan::Plan},
+    engine::{context::Context, inference::completer, plan::Plan},
     model::FittedProduct,
     support::error::Result,
 };

@@ -11,7 +11,7 @@ use crate::{
         Backend, factory::BackendFactory, general::factory::GeneralFactory, gpu::Accelerator, learner::UpdateOptions,
         packed::factory::PackedFactory,
     },
-    model::settings::{ModelTerm, Precision, Sampler},
+    model::settings::{hardware::Precision, method::ModelTerm, sampler::Sampler},
 };
 
 /// Set where an adapter is known to exist, so that tests fail without one where they would be skipped.

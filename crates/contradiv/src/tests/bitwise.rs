@@ -9,7 +9,7 @@ use crate::{
         backend::{AnnealStep, Backend, Scorer, general::GeneralBackend, packed::PackedBackend},
         exact::enumeration::Enumeration,
     },
-    model::{product::tempered::TemperedProduct, settings::Sampler},
+    model::{product::tempered::TemperedProduct, settings::sampler::Sampler},
     support::dense::row_slices,
     task::conformance::grid::Grid,
 };
@@ -33,7 +33,7 @@ fn step_from(
 fn tempered(product: &Product, reference: &Independent, beta: f32) -> Product {
     let mut tempered: Vec<f32> = product.parameters().iter().map(|parameter| beta * parameter).collect();
     tempered.iter_mut().zip(&reference.linear).for_each(|(bias, logit)| *bias += (1.0 - beta) * logit);
-    product.architecture().clone().with_parameters(tempered)
+    Product::new(product.architecture().clone(), tempered)
 }
 
 #[test]
@@ -65,11 +65,8 @@ fn a_step_keeps_exact_samples_exact_with_several_words_of_visible_units() {
         };
         let grid = Grid::new(&Layout::new([Support::Binary; 7]), None, |rows| row_slices(rows).map(marginal).collect())
             .unwrap();
-        let rows = Enumeration::new(&tempered_model, None, 64).unwrap().sampler()(&mut Random::for_rows(
-            Key::new(2),
-            0,
-            SAMPLES,
-        ));
+        let rows =
+            Enumeration::new(&tempered_model, None, 64).unwrap().draw(&mut Random::for_rows(Key::new(2), 0, SAMPLES));
         for kind in BackendKind::bitwise() {
             let watched = step_from(kind, &product, &reference, &rows, beta).select(Axis(1), &WATCHED);
             assert!(grid.misfit(&watched.as_standard_layout().into_owned()) < MOST_SIGMAS, "{kind:?} at beta {beta}");
@@ -94,8 +91,8 @@ fn new_chains_follow_the_reference_and_then_reach_the_product() {
         for kind in BackendKind::bitwise() {
             let mut backend = kind.backend(&product, &reference);
             backend.draw_chains(SAMPLES, Key::new(0));
-            let bottom = Oracle::of(&tempered(&product, &reference, 0.0)).grid(None);
-            assert!(bottom.misfit(&backend.chains()) < MOST_SIGMAS, "{kind:?}");
+            let at_zero = Oracle::of(&tempered(&product, &reference, 0.0)).grid(None);
+            assert!(at_zero.misfit(&backend.chains()) < MOST_SIGMAS, "{kind:?}");
             backend.sweep(30, Key::new(1));
             assert!(Oracle::of(&product).grid(None).misfit(&backend.chains()) < MOST_SIGMAS, "{kind:?}");
         }

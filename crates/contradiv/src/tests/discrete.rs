@@ -8,11 +8,11 @@ use crate::{
     engine::{
         context::Context,
         exact::Exact,
-        inference::{completer::Completer, row_completer::RowCompleter},
+        inference::{completer::Completer, rows::completer::RowCompleter},
         plan::{Plan, needs::Needs},
         sampler::agreement::Agreement,
     },
-    model::settings::ModelTerm,
+    model::settings::method::ModelTerm,
     support::dense::{row_slices, row_slices_mut},
     task::conformance::grid::Grid,
 };
@@ -47,7 +47,7 @@ fn potts_count_and_mixed_products_match_enumeration() {
         let mut backend = plan.backend(&product, &reference);
         backend.draw_chains(SAMPLES, Key::new(0));
         backend.sweep(100, Key::new(1));
-        for samples in [sum.sampler()(&mut Random::for_rows(Key::new(0), 0, SAMPLES)), backend.chains()] {
+        for samples in [sum.draw(&mut Random::for_rows(Key::new(0), 0, SAMPLES)), backend.chains()] {
             assert!(oracle.grid(None).misfit(&samples) < MOST_SIGMAS, "{supports:?}");
         }
     }

@@ -9,7 +9,7 @@ use crate::{
         learner::UpdateOptions,
         packed::{PackedBackend, learner::PackedLearner},
     },
-    model::{product::tempered::TemperedProduct, settings::Precision},
+    model::{product::tempered::TemperedProduct, settings::hardware::Precision},
 };
 
 const SAMPLES: usize = 60_000;
@@ -74,10 +74,10 @@ fn annealing_weights_end_on_the_real_model() {
     let rows = reference_rows(&product, &reference, 50, 0);
     let (data, mut backend) =
         (Dataset::from_slots(product.layout(), &rows), PackedBackend::new(&product, &reference, Precision::Auto));
-    let [bottom, top] = [0.0, 1.0].map(|beta| TemperedProduct::new(&product, &reference, beta).log_f(&rows));
+    let [at_zero, at_one] = [0.0, 1.0].map(|beta| TemperedProduct::new(&product, &reference, beta).log_f(&rows));
     for (from, to) in [(0.0, 1.0), (1.0, 0.0)] {
         let expected: Vec<f64> =
-            top.iter().zip(&bottom).map(|(top, bottom)| f64::from(to - from) * (top - bottom)).collect();
+            at_one.iter().zip(&at_zero).map(|(one, zero)| f64::from(to - from) * (one - zero)).collect();
         backend.set_chains(&data, &all_rows(&data), Key::new(0));
         assert!(
             backend.log_f_change(from, to).iter().zip(&expected).any(|(rounded, real)| (rounded - real).abs() > 0.01)

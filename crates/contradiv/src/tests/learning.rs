@@ -8,7 +8,7 @@ use crate::{
         general::{GeneralBackend, learner::GeneralLearner},
         learner::UpdateOptions,
     },
-    model::settings::{ModelTerm, Sampler},
+    model::settings::{method::ModelTerm, sampler::Sampler},
 };
 
 fn widened(values: impl IntoIterator<Item = f32>) -> Vec<f64> {
@@ -99,7 +99,7 @@ fn centered_updates_do_not_depend_on_which_value_is_called_one() {
             .zip(joined.chunks(VISIBLE).skip(1))
             .for_each(|(bias, weights)| *bias += weights.iter().sum::<f32>());
         joined.iter_mut().for_each(|parameter| *parameter = -*parameter);
-        product.architecture().clone().with_parameters(flipped)
+        Product::new(product.architecture().clone(), flipped)
     };
     let updated =
         |kind: BackendKind, product: &Product, rows: &Array2<f32>, chains: &Array2<f32>, mean: Option<f32>| {

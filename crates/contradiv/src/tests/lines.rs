@@ -13,12 +13,15 @@ use crate::{
         backend::{AnnealStep, Backend, Scorer, text::TextBackend},
         context::Context,
         exact::joint_states::JointStates,
-        inference::{LogZ, LogZMethod, LogZOptions, completer::completer},
+        inference::{
+            completer, find_log_z,
+            log_z::{LogZMethod, LogZOptions},
+        },
         plan::{Plan, needs::Needs},
     },
     model::{
         product::tempered_lines::{LineWorkspace, TemperedLines},
-        settings::ModelTerm,
+        settings::method::ModelTerm,
     },
     support::{dense::row_slices, numeric::log_sum_exp},
     task::conformance::grid::Grid,
@@ -123,8 +126,8 @@ fn likelihoods_and_marginals_match_enumeration_exactly_or_by_annealing() {
 
         let options = LogZOptions::new().temperatures(200);
         let (by_row, mean) =
-            LogZ::find(target(&product, &reference), &data, &all_rows(&data), &options, context).unwrap();
-        assert_eq!((mean.method == LogZMethod::Exact, mean.doubt()), (tolerance < 0.01, None));
+            find_log_z(target(&product, &reference), &data, &all_rows(&data), &options, context).unwrap();
+        assert_eq!((mean.method == LogZMethod::Exact, mean.why_unreliable()), (tolerance < 0.01, None));
         assert_close(&by_row, &expected(&["?", "??", "????", "???"]), tolerance);
 
         let data = dataset(&gappy);
@@ -211,7 +214,7 @@ fn samples_match_enumeration_at_every_temperature_and_with_clamps() {
 #[test]
 fn a_line_of_100_000_symbols_does_not_underflow() {
     let ((product, _), data) = (hmms(&["hmm:3x3"]), dataset(&[&"abcca".repeat(20_000)]));
-    let found = TemperedLines::top(&product).log_f(&data.line(0), &mut LineWorkspace::default());
+    let found = TemperedLines::untempered(&product).log_f(&data.line(0), &mut LineWorkspace::default());
     let expected = JointStates::new(&product, 100_000).unwrap().log_sums(&data.line(0))[99_999];
     assert!(expected < -1e5 && (found / expected - 1.0).abs() < 1e-6, "{found} against {expected}");
 }

@@ -9,10 +9,10 @@ use crate::{
         backend::{Backend, Clampable, general::GeneralBackend},
         context::Context,
         exact::enumeration::Enumeration,
-        inference::{completer::Completer, row_completer::RowCompleter},
+        inference::{completer::Completer, rows::completer::RowCompleter},
         plan::{Plan, needs::Needs},
     },
-    model::settings::{ModelTerm, Sampler},
+    model::settings::{method::ModelTerm, sampler::Sampler},
     support::dense::row_slices,
 };
 
@@ -110,7 +110,7 @@ fn exact_samples_match_the_oracle() {
     let ((product, _), rows) = (tiny(), rows());
     for given in [None].into_iter().chain(row_slices(&rows).skip(2).map(Some)) {
         let sum = Enumeration::new(&product, given, 1000).unwrap();
-        let samples = sum.sampler()(&mut Random::for_rows(Key::new(0), 0, SAMPLES));
+        let samples = sum.draw(&mut Random::for_rows(Key::new(0), 0, SAMPLES));
         assert!(Oracle::of(&product).grid(given).misfit(&samples) < MOST_SIGMAS, "given {given:?}");
     }
 }

@@ -25,7 +25,7 @@ use crate::{
     },
     engine::{
         backend::learner::{Batch, Learner},
-        inference::Target,
+        inference::log_z::Target,
     },
     model::{checkpoint::LearnerState, families::registry::Registry, field::factorial::Independent, product::Product},
     support::{dense::row_slices_mut, estimate::Estimate, random::Random},

@@ -5,12 +5,15 @@ use contradiv_kernels::Key;
 use super::{backends::BackendKind, oracle::Oracle, *};
 use crate::engine::{
     exact::enumeration::Enumeration,
-    inference::{LogZ, LogZMethod, LogZOptions},
+    inference::{
+        find_log_z,
+        log_z::{LogZ, LogZMethod, LogZOptions},
+    },
 };
 
 fn find(product: &Product, reference: &Independent, rows: &Array2<f32>, options: &LogZOptions, seed: u64) -> LogZ {
     let data = Dataset::from_slots(product.layout(), rows);
-    LogZ::find(target(product, reference), &data, &all_rows(&data), options, &mut backends::context().seed(seed))
+    find_log_z(target(product, reference), &data, &all_rows(&data), options, &mut backends::context().seed(seed))
         .unwrap()
         .1
 }
@@ -24,7 +27,7 @@ fn enumeration_of_either_layer_matches_the_oracle() {
     for (visible, hidden) in [(14, 10), (10, 14), (12, 300)] {
         let (product, reference) = rbm(visible, hidden, 2.0);
         let found = find(&product, &reference, &reference_rows(&product, &reference, 1, 0), &LogZOptions::new(), 0);
-        assert!(found.annealing.is_none() && found.doubt().is_none());
+        assert!(found.annealing.is_none() && found.why_unreliable().is_none());
         assert_close(&[found.estimate.value], &[Oracle::of(&product).grid(None).log_sum], 1e-4);
     }
 }
@@ -58,10 +61,10 @@ fn short_annealing_is_unbiased_in_z_and_its_reverse_errs_high() {
 fn default_annealing_is_reliable_and_close_on_an_enumerable_model() {
     let (product, reference) = rbm(100, 12, 1.0);
     let sum = Enumeration::new(&product, None, 1 << 12).unwrap();
-    let rows = sum.sampler()(&mut Random::for_rows(Key::new(0), 0, 500));
+    let rows = sum.draw(&mut Random::for_rows(Key::new(0), 0, 500));
     for kind in BackendKind::bitwise() {
         let found = find(&product, &reference, &rows, &annealed().device(kind.device()).precision(kind.precision()), 0);
-        assert!(found.doubt().is_none() && found.high - found.low < 0.2, "{found:?}");
+        assert!(found.why_unreliable().is_none() && found.high - found.low < 0.2, "{found:?}");
         assert!((found.estimate.value - sum.log_sum()).abs() < MOST_SIGMAS * found.estimate.error, "{found:?}");
     }
 }
@@ -96,5 +99,5 @@ fn a_mode_that_annealing_misses_makes_it_unreliable() {
     let (exact, found) =
         (find(&product, &reference, &rows, &LogZOptions::new(), 0), find(&product, &reference, &rows, &annealed(), 0));
     assert!(found.estimate.value < exact.estimate.value - 5.0, "the test needs annealing to fail: {found:?}");
-    assert!(found.doubt().is_some(), "{found:?}");
+    assert!(found.why_unreliable().is_some(), "{found:?}");
 }

@@ -11,11 +11,14 @@ use crate::{
         backend::{Backend, Clampable, general::GeneralBackend},
         context::Context,
         exact::Exact,
-        inference::{LogZ, LogZMethod, LogZOptions},
+        inference::{
+            find_log_z,
+            log_z::{LogZMethod, LogZOptions},
+        },
         plan::Plan,
         sampler::why_unusable,
     },
-    model::settings::Sampler,
+    model::settings::sampler::Sampler,
     support::dense::{as_rows, row_slices},
     task::conformance::grid::Grid,
 };
@@ -75,15 +78,15 @@ fn annealing_agrees_with_quadrature_in_two_dimensions() {
         ["gaussian:2", "unigauss:4", "student-t:2", "student-t:5", "logistic:3", "xca:1", "bernoulli:4", "mixture:2x2"];
     for specs in alone.chunks(1).chain([&three[..]]) {
         let (product, reference) = product_of(&PLANE, specs);
-        let rows = Exact::whole(&product).unwrap().sampler()(&mut Random::for_rows(Key::new(0), 0, 200));
+        let rows = Exact::whole(&product).unwrap().draw(&mut Random::for_rows(Key::new(0), 0, 200));
         let data = Dataset::from_slots(product.layout(), &rows);
         let [annealed, summed] = [LogZMethod::Ais, LogZMethod::Quadrature].map(|method| {
             let options = LogZOptions::new().method(method).temperatures(300).chains(200);
-            LogZ::find(target(&product, &reference), &data, &all_rows(&data), &options, &mut Context::new()).unwrap().1
+            find_log_z(target(&product, &reference), &data, &all_rows(&data), &options, &mut Context::new()).unwrap().1
         });
         let (gap, error) = (annealed.estimate.value - summed.estimate.value, annealed.estimate.error);
         assert!(
-            annealed.doubt().is_none() && error < 0.02 && gap.abs() < MOST_SIGMAS * error,
+            annealed.why_unreliable().is_none() && error < 0.02 && gap.abs() < MOST_SIGMAS * error,
             "{specs:?}: {gap} ± {error}"
         );
     }
@@ -109,7 +112,7 @@ fn sums_and_chains_over_missing_cells_match_the_grid() {
                     &means.to_vec(),
                     5e-3,
                 );
-                assert!(grid.misfit(&sum.sampler()(&mut Random::for_rows(Key::new(0), 0, SAMPLES))) < MOST_SIGMAS);
+                assert!(grid.misfit(&sum.draw(&mut Random::for_rows(Key::new(0), 0, SAMPLES))) < MOST_SIGMAS);
             } else {
                 assert!(given[0].is_nan() && specs[0] != "gaussian:1", "{specs:?} should have a sum");
             }

@@ -133,10 +133,6 @@ impl Layout {
         self.lines.as_ref().map(|lines| &lines.lengths)
     }
 
-    pub(crate) fn is_lines(&self) -> bool {
-        self.lines.is_some()
-    }
-
     pub(crate) fn row_shape(&self) -> &dyn RowShape {
         match &self.lines {
             Some(lines) => lines,

@@ -16,7 +16,10 @@ use contradiv_kernels::Key;
 use ndarray::Array2;
 
 use self::{states::States, stream_ids::StreamIds};
-use crate::data::dataset::Dataset;
+use crate::{
+    data::dataset::Dataset,
+    support::random::{Random, resample},
+};
 
 /// A product, its reference distribution and a set of chains.
 ///
@@ -37,7 +40,7 @@ pub(crate) trait Backend: Send {
     /// For each step in turn, adds the change in each chain's `log f` to its log weight, then moves it on the new rung.
     fn anneal(&mut self, steps: &[AnnealStep], log_weights: &mut [f64]);
 
-    /// What each chain's `log f` gains between two rungs. No chain moves.
+    /// The change in each chain's `log f` between two rungs. No chain moves.
     fn log_f_change(&mut self, from: f32, to: f32) -> Vec<f64>;
 
     /// How many steps are best taken between two looks at the result: enough to hide the cost of a look, and few enough
@@ -54,6 +57,13 @@ pub(crate) trait Backend: Send {
     }
 
     fn set_states(&mut self, states: &States);
+
+    /// Replaces the chains by draws from among them, in proportion to their weights. Returns false, and leaves them, if their
+    /// weights cannot be compared.
+    fn resample(&mut self, log_weights: &[f64], key: Key) -> bool {
+        self.set_states(&self.states().select(&resample(log_weights, &mut Random::new(key))));
+        true
+    }
 
     /// Moves every chain `steps` steps on one rung.
     fn sweep_at(&mut self, beta: f32, steps: usize, key: Key) {

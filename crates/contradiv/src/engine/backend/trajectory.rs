@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Each rung needs a backend of its own, so it gets several steps.
-pub(crate) const STEPS_A_RUNG: usize = 3;
+pub(crate) const STEPS_PER_RUNG: usize = 3;
 
 pub(crate) struct TrajectoryBackend {
     /// Oldest first. The last is the product itself.
@@ -100,14 +100,18 @@ impl Backend for TrajectoryBackend {
             log_weights
                 .iter_mut()
                 .zip(self.log_f_change(step.from, step.to))
-                .for_each(|(log_weight, gain)| *log_weight += gain);
-            self.backend.sweep_at(self.beta, STEPS_A_RUNG, step.key);
+                .for_each(|(log_weight, change)| *log_weight += change);
+            self.backend.sweep_at(self.beta, STEPS_PER_RUNG, step.key);
         }
     }
 
     fn log_f_change(&mut self, from: f32, to: f32) -> Vec<f64> {
         let before = self.log_ratios(from);
         self.log_ratios(to).into_iter().zip(before).map(|(after, before)| after - before).collect()
+    }
+
+    fn resample(&mut self, log_weights: &[f64], key: Key) -> bool {
+        self.backend.resample(log_weights, key)
     }
 
     fn chains(&self) -> Array2<f32> {

@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use crate::{
     model::{
-        expert::capabilities::Normalized,
+        expert::capabilities::exact::Normalized,
         field::factorial::Factorial,
         product::{Product, bank::Bank},
     },
@@ -24,7 +24,7 @@ pub(crate) struct ClosedForm<'a> {
 impl<'a> ClosedForm<'a> {
     pub(super) fn new(product: &'a Product) -> Option<Self> {
         let (bank, derived) = product.lone_bank()?;
-        Some(Self { product, bank, normalized: bank.expert.capabilities().normalized()?, derived })
+        Some(Self { product, bank, normalized: bank.expert.capabilities().normalized?, derived })
     }
 
     fn discrete(&self) -> Factorial<'a> {

@@ -5,15 +5,15 @@ use std::{ops::Range, sync::OnceLock};
 use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
-use super::quadrature::Lattice;
+use super::lattice::Lattice;
 use crate::{
     data::layout::support::Support,
     engine::sampler::{chains::Chains, step_chains},
     model::{
-        expert::capabilities::Enumerable,
-        field::{Field, Given},
+        expert::capabilities::exact::Enumerable,
+        field::{Clamps, Field},
         product::{Product, bank::Bank, tempered::TemperedProduct},
-        settings::Sampler,
+        settings::sampler::Sampler,
         step_size::StepSize,
     },
     support::{
@@ -41,6 +41,8 @@ pub(crate) struct Enumeration<'a> {
     radices: Vec<usize>,
     states: usize,
     chunk_log_sums: OnceLock<Vec<f64>>,
+    /// Cumulative, for drawing a chunk.
+    chunk_shares: OnceLock<Vec<f64>>,
     /// Of a quadrature's log sum.
     pub(super) error: Option<f64>,
 }
@@ -66,14 +68,12 @@ impl<'a> Enumeration<'a> {
     /// Lists the smaller layer. `None` if neither can be listed in `most_states` states.
     pub(crate) fn new(product: &'a Product, given: Option<&'a [f32]>, most_states: usize) -> Option<Self> {
         let (layout, (columns, radices, reals)) = (product.layout(), free_columns(product, given));
-        if layout.is_lines() {
-            return None;
-        }
+
         let visible =
             Self::over(product, given, Layer::Visible(None, columns), radices, most_states).filter(|_| reals == 0);
         // A Gaussian that couples columns has no closed form in a box.
         let is_coupled = layout.whitening().is_some();
-        let banks = product.banks().map(|(bank, _)| Some(bank.expert.capabilities().enumerable()?.radices()));
+        let banks = product.banks().map(|(bank, _)| Some(bank.expert.capabilities().enumerable?.radices()));
         let radices = banks.collect::<Option<Vec<_>>>().filter(|_| !(is_coupled && layout.is_boxed()));
         let most_states = most_states / if is_coupled { reals.clamp(1, DEAREST_STATE) } else { 1 };
         let hidden =
@@ -100,7 +100,16 @@ impl<'a> Enumeration<'a> {
         most_states: usize,
     ) -> Option<Self> {
         let states = radices.iter().try_fold(1usize, |states, &radix| states.checked_mul(radix))?;
-        let sum = Self { product, given, layer, radices, states, chunk_log_sums: OnceLock::new(), error: None };
+        let sum = Self {
+            product,
+            given,
+            layer,
+            radices,
+            states,
+            chunk_log_sums: OnceLock::new(),
+            chunk_shares: OnceLock::new(),
+            error: None,
+        };
         (states <= most_states).then_some(sum)
     }
 
@@ -123,7 +132,7 @@ impl<'a> Enumeration<'a> {
 
     pub(super) fn add_sums(&self, weight: f32, sums: &mut [f32]) {
         let log_sum = self.log_sum();
-        let log_f_change = |log_terms: Vec<f64>| -> Vec<f32> {
+        let term_weights = |log_terms: Vec<f64>| -> Vec<f32> {
             // The floor keeps products clear of slow subnormal numbers.
             let share = |log_share: f64| if log_share < -2.0 * NEGLIGIBLE { 0.0 } else { log_share.exp() as f32 };
             log_terms.into_iter().map(|log_term| weight * share(log_term - log_sum)).collect()
@@ -134,10 +143,10 @@ impl<'a> Enumeration<'a> {
             let digits = self.digits(self.chunk(heavy[index]));
             if let Layer::Visible(lattice, columns) = &self.layer {
                 let (rows, log_terms) = self.weighed_rows(lattice.as_ref(), columns, &digits);
-                return self.product.add_sums(rows.view(), &log_f_change(log_terms), sums);
+                return self.product.add_sums(rows.view(), &term_weights(log_terms), sums);
             }
             let (field, log_terms) = self.fields(&digits);
-            let weights = log_f_change(log_terms);
+            let weights = term_weights(log_terms);
             let moments = field.moments(self.product.layout(), self.given, &weights);
             self.product.add_base_sums(moments.means.view(), Some(moments.squares.view()), &weights, sums);
             self.for_each_bank(&digits, |bank, enumerable, derived, states| {
@@ -146,27 +155,25 @@ impl<'a> Enumeration<'a> {
         });
     }
 
-    pub(crate) fn sampler(&self) -> impl Fn(&mut [Random]) -> Array2<f32> {
-        let chunk_shares = cumulative_shares(self.chunk_log_sums());
-        move |random| {
-            let chunks: Vec<usize> = random.iter_mut().map(|random| pick(&chunk_shares, random)).collect();
-            let mut order: Vec<usize> = (0..random.len()).collect();
-            order.sort_by_key(|&row| chunks[row]);
-            let mut states = vec![0; random.len()];
-            for rows in order.chunk_by(|&a, &b| chunks[a] == chunks[b]) {
-                let chunk = self.chunk(chunks[rows[0]]);
-                let shares = cumulative_shares(&self.log_terms(chunk.clone()));
-                rows.iter().for_each(|&row| states[row] = chunk.start + pick(&shares, &mut random[row]));
-            }
-            self.draw_given_states(&self.digits(states.into_iter()), random)
+    pub(crate) fn draw(&self, random: &mut [Random]) -> Array2<f32> {
+        let chunk_shares = self.chunk_shares.get_or_init(|| cumulative_shares(self.chunk_log_sums()));
+        let chunks: Vec<usize> = random.iter_mut().map(|random| pick(chunk_shares, random)).collect();
+        let mut order: Vec<usize> = (0..random.len()).collect();
+        order.sort_by_key(|&row| chunks[row]);
+        let mut states = vec![0; random.len()];
+        for rows in order.chunk_by(|&a, &b| chunks[a] == chunks[b]) {
+            let chunk = self.chunk(chunks[rows[0]]);
+            let shares = cumulative_shares(&self.log_terms(chunk.clone()));
+            rows.iter().for_each(|&row| states[row] = chunk.start + pick(&shares, &mut random[row]));
         }
+        self.draw_given_states(&self.digits(states.into_iter()), random)
     }
 
     fn draw_given_states(&self, digits: &Array2<usize>, random: &mut [Random]) -> Array2<f32> {
         let layout = self.product.layout();
         let Layer::Visible(lattice, columns) = &self.layer else {
             let mut rows = Array2::zeros((digits.nrows(), layout.slots()));
-            self.fields(digits).0.draw(layout, Given::Shared(self.given), random, &mut rows);
+            self.fields(digits).0.draw(layout, Clamps::Shared(self.given), random, &mut rows);
             return rows;
         };
         let mut rows = self.discrete_rows(columns, digits);
@@ -175,7 +182,7 @@ impl<'a> Enumeration<'a> {
             lattice.place_within(digits, &[random.uniform(), random.uniform()], row);
         }
         let (tempered, given) =
-            (TemperedProduct::top(self.product), self.given.map(|_| self.blank_rows(digits.nrows())));
+            (TemperedProduct::untempered(self.product), self.given.map(|_| self.blank_rows(digits.nrows())));
         let mut chains = Chains { rows: &mut rows, given: given.as_ref(), random };
         (0..SMOOTHING_STEPS)
             .for_each(|_| _ = step_chains(Sampler::Metropolis, &tempered, StepSize::default(), &mut chains));
@@ -252,7 +259,7 @@ impl<'a> Enumeration<'a> {
                 *log_term += lattice.place(&digits[..lattice.slots.len()], row);
             }
         }
-        TemperedProduct::top(self.product).add_log_f(&rows, &mut log_terms);
+        TemperedProduct::untempered(self.product).add_log_f(&rows, &mut log_terms);
         (rows, log_terms)
     }
 
@@ -275,7 +282,7 @@ impl<'a> Enumeration<'a> {
         let mut start = 0;
         for (bank, derived) in self.product.banks() {
             let enumerable =
-                bank.expert.capabilities().enumerable().expect("the hidden layer is chosen only if it is listable");
+                bank.expert.capabilities().enumerable.expect("the hidden layer is chosen only if it is listable");
             let end = start + enumerable.radices().len();
             visit(bank, enumerable, derived, digits.slice(s![.., start..end]));
             start = end;

@@ -10,9 +10,8 @@ use crate::{
 const MOST_STATES: usize = 1024;
 
 pub(crate) struct JointStates {
-    /// For each joint state, where each expert's own has its start, transitions and emissions among the sums, and
-    /// that own state.
-    members: Vec<Vec<[usize; 4]>>,
+    /// For each joint state, each expert's own.
+    expert_states: Vec<Vec<ExpertState>>,
     start: Array1<f64>,
     transitions: Array2<f64>,
     /// For each symbol and state, with the base, less `log_scale`.
@@ -20,6 +19,15 @@ pub(crate) struct JointStates {
     /// Their sum over the symbols.
     any_symbol: Array1<f64>,
     log_scale: f64,
+}
+
+/// One state of one expert, and where its numbers lie among the product's values and sums.
+#[derive(Clone, Copy)]
+struct ExpertState {
+    index: usize,
+    start: usize,
+    transitions: usize,
+    emissions: usize,
 }
 
 /// What the forward pass finds at each position.
@@ -34,44 +42,48 @@ impl JointStates {
     /// If a pass over `length` positions is affordable.
     pub(crate) fn new(product: &Product, length: usize) -> Option<Self> {
         let symbols = product.layout().slots();
-        let mut members = vec![Vec::new()];
+        let mut expert_states = vec![Vec::new()];
         for (shape, range, _) in product.markov_banks() {
             let [starts, moves, _] = shape.lengths();
             for expert in 0..shape.experts {
-                let count = members.len().saturating_mul(shape.states);
+                let count = expert_states.len().saturating_mul(shape.states);
                 if count > MOST_STATES || (count * count).saturating_mul(length) > JOINT_STATES_MULTIPLICATIONS {
                     return None;
                 }
-                let member = |state: usize| {
+                let expert_state = |state: usize| {
                     let unit = expert * shape.states + state;
                     let places = [unit, starts + unit * shape.states, starts + moves + unit * symbols];
-                    let [start, moves, emissions] = places.map(|place| range.start + place);
-                    [start, moves, emissions, state]
+                    let [start, transitions, emissions] = places.map(|place| range.start + place);
+                    ExpertState { index: state, start, transitions, emissions }
                 };
                 let grow = |earlier: &Vec<_>| {
-                    (0..shape.states).map(|state| [&earlier[..], &[member(state)]].concat()).collect::<Vec<_>>()
+                    (0..shape.states).map(|state| [&earlier[..], &[expert_state(state)]].concat()).collect::<Vec<_>>()
                 };
-                members = members.iter().flat_map(grow).collect();
+                expert_states = expert_states.iter().flat_map(grow).collect();
             }
         }
-        let (logs, count) = (product.values(), members.len());
+        let (logs, count) = (product.values(), expert_states.len());
         let total = |places: &mut dyn Iterator<Item = usize>| places.map(|place| f64::from(logs[place])).sum::<f64>();
-        let start = members.iter().map(|own| total(&mut own.iter().map(|member| member[0])).exp()).collect();
+        let start = expert_states
+            .iter()
+            .map(|own| total(&mut own.iter().map(|expert_state| expert_state.start)).exp())
+            .collect();
         let transitions = Array2::from_shape_fn((count, count), |(from, to)| {
-            total(&mut members[from].iter().zip(&members[to]).map(|(from, to)| from[1] + to[3])).exp()
+            total(&mut expert_states[from].iter().zip(&expert_states[to]).map(|(from, to)| from.transitions + to.index))
+                .exp()
         });
         let mut emissions = Array2::from_shape_fn((symbols, count), |(symbol, state)| {
-            total(&mut members[state].iter().map(|member| member[2] + symbol).chain([symbol]))
+            total(&mut expert_states[state].iter().map(|expert_state| expert_state.emissions + symbol).chain([symbol]))
         });
         let log_scale = emissions.fold(f64::MIN, |peak, &log| peak.max(log));
         emissions.mapv_inplace(|log| (log - log_scale).exp().max(1e-200));
         let any_symbol = emissions.sum_axis(Axis(0));
-        Some(Self { members, start, transitions, emissions, any_symbol, log_scale })
+        Some(Self { expert_states, start, transitions, emissions, any_symbol, log_scale })
     }
 
     /// The work of [`Self::add_sums`], for each position.
     pub(crate) fn position_work(&self) -> f64 {
-        2.0 * (self.members.len() as f64).powi(2)
+        2.0 * (self.expert_states.len() as f64).powi(2)
     }
 
     /// A free symbol is summed out.
@@ -82,7 +94,7 @@ impl JointStates {
     }
 
     fn filter(&self, line: &[u16]) -> Filtered {
-        let (mut shares, mut totals) = (Array2::zeros((line.len(), self.members.len())), Vec::new());
+        let (mut shares, mut totals) = (Array2::zeros((line.len(), self.expert_states.len())), Vec::new());
         let mut predicted = self.start.clone();
         for (mut own, &code) in shares.rows_mut().into_iter().zip(line) {
             own.assign(&(&predicted * &self.evidence(code)));
@@ -111,7 +123,7 @@ impl JointStates {
         let (mut after, mut arriving) = (Array2::zeros(shares.dim()), Array2::zeros(shares.dim()));
         for position in (0..line.len()).rev() {
             let later = (position + 1 < line.len()).then(|| self.transitions.dot(&arriving.row(position + 1)));
-            let own = later.unwrap_or_else(|| Array1::zeros(self.members.len())) + weights[position];
+            let own = later.unwrap_or_else(|| Array1::zeros(self.expert_states.len())) + weights[position];
             arriving.row_mut(position).assign(&(&own * &self.evidence(line[position]) / totals[position]));
             after.row_mut(position).assign(&own);
         }
@@ -124,16 +136,16 @@ impl JointStates {
         let (states, moves) = self.smooth(&vec![0; weights.len()], weights);
         let emitted = &self.emissions * &(states.sum_axis(Axis(0)) / &self.any_symbol);
         let mut totals = vec![0.0; sums.len()];
-        for (state, members) in self.members.iter().enumerate() {
+        for (state, expert_states) in self.expert_states.iter().enumerate() {
             let emitted = emitted.column(state);
             totals.iter_mut().zip(emitted).for_each(|(total, count)| *total += count);
-            for (expert, &[start, first_move, first_emission, _]) in members.iter().enumerate() {
-                totals[start] += states[[0, state]];
-                self.members
+            for (expert, own) in expert_states.iter().enumerate() {
+                totals[own.start] += states[[0, state]];
+                self.expert_states
                     .iter()
                     .zip(moves.row(state))
-                    .for_each(|(to, count)| totals[first_move + to[expert][3]] += count);
-                totals[first_emission..].iter_mut().zip(emitted).for_each(|(total, count)| *total += count);
+                    .for_each(|(to, count)| totals[own.transitions + to[expert].index] += count);
+                totals[own.emissions..].iter_mut().zip(emitted).for_each(|(total, count)| *total += count);
             }
         }
         sums.iter_mut().zip(totals).for_each(|(sum, total)| *sum += total as f32);

@@ -6,6 +6,7 @@
 mod closed_form;
 pub(crate) mod enumeration;
 pub(crate) mod joint_states;
+mod lattice;
 mod quadrature;
 
 use ndarray::Array2;
@@ -24,10 +25,7 @@ const FEW_STATES: usize = 4096;
 /// Training stops refining a quadrature at this many points, whatever its error.
 const TRAINING_POINTS: usize = 1 << 18;
 
-/// Draws a row for each stream.
-pub(crate) type ExactSampler<'a> = Box<dyn Fn(&mut [Random]) -> Array2<f32> + 'a>;
-
-/// Over rows of one length. Lines have [`JointStates`].
+/// Only for rows of fixed columns. Lines have [`JointStates`](joint_states::JointStates).
 pub(crate) enum Exact<'a> {
     Closed(ClosedForm<'a>),
     Listed(Enumeration<'a>),
@@ -119,11 +117,11 @@ impl<'a> Exact<'a> {
         sums[..product.layout().slots()].to_vec()
     }
 
-    /// A source of exact samples, which pays for the sum once.
-    pub(crate) fn sampler(&self) -> ExactSampler<'_> {
+    /// An exact sample for each stream. Only the first call pays for the sum.
+    pub(crate) fn draw(&self, random: &mut [Random]) -> Array2<f32> {
         match self {
-            Self::Closed(closed) => Box::new(|random| closed.draw(random)),
-            Self::Listed(listed) => Box::new(listed.sampler()),
+            Self::Closed(closed) => closed.draw(random),
+            Self::Listed(listed) => listed.draw(random),
         }
     }
 }

@@ -1,8 +1,5 @@
-//! Annealed importance sampling: walking chains along the ladder of temperatures, in either direction.
+//! Annealing chains along a ladder of temperatures, and what their importance weights then give.
 
-use contradiv_kernels::Key;
-
-use super::ladder::Ladder;
 use crate::{
     engine::{
         backend::{AnnealStep, Backend, stream_ids::StreamIds},
@@ -15,28 +12,9 @@ use crate::{
     support::{error::Result, estimate::Estimate, numeric::log_sum_exp},
 };
 
-#[derive(Clone, Copy)]
-pub(crate) enum Direction {
-    /// From the reference to the product.
-    Up,
-    /// From the product to the reference.
-    Down,
-}
-
-impl Ladder {
-    /// Every move along it, each with a key of its own.
-    pub(crate) fn steps(self, direction: Direction, key: Key) -> impl Iterator<Item = AnnealStep> {
-        let beta = move |done: usize| match direction {
-            Direction::Up => self.beta(done),
-            Direction::Down => self.beta(self.rungs - done),
-        };
-        (0..self.rungs).map(move |done| AnnealStep { from: beta(done), to: beta(done + 1), key: key.at(done as u64) })
-    }
-}
-
-/// Walks the backend's chains through the rises, and returns their log weights.
-/// Now and then `report` hears how many are done, and may stop the walk.
-pub(crate) fn walk(
+/// Takes the backend's chains through the steps, and returns their log weights.
+/// Now and then `report` hears how many are done, and may stop the annealing.
+pub(crate) fn anneal_chains(
     backend: &mut (impl Backend + ?Sized),
     chains: usize,
     mut steps: impl Iterator<Item = AnnealStep>,
@@ -54,8 +32,8 @@ pub(crate) fn walk(
     }
 }
 
-/// As [`walk`], with each rank walking only its share of the chains. The others are then good only for another such walk.
-pub(super) fn walk_together(
+/// As [`anneal_chains`], with each rank moving only its share of them. The others are then good only for another such call.
+pub(super) fn anneal_across_ranks(
     backend: &mut (impl Backend + ?Sized),
     chains: usize,
     steps: impl Iterator<Item = AnnealStep>,
@@ -64,12 +42,12 @@ pub(super) fn walk_together(
 ) -> Result<Vec<f64>> {
     let ranks = context.ranks.clone();
     if ranks.is_alone() || chains < ranks.count() {
-        return walk(backend, chains, steps, |done| report(context, done));
+        return anneal_chains(backend, chains, steps, |done| report(context, done));
     }
     let own = ranks.share(chains);
     backend.set_states(&backend.states().select(&Vec::from_iter(own.clone())));
     backend.set_ids(StreamIds::new(own.clone()));
-    let log_weights = walk(backend, own.len(), steps, |done| {
+    let log_weights = anneal_chains(backend, own.len(), steps, |done| {
         ranks.sum_with_requests(&mut []);
         report(context, done)
     })?;
@@ -80,7 +58,7 @@ pub(super) fn walk_together(
 }
 
 /// The log of the sum at beta 0, over all rows or over the NaN slots of `given`.
-pub(crate) fn log_sum_at_bottom(product: &Product, reference: &Independent, given: Option<&[f32]>) -> f64 {
+pub(crate) fn log_sum_at_beta_zero(product: &Product, reference: &Independent, given: Option<&[f32]>) -> f64 {
     reference.over(product.layout()).log_normalizer(given) + TemperedProduct::log_f_of_flat_experts(product)
 }
 

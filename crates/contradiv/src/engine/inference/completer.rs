@@ -2,13 +2,7 @@
 
 use contradiv_kernels::Key;
 
-use super::{line_completer::LineCompleter, row_completer::RowCompleter};
-use crate::{
-    data::dataset::Dataset,
-    engine::context::Context,
-    model::{field::factorial::Independent, product::Product},
-    support::error::Result,
-};
+use crate::{data::dataset::Dataset, engine::context::Context, support::error::Result};
 
 /// Random numbers are addressed by a row's content unless a key is given, so its result is the same alone or among others.
 pub(crate) trait Completer {
@@ -23,21 +17,4 @@ pub(crate) trait Completer {
 
     /// Each row's expected hidden states, averaged over its completions.
     fn features(&self, data: &Dataset, rows: &[usize], context: &mut Context<'_>) -> Result<Vec<Vec<f32>>>;
-}
-
-pub(crate) fn completer<'a>(
-    product: &'a Product,
-    reference: &'a Independent,
-    data: &Dataset,
-    seed: u64,
-) -> Result<Box<dyn Completer + 'a>> {
-    Ok(match product.layout().is_lines() {
-        true => Box::new(LineCompleter::new(
-            product,
-            reference,
-            data.gappy_rows().iter().map(|&row| data.length(row)).max().unwrap_or(0),
-            seed,
-        )),
-        false => Box::new(RowCompleter::new(product, reference, seed)?),
-    })
 }

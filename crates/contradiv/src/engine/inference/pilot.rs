@@ -4,9 +4,8 @@
 use contradiv_kernels::Key;
 
 use super::{
-    Budget,
-    anneal::{Direction, walk_together},
-    ladder::{Ladder, SEGMENTS},
+    anneal::anneal_across_ranks,
+    ladder::{Direction, Ladder, SEGMENTS},
 };
 use crate::{
     engine::{backend::Backend, context::Context},
@@ -22,6 +21,17 @@ const CHAINS: usize = 100;
 const TARGET_VARIANCE: f64 = 0.01;
 const FEWEST_RUNGS: usize = 1000;
 const MOST_RUNGS: usize = 100_000;
+
+/// What one annealing may cost.
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    /// That of one step of one chain.
+    pub(super) step_work: f64,
+    /// Its share of what a product usually gets.
+    pub(super) share: f64,
+    /// Whether an unreliable result may be followed by a longer try.
+    pub(super) may_grow: bool,
+}
 
 /// One of several annealings, or one whose rungs are dear, may be shorter than usual.
 fn fewest(budget: Budget) -> usize {
@@ -52,20 +62,21 @@ pub(super) fn fit_ladder(
         let in_segment = (round as usize * rungs / (10 * SEGMENTS)).max(fewest / 100);
         ladder = ladder.with_rungs(in_segment * SEGMENTS);
         backend.draw_chains(CHAINS, key.at(2 * round));
-        let mut steps = ladder.steps(Direction::Up, key.at(2 * round + 1));
-        let walk_segment = |segment: usize| {
+        let mut steps = ladder.steps(Direction::Forward, key.at(2 * round + 1));
+        let anneal_segment = |segment: usize| {
             let report = |context: &mut Context<'_>, done| {
                 context.progress("spacing the temperatures", segment * in_segment + done, ladder.rungs)
             };
-            walk_together(backend, CHAINS, steps.by_ref().take(in_segment), context, report)
+            anneal_across_ranks(backend, CHAINS, steps.by_ref().take(in_segment), context, report)
         };
-        let gains = (0..SEGMENTS).map(walk_segment).collect::<Result<Vec<_>>>()?;
-        let log_weights: Vec<f64> = (0..CHAINS).map(|chain| gains.iter().map(|gains| gains[chain]).sum()).collect();
+        let changes = (0..SEGMENTS).map(anneal_segment).collect::<Result<Vec<_>>>()?;
+        let log_weights: Vec<f64> =
+            (0..CHAINS).map(|chain| changes.iter().map(|changes| changes[chain]).sum()).collect();
         // The variance falls as one over the rungs.
         let variance = Estimate::variance(&log_weights);
         let wanted = (ladder.rungs as f64 * variance / TARGET_VARIANCE) as usize;
         rungs = given_rungs.unwrap_or(wanted.clamp(fewest, affordable) / fewest * fewest);
-        ladder = ladder.refitted(&gains);
+        ladder = ladder.refitted(&changes);
     }
     Ok(ladder.with_rungs(rungs))
 }

@@ -17,7 +17,7 @@ use crate::{
     },
     model::{
         product::Product,
-        settings::{ModelTerm, Precision, Sampler},
+        settings::{hardware::Precision, method::ModelTerm, sampler::Sampler},
     },
     support::error::{Error, Result},
 };

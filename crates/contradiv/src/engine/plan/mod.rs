@@ -19,7 +19,7 @@ use crate::{
             factory::BackendFactory,
             gpu::Accelerator,
             learner::{Learner, UpdateOptions},
-            trajectory::{STEPS_A_RUNG, TrajectoryBackend},
+            trajectory::{STEPS_PER_RUNG, TrajectoryBackend},
         },
         context::Context,
         sampler::agreement::{Agreement, RATE_FOR_STEPS},
@@ -28,7 +28,7 @@ use crate::{
         checkpoint::LearnerState,
         field::factorial::Independent,
         product::Product,
-        settings::{Device, ModelTerm, Sampler},
+        settings::{hardware::Device, method::ModelTerm, sampler::Sampler},
     },
     support::error::{Error, Result},
 };
@@ -126,7 +126,7 @@ impl Plan {
         }
         let path = [earlier, std::slice::from_ref(product)].concat();
         let making = 1e5 + 12.0 * product.parameters().len() as f64;
-        let work = (STEPS_A_RUNG + 2) as f64 * self.step_work(product) + making / chains as f64;
+        let work = (STEPS_PER_RUNG + 2) as f64 * self.step_work(product) + making / chains as f64;
         (Box::new(TrajectoryBackend::new(path, reference, self.factory.clone())), work)
     }
 

@@ -2,7 +2,7 @@
 
 use crate::{
     data::dataset::Dataset,
-    model::settings::{ModelTerm, Precision, Sampler, Settings},
+    model::settings::{Settings, hardware::Precision, method::ModelTerm, sampler::Sampler},
 };
 
 /// The default is free chains, with the sampler and the precision left to the plan.

@@ -4,7 +4,7 @@
 use super::chains::Chains;
 use crate::{
     data::layout::{Layout, support::Support},
-    model::{expert::capabilities::StandaloneExpert, product::Product},
+    model::{expert::capabilities::sampling::StandaloneExpert, product::Product},
     support::{
         dense::row_slices_mut,
         error::{Error, Result},
@@ -37,7 +37,7 @@ impl<'a> Agreement<'a> {
         }
         let mut standalone_experts = Vec::new();
         for (bank, derived) in product.banks() {
-            let own = bank.expert.capabilities().standalone_experts(derived, layout);
+            let own = bank.expert.capabilities().standalone.map(|bank| bank.standalone_experts(derived, layout));
             standalone_experts.extend(own.ok_or_else(|| format!("{} cannot draw rows on its own", bank.spec))?);
         }
         Ok(Self { layout, base: product.base().over(layout).means(), standalone_experts })

@@ -9,7 +9,7 @@ use crate::{
     support::dense::{Scratch, product, row_slices, row_slices_mut, rows_of},
 };
 
-pub(super) struct Mass<'a> {
+pub(super) struct MassMatrix<'a> {
     metric: Option<&'a Metric>,
     /// For each row, if cells are clamped.
     free: Option<Vec<Free>>,
@@ -21,7 +21,7 @@ struct Free {
     factor: Option<Cholesky>,
 }
 
-impl<'a> Mass<'a> {
+impl<'a> MassMatrix<'a> {
     pub(super) fn new(tempered: &'a TemperedProduct<'_>, given: Option<&Array2<f32>>) -> Self {
         let (metric, given) = (tempered.metric(), given.map(|given| tempered.product.layout().reals(given.view())));
         let free = |given: &[f32]| {
@@ -32,7 +32,7 @@ impl<'a> Mass<'a> {
     }
 
     /// Turns standard normal rows into velocities.
-    pub(super) fn color(&self, rows: Scratch) -> Scratch {
+    pub(super) fn to_velocities(&self, rows: Scratch) -> Scratch {
         self.times(rows, |metric| &metric.root, Cholesky::solve_upper)
     }
 

@@ -12,7 +12,7 @@ use crate::{
     data::layout::support::Support,
     model::{
         product::{Product, bank::Bank, tempered::TemperedProduct},
-        settings::Sampler,
+        settings::sampler::Sampler,
         step_size::StepSize,
     },
 };

@@ -7,6 +7,7 @@ use std::{any::Any, fmt::Debug};
 
 use ndarray::{ArrayView2, ArrayViewMut2};
 
+use self::capabilities::Capabilities;
 use crate::{data::layout::Layout, model::field::Field, support::random::Random};
 
 /// A bank of experts from one family.
@@ -46,8 +47,8 @@ pub trait Expert: Any + Debug + Send + Sync {
     }
 
     #[doc(hidden)]
-    fn capabilities(&self) -> &dyn capabilities::Capabilities {
-        &capabilities::NoCapabilities
+    fn capabilities(&self) -> Capabilities<'_> {
+        Capabilities::default()
     }
 }
 
@@ -106,7 +107,7 @@ pub struct Block {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum BlockRole {
-    NoCapabilities,
+    Plain,
     /// Penalised, with a last axis over slots.
     Weights,
     /// Added to the projections on the block before it, which lets the pair be centred.
@@ -118,7 +119,7 @@ pub(crate) enum BlockRole {
 impl Block {
     /// Parameters that get no special treatment.
     pub fn new(name: impl Into<String>, shape: impl Into<Vec<usize>>) -> Self {
-        Self { name: name.into(), shape: shape.into(), role: BlockRole::NoCapabilities }
+        Self { name: name.into(), shape: shape.into(), role: BlockRole::Plain }
     }
 
     /// `count` rows of one weight for each slot. The L1 and L2 penalties apply, and they can be drawn as filters.

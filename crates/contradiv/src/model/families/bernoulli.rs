@@ -2,19 +2,22 @@
 
 use ndarray::{ArrayView2, ArrayViewMut2};
 
-use super::binary_units;
+use super::{binary_units, binary_units::EnumerableUnits, linear_layer::LinearLayer};
 use crate::{
     data::layout::Layout,
     model::{
         expert::{
             Block, Expert, Hidden, Smooth, Tail,
-            capabilities::{BinaryUnits, Capabilities, Enumerable, StandaloneExpert},
+            capabilities::{
+                Capabilities,
+                sampling::{BinaryUnits, Standalone, StandaloneExpert},
+            },
             spec::ExpertSpec,
         },
         field::{Field, FieldMoments, factorial::Factorial},
     },
     support::{
-        dense::{Scratch, add_product, add_sparse_product, as_rows, flat_mut, rows_of, weigh_rows},
+        dense::{Scratch, add_product, add_sparse_product, flat_mut, rows_of},
         error::Result,
         numeric::softmax,
         random::Random,
@@ -27,52 +30,41 @@ const INITIAL_BIAS: f32 = -1.5;
 
 #[derive(Debug)]
 pub(crate) struct Bernoulli {
-    units: usize,
-    layout: Layout,
+    layer: LinearLayer,
 }
 
 impl Bernoulli {
     pub(super) fn new(spec: &ExpertSpec, layout: &Layout) -> Result<Self> {
-        Ok(Self { units: spec.plain_count()?, layout: layout.clone() })
+        Ok(Self { layer: LinearLayer::new(spec, layout)? })
     }
 
     pub(crate) fn units(&self) -> usize {
-        self.units
-    }
-
-    fn split<'a>(&self, parameters: &'a [f32]) -> (ArrayView2<'a, f32>, &'a [f32]) {
-        let (weights, bias) = parameters.split_at(self.units * self.layout.slots());
-        (as_rows(weights, self.units), bias)
+        self.layer.units
     }
 }
 
 impl BinaryUnits for Bernoulli {
     fn count(&self) -> usize {
-        self.units
+        self.layer.units
     }
 
     fn logits(&self, parameters: &[f32], rows: ArrayView2<'_, f32>) -> Scratch {
-        let (weights, bias) = self.split(parameters);
-        let mut logits = Scratch::repeat(rows.nrows(), bias);
-        add_product(rows, weights.t(), flat_mut(&mut logits));
-        logits
+        self.layer.inputs(parameters, rows)
     }
 
     /// The gradient is linear in both layers, so their means serve as well as their states.
-    fn add_sums(&self, mut on: Scratch, rows: ArrayView2<'_, f32>, weights: &[f32], gradient: &mut [f32]) {
-        let (outer, sums) = gradient.split_at_mut(self.units * self.layout.slots());
-        weigh_rows(&mut on, weights, sums);
-        add_product(on.t(), rows, outer);
+    fn add_sums(&self, on: Scratch, rows: ArrayView2<'_, f32>, weights: &[f32], gradient: &mut [f32]) {
+        self.layer.add_gradient(on, rows, weights, gradient);
     }
 
     fn add_to_field(&self, parameters: &[f32], states: ArrayView2<'_, f32>, field: &mut Field) {
-        add_sparse_product(states, self.split(parameters).0, flat_mut(&mut field.linear));
+        add_sparse_product(states, self.layer.weights(parameters), flat_mut(&mut field.linear));
     }
 }
 
 impl Expert for Bernoulli {
     fn blocks(&self) -> Vec<Block> {
-        vec![Block::weights("weights", self.units, &self.layout), Block::bias("bias", self.units)]
+        self.layer.blocks().into()
     }
 
     fn tail(&self) -> Tail {
@@ -80,16 +72,15 @@ impl Expert for Bernoulli {
     }
 
     fn initialize(&self, parameters: &mut [f32], _examples: ArrayView2<'_, f32>, random: &mut Random) {
-        parameters[..self.units * self.layout.slots()].fill_with(|| (INITIAL_SPREAD * random.normal()) as f32);
-        parameters[self.units * self.layout.slots()..].fill(INITIAL_BIAS);
+        self.layer.initialize(parameters, INITIAL_SPREAD, INITIAL_BIAS, random);
     }
 
     fn add_log_f(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, beta: f32, totals: &mut [f64]) {
-        binary_units::add_log_f(&self.logits(parameters, rows), beta, totals);
+        binary_units::add_log_f(self, parameters, rows, beta, totals);
     }
 
     fn add_gradient(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, weights: &[f32], gradient: &mut [f32]) {
-        self.add_sums(binary_units::probabilities(self.logits(parameters, rows), 1.0), rows, weights, gradient);
+        binary_units::add_gradient(self, parameters, rows, weights, gradient);
     }
 
     fn hidden(&self) -> Option<&dyn Hidden> {
@@ -100,59 +91,47 @@ impl Expert for Bernoulli {
         Some(self)
     }
 
-    fn capabilities(&self) -> &dyn Capabilities {
-        self
+    fn capabilities(&self) -> Capabilities<'_> {
+        Capabilities {
+            enumerable: Some(self),
+            binary_units: Some(self),
+            standalone: Some(self),
+            ..Capabilities::default()
+        }
     }
 }
 
-impl Capabilities for Bernoulli {
+impl Standalone for Bernoulli {
     /// A unit is a mixture of the even distribution and one that its weights tilt.
-    fn standalone_experts(&self, parameters: &[f32], layout: &Layout) -> Option<Vec<StandaloneExpert>> {
-        let ((weights, biases), zeros) = (self.split(parameters), vec![0.0; layout.slots()]);
+    fn standalone_experts(&self, parameters: &[f32], layout: &Layout) -> Vec<StandaloneExpert> {
+        let zeros = vec![0.0; layout.slots()];
         let standalone = |(weights, bias): (&[f32], &f32)| {
             let [off, on] = [&zeros, weights].map(|linear| Factorial::new(layout, linear, &zeros));
             let mut start = vec![0.0, bias + (on.log_normalizer(None) - off.log_normalizer(None)) as f32];
             softmax(&mut start);
             StandaloneExpert { start, transitions: Vec::new(), means: vec![off.means(), on.means()] }
         };
-        Some(rows_of(weights).zip(biases).map(standalone).collect())
-    }
-
-    fn binary_units(&self) -> Option<&dyn BinaryUnits> {
-        Some(self)
-    }
-
-    fn enumerable(&self) -> Option<&dyn Enumerable> {
-        Some(self)
+        rows_of(self.layer.weights(parameters)).zip(self.layer.biases(parameters)).map(standalone).collect()
     }
 }
 
 impl Smooth for Bernoulli {
     fn add_slopes(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, beta: f32, slopes: ArrayViewMut2<'_, f32>) {
-        let (shares, weights) = (binary_units::slopes(self.logits(parameters, rows), beta), self.split(parameters).0);
-        add_product(shares.view(), self.layout.reals(weights).view(), slopes.into_slice().expect("row-major"));
+        self.layer.add_slopes(parameters, &binary_units::logit_slopes(self, parameters, rows, beta), slopes);
     }
 }
 
-impl Enumerable for Bernoulli {
-    fn radices(&self) -> Vec<usize> {
-        vec![2; self.units]
+impl EnumerableUnits for Bernoulli {
+    fn constants(&self, parameters: &[f32]) -> Vec<f64> {
+        self.layer.biases(parameters).iter().map(|&bias| bias.into()).collect()
     }
 
-    fn add_states(&self, parameters: &[f32], states: ArrayView2<'_, usize>, field: &mut Field, constants: &mut [f64]) {
-        let (weights, bias) = self.split(parameters);
-        let bias: Vec<f64> = bias.iter().map(|&bias| bias.into()).collect();
-        add_product(binary_units::listed(states, &bias, constants).view(), weights, flat_mut(&mut field.linear));
+    /// Half of the listed units are on, which is too many for a sparse product.
+    fn add_listed_to_field(&self, parameters: &[f32], states: ArrayView2<'_, f32>, field: &mut Field) {
+        add_product(states, self.layer.weights(parameters), flat_mut(&mut field.linear));
     }
 
-    fn add_state_gradient(
-        &self,
-        _parameters: &[f32],
-        states: ArrayView2<'_, usize>,
-        moments: &FieldMoments,
-        weights: &[f32],
-        gradient: &mut [f32],
-    ) {
-        self.add_sums(binary_units::states(states), moments.means.view(), weights, gradient);
+    fn add_moment_sums(&self, states: Scratch, moments: &FieldMoments, weights: &[f32], gradient: &mut [f32]) {
+        self.add_sums(states, moments.means.view(), weights, gradient);
     }
 }

@@ -1,8 +1,10 @@
 //! A list of normalised distributions with independent columns, of which mixtures and uni-gauss experts are made.
 //!
-//! Each has a location for every slot (a logit or log rate if discrete, a mean if real) and a log precision for every
-//! real one. Its form is its log density's constant, its natural parameters, and its ellipsoid. The sums that stand
-//! for a gradient are its mass, and its sums of the slots and of their squares, in the first three of those places.
+//! A bank's parameters are a logit for each component, which the family interprets, then each one's location in every slot
+//! (a logit or log rate if discrete, a mean if real), and then its log precision in every real one.
+//!
+//! A component's derived parameters are its log density's constant, its natural parameters, and its ellipsoid. The sums
+//! that stand for a gradient are its mass, and its sums of the slots and of their squares, in the first three of those places.
 
 use std::f32::consts::TAU;
 
@@ -15,7 +17,7 @@ use ndarray::{Array2, ArrayView2};
 use crate::{
     data::layout::Layout,
     model::{
-        expert::LOG_PRECISION_LIMIT,
+        expert::{LOG_PRECISION_LIMIT, capabilities::learning::StepScaling},
         field::{Field, factorial::Factorial},
     },
     support::dense::{
@@ -36,9 +38,9 @@ impl Components {
         Ellipsoids { count: self.count, dimensions: self.layout.real_slots().len() }
     }
 
-    /// The lengths of the locations and of the log precisions.
-    pub(super) fn parameter_lengths(&self) -> [usize; 2] {
-        [self.count * self.layout.slots(), self.count * self.layout.real_slots().len()]
+    /// The lengths of the logits, of the locations and of the log precisions.
+    pub(super) fn parameter_lengths(&self) -> [usize; 3] {
+        [self.count, self.count * self.layout.slots(), self.count * self.layout.real_slots().len()]
     }
 
     fn derived_lengths(&self) -> [usize; 4] {
@@ -58,7 +60,7 @@ impl Components {
 
     pub(super) fn prepare(&self, parameters: &[f32], derived: &mut [f32]) {
         let (slots, reals) = (self.layout.slots(), self.layout.real_slots());
-        let [locations, log_precisions] = parts(parameters, self.parameter_lengths());
+        let [_, locations, log_precisions] = parts(parameters, self.parameter_lengths());
         let [constants, linear, precision, packed] = parts_mut(derived, self.derived_lengths());
         let (means, mut roots) =
             (self.layout.reals(as_rows(locations, self.count)), Scratch::zeros(self.count, reals.len()));
@@ -158,16 +160,18 @@ impl Components {
         [masses, sums, squares]
     }
 
-    /// Each parameter's gradient is what the rows assigned to its component show, less what the component expects.
+    /// Each parameter's gradient is what the rows assigned to its component show, less what the component expects. The
+    /// logits are left to the family.
     pub(super) fn pull_back(&self, parameters: &[f32], derived: &[f32], totals: &[f32], gradient: &mut [f32]) {
         let (slots, reals) = (self.layout.slots(), self.layout.real_slots());
         let ([masses, sums, squares], [linear, precision]) = (self.sums(totals), self.naturals(derived).map(flat));
-        let [locations, log_precisions] = parts_mut(gradient, self.parameter_lengths());
-        let mut spare = Scratch::zeros(2, slots);
+        let [_, locations, log_precisions] = parts_mut(gradient, self.parameter_lengths());
+        let ([_, own_locations, _], mut spare) =
+            (parts(parameters, self.parameter_lengths()), Scratch::zeros(2, slots));
         let [means, unused] = parts_mut(flat_mut(&mut spare), [slots; 2]);
         for (index, &mass) in masses.iter().enumerate() {
             let [sums, squares, linear, precision, own] =
-                [sums, squares, linear, precision, parameters].map(|values| &values[index * slots..][..slots]);
+                [sums, squares, linear, precision, own_locations].map(|values| &values[index * slots..][..slots]);
             means.copy_from_slice(own);
             Factorial::new(&self.layout, linear, precision).discrete().moments(None, means, unused);
             for (&slot, slope) in reals.iter().zip(&mut log_precisions[index * reals.len()..]) {
@@ -181,10 +185,17 @@ impl Components {
         }
     }
 
+    pub(super) fn constrain(&self, parameters: &mut [f32]) {
+        let [.., log_precisions] = parts_mut(parameters, self.parameter_lengths());
+        log_precisions.iter_mut().for_each(|log| *log = log.clamp(-LOG_PRECISION_LIMIT, LOG_PRECISION_LIMIT));
+    }
+}
+
+impl StepScaling for Components {
     /// A narrow component's means would otherwise overshoot.
-    pub(super) fn shorten_step(&self, parameters: &mut [f32], changes: &[f32], power: f32) {
-        let [locations, log_precisions] = parts_mut(parameters, self.parameter_lengths());
-        let [moves, log_changes] = parts(changes, self.parameter_lengths());
+    fn shorten_step(&self, parameters: &mut [f32], changes: &[f32], power: f32) {
+        let [_, locations, log_precisions] = parts_mut(parameters, self.parameter_lengths());
+        let [_, moves, log_changes] = parts(changes, self.parameter_lengths());
         let (slots, reals) = (self.layout.slots(), self.layout.real_slots());
         let mut excess = Scratch::copy(as_rows(log_precisions, self.count));
         zip_cells(flat_mut(&mut excess), log_changes, |log, change| {
@@ -195,10 +206,5 @@ impl Components {
         {
             reals.iter().zip(excess).for_each(|(&slot, excess)| locations[slot] -= excess * moves[slot]);
         }
-    }
-
-    pub(super) fn constrain(&self, parameters: &mut [f32]) {
-        let [_, log_precisions] = parts_mut(parameters, self.parameter_lengths());
-        log_precisions.iter_mut().for_each(|log| *log = log.clamp(-LOG_PRECISION_LIMIT, LOG_PRECISION_LIMIT));
     }
 }

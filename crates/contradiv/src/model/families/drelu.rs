@@ -11,6 +11,7 @@ use contradiv_kernels::{
 };
 use ndarray::{ArrayView2, ArrayViewMut2};
 
+use super::linear_layer::LinearLayer;
 use crate::{
     data::layout::Layout,
     model::{
@@ -18,7 +19,7 @@ use crate::{
         field::{Field, truncated::Truncated},
     },
     support::{
-        dense::{Scratch, add_product, as_rows, flat_mut, parts, parts_mut, row_slices, row_slices_mut, weigh_rows},
+        dense::{Scratch, add_product, flat_mut, parts, parts_mut, row_slices, row_slices_mut},
         error::Result,
         random::Random,
     },
@@ -32,8 +33,7 @@ const SKEW_LIMIT: f32 = 2.0;
 
 #[derive(Debug)]
 pub(super) struct DoubleRelu {
-    units: usize,
-    layout: Layout,
+    layer: LinearLayer,
 }
 
 /// One side of zero, on which `|h| / width` is a standard normal beyond `edge`, less that edge.
@@ -102,28 +102,19 @@ impl Unit {
 
 impl DoubleRelu {
     pub(super) fn new(spec: &ExpertSpec, layout: &Layout) -> Result<Self> {
-        Ok(Self { units: spec.plain_count()?, layout: layout.clone() })
+        Ok(Self { layer: LinearLayer::new(spec, layout)? })
     }
 
     /// The weights, the biases, the gaps and the skews.
     fn lengths(&self) -> [usize; 4] {
-        [self.units * self.layout.slots(), self.units, self.units, self.units]
-    }
-
-    fn weights<'a>(&self, parameters: &'a [f32]) -> ArrayView2<'a, f32> {
-        as_rows(parts(parameters, self.lengths())[0], self.units)
-    }
-
-    fn inputs(&self, parameters: &[f32], rows: ArrayView2<'_, f32>) -> Scratch {
-        let mut inputs = Scratch::repeat(rows.nrows(), parts(parameters, self.lengths())[1]);
-        add_product(rows, self.weights(parameters).t(), flat_mut(&mut inputs));
-        inputs
+        let [weights, units] = self.layer.lengths();
+        [weights, units, units, units]
     }
 
     /// A number for each row and unit.
     #[inline(always)]
     fn map(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, beta: f32, of: impl Fn(Unit) -> f32) -> Scratch {
-        let ([_, _, gaps, skews], mut cells) = (parts(parameters, self.lengths()), self.inputs(parameters, rows));
+        let ([_, _, gaps, skews], mut cells) = (parts(parameters, self.lengths()), self.layer.inputs(parameters, rows));
         Kernels::detect().vectorize(
             #[inline(always)]
             || {
@@ -140,13 +131,8 @@ impl DoubleRelu {
 
 impl Expert for DoubleRelu {
     fn blocks(&self) -> Vec<Block> {
-        let (units, layout) = (self.units, &self.layout);
-        vec![
-            Block::weights("weights", units, layout),
-            Block::bias("bias", units),
-            Block::new("gaps", [units]),
-            Block::new("skews", [units]),
-        ]
+        let shapes = ["gaps", "skews"].map(|name| Block::new(name, [self.layer.units]));
+        [self.layer.blocks(), shapes].concat()
     }
 
     fn tail(&self) -> Tail {
@@ -155,8 +141,8 @@ impl Expert for DoubleRelu {
 
     /// Standard normal units.
     fn initialize(&self, parameters: &mut [f32], _examples: ArrayView2<'_, f32>, random: &mut Random) {
-        let spread = INITIAL_INPUT / (self.layout.columns().len().max(self.units) as f64).sqrt();
-        parameters[..self.units * self.layout.slots()].fill_with(|| (spread * random.normal()) as f32);
+        let spread = INITIAL_INPUT / (self.layer.layout.columns().len().max(self.layer.units) as f64).sqrt();
+        self.layer.initialize(parameters, spread, 0.0, random);
     }
 
     fn add_log_f(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, beta: f32, totals: &mut [f64]) {
@@ -165,8 +151,8 @@ impl Expert for DoubleRelu {
     }
 
     fn add_gradient(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, weights: &[f32], gradient: &mut [f32]) {
-        let ([_, _, gaps, skews], mut cells) = (parts(parameters, self.lengths()), self.inputs(parameters, rows));
-        let [outer, bias_slopes, gap_slopes, skew_slopes] = parts_mut(gradient, self.lengths());
+        let ([_, _, gaps, skews], mut cells) = (parts(parameters, self.lengths()), self.layer.inputs(parameters, rows));
+        let [_, _, gap_slopes, skew_slopes] = parts_mut(gradient, self.lengths());
         Kernels::detect().vectorize(
             #[inline(always)]
             || {
@@ -180,8 +166,7 @@ impl Expert for DoubleRelu {
                 }
             },
         );
-        weigh_rows(&mut cells, weights, bias_slopes);
-        add_product(cells.t(), rows, outer);
+        self.layer.add_gradient(cells, rows, weights, gradient);
     }
 
     fn constrain(&self, parameters: &mut [f32]) {
@@ -208,17 +193,17 @@ impl Hidden for DoubleRelu {
         random: &mut [Random],
         field: &mut Field,
     ) {
-        let ([_, _, gaps, skews], mut cells) = (parts(parameters, self.lengths()), self.inputs(parameters, rows));
+        let ([_, _, gaps, skews], mut cells) = (parts(parameters, self.lengths()), self.layer.inputs(parameters, rows));
         for (row, random) in row_slices_mut(&mut cells).zip(random) {
             for ((cell, &gap), &skew) in row.iter_mut().zip(gaps).zip(skews) {
                 *cell = beta * Unit::new(beta * *cell, gap, skew).draw(random);
             }
         }
-        add_product(cells.view(), self.weights(parameters), flat_mut(&mut field.linear));
+        add_product(cells.view(), self.layer.weights(parameters), flat_mut(&mut field.linear));
     }
 
     fn features(&self) -> usize {
-        self.units
+        self.layer.units
     }
 
     fn expect(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, mut features: ArrayViewMut2<'_, f32>) {
@@ -228,9 +213,7 @@ impl Hidden for DoubleRelu {
 
 impl Smooth for DoubleRelu {
     fn add_slopes(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, beta: f32, slopes: ArrayViewMut2<'_, f32>) {
-        let (means, weights) =
-            (self.map(parameters, rows, beta, |unit| beta * unit.slopes()[0]), self.weights(parameters));
-        add_product(means.view(), self.layout.reals(weights).view(), slopes.into_slice().expect("row-major"));
+        self.layer.add_slopes(parameters, &self.map(parameters, rows, beta, |unit| beta * unit.slopes()[0]), slopes);
     }
 }
 

@@ -11,7 +11,11 @@ use crate::{
     model::{
         expert::{
             Block, Expert, Hidden, Tail,
-            capabilities::{Capabilities, DerivedParameters, Maximizer, StandaloneExpert},
+            capabilities::{
+                BankProperties, Capabilities,
+                learning::{DerivedParameters, Maximizer},
+                sampling::{Standalone, StandaloneExpert},
+            },
             spec::ExpertSpec,
         },
         field::Field,
@@ -27,9 +31,9 @@ use crate::{
 /// No logit lies further than this below the largest of its row, which keeps the recursions clear of underflow.
 const LOGIT_RANGE: f32 = 18.0;
 /// EM gives each row of probabilities this many imagined cases, shared evenly.
-const IMAGINED_CASES: f32 = 0.1;
+const PRIOR_COUNTS: f32 = 0.1;
 
-/// The form is the logs of the probabilities, and the sums are expected counts.
+/// The derived parameters are the logs of the probabilities, and the sums are expected counts.
 #[derive(Debug)]
 pub(super) struct Hmm(HmmShape);
 
@@ -125,36 +129,30 @@ impl Expert for Hmm {
         Some(self)
     }
 
-    fn capabilities(&self) -> &dyn Capabilities {
-        self
+    fn capabilities(&self) -> Capabilities<'_> {
+        Capabilities {
+            properties: BankProperties { hmm_shape: Some(self.0), ..BankProperties::default() },
+            derived: Some(self),
+            maximizer: (self.0.experts == 1).then_some(self),
+            standalone: Some(self),
+            ..Capabilities::default()
+        }
     }
 }
 
-impl Capabilities for Hmm {
-    fn standalone_experts(&self, derived: &[f32], layout: &Layout) -> Option<Vec<StandaloneExpert>> {
+impl Standalone for Hmm {
+    fn standalone_experts(&self, derived: &[f32], layout: &Layout) -> Vec<StandaloneExpert> {
         let shares: Vec<Vec<f32>> =
             self.distributions().map(|own| derived[own].iter().map(|log| log.exp()).collect()).collect();
         let (starts, rest) = shares.split_at(self.0.experts);
         let (transitions, emissions) = rest.split_at(rest.len() / 2);
         let experts = starts.iter().zip(transitions.chunks(self.0.states)).zip(emissions.chunks(self.0.states));
-        let standalone_experts = experts.map(|((start, transitions), emissions)| StandaloneExpert {
+        let standalone = experts.map(|((start, transitions), emissions)| StandaloneExpert {
             start: start.clone(),
             transitions: transitions.to_vec(),
             means: emissions.iter().map(|shares| shares.repeat(layout.columns().len())).collect(),
         });
-        Some(standalone_experts.collect())
-    }
-
-    fn derived(&self) -> Option<&dyn DerivedParameters> {
-        Some(self)
-    }
-
-    fn maximizer(&self) -> Option<&dyn Maximizer> {
-        (self.0.experts == 1).then_some(self)
-    }
-
-    fn markov(&self) -> Option<HmmShape> {
-        Some(self.0)
+        standalone.collect()
     }
 }
 
@@ -184,7 +182,7 @@ impl DerivedParameters for Hmm {
 impl Maximizer for Hmm {
     fn maximize(&self, sums: &[f32], rows: usize, parameters: &mut [f32]) {
         for own in self.distributions() {
-            let prior = IMAGINED_CASES / (rows * own.len()) as f32;
+            let prior = PRIOR_COUNTS / (rows * own.len()) as f32;
             own.for_each(|index| parameters[index] = (sums[index] + prior).ln());
         }
     }

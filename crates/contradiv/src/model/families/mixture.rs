@@ -8,7 +8,12 @@ use crate::{
     model::{
         expert::{
             Block, Expert, Hidden, Smooth, Tail,
-            capabilities::{Capabilities, DerivedParameters, Enumerable, Maximizer, StandaloneExpert},
+            capabilities::{
+                Capabilities,
+                exact::Enumerable,
+                learning::{DerivedParameters, Maximizer},
+                sampling::{Standalone, StandaloneExpert},
+            },
             spec::ExpertSpec,
         },
         field::{Field, FieldMoments, factorial::Factorial},
@@ -22,12 +27,12 @@ use crate::{
 };
 
 /// EM gives each component this many imagined rows like the whole data, so that an empty one stays finite.
-const IMAGINED_ROWS: f32 = 0.01;
+const PRIOR_ROWS: f32 = 0.01;
 /// And each discrete column this many of each value, shared among the components.
-const IMAGINED_VALUES: f32 = 1.0;
+const PRIOR_COUNTS: f32 = 1.0;
 
 /// The components of all the mixtures lie in one list, mixture after mixture. Before them come the logits of their
-/// shares, or in the form the logs.
+/// shares, or among the derived parameters their logs.
 #[derive(Debug)]
 pub(super) struct Mixture {
     mixtures: usize,
@@ -92,8 +97,7 @@ impl Expert for Mixture {
         let layout = &self.components.layout;
         let lean = 1.0 / (self.mixtures as f32 * layout.slots() as f32).sqrt();
         let typical = examples.sum_axis(Axis(0)) / examples.nrows() as f32;
-        let [locations, log_precisions] =
-            parts_mut(&mut parameters[self.count()..], self.components.parameter_lengths());
+        let [_, locations, log_precisions] = parts_mut(parameters, self.components.parameter_lengths());
         log_precisions.fill(2.0 * (self.states as f32).ln() / layout.slots() as f32 - (self.mixtures as f32).ln());
         for (location, example) in locations.chunks_exact_mut(layout.slots()).zip(examples.rows().into_iter().cycle()) {
             for (slot, value) in location.iter_mut().enumerate() {
@@ -120,7 +124,7 @@ impl Expert for Mixture {
     }
 
     fn constrain(&self, parameters: &mut [f32]) {
-        self.components.constrain(&mut parameters[self.count()..]);
+        self.components.constrain(parameters);
     }
 
     fn hidden(&self) -> Option<&dyn Hidden> {
@@ -131,13 +135,20 @@ impl Expert for Mixture {
         Some(self)
     }
 
-    fn capabilities(&self) -> &dyn Capabilities {
-        self
+    fn capabilities(&self) -> Capabilities<'_> {
+        Capabilities {
+            derived: Some(self),
+            step_scaling: Some(&self.components),
+            maximizer: (self.mixtures == 1).then_some(self),
+            enumerable: Some(self),
+            standalone: Some(self),
+            ..Capabilities::default()
+        }
     }
 }
 
-impl Capabilities for Mixture {
-    fn standalone_experts(&self, derived: &[f32], layout: &Layout) -> Option<Vec<StandaloneExpert>> {
+impl Standalone for Mixture {
+    fn standalone_experts(&self, derived: &[f32], layout: &Layout) -> Vec<StandaloneExpert> {
         let ((log_shares, derived), zeros) = (derived.split_at(self.count()), vec![0.0; layout.slots()]);
         let standalone = |(log_shares, linear): (&[f32], &[f32])| StandaloneExpert {
             start: log_shares.iter().map(|log| log.exp()).collect(),
@@ -145,23 +156,7 @@ impl Capabilities for Mixture {
             means: linear.chunks(zeros.len()).map(|linear| Factorial::new(layout, linear, &zeros).means()).collect(),
         };
         let linear = flat(self.components.naturals(derived)[0]).chunks(self.states * zeros.len());
-        Some(log_shares.chunks(self.states).zip(linear).map(standalone).collect())
-    }
-
-    fn derived(&self) -> Option<&dyn DerivedParameters> {
-        Some(self)
-    }
-
-    fn enumerable(&self) -> Option<&dyn Enumerable> {
-        Some(self)
-    }
-
-    fn maximizer(&self) -> Option<&dyn Maximizer> {
-        (self.mixtures == 1).then_some(self)
-    }
-
-    fn shorten_step(&self, parameters: &mut [f32], changes: &[f32], power: f32) {
-        self.components.shorten_step(&mut parameters[self.count()..], &changes[self.count()..], power);
+        log_shares.chunks(self.states).zip(linear).map(standalone).collect()
     }
 }
 
@@ -171,8 +166,7 @@ impl DerivedParameters for Mixture {
     }
 
     fn prepare(&self, parameters: &[f32], derived: &mut [f32]) {
-        let ((mixing, parameters), (log_shares, derived)) =
-            (parameters.split_at(self.count()), derived.split_at_mut(self.count()));
+        let (mixing, (log_shares, derived)) = (&parameters[..self.count()], derived.split_at_mut(self.count()));
         for (logits, log_shares) in mixing.chunks(self.states).zip(log_shares.chunks_mut(self.states)) {
             let total = log_sum_exp_f32(logits) as f32;
             log_shares.iter_mut().zip(logits).for_each(|(log_share, logit)| *log_share = logit - total);
@@ -186,16 +180,15 @@ impl DerivedParameters for Mixture {
         for ((slope, mass), log_share) in gradient.iter_mut().zip(masses).zip(derived) {
             *slope += mass - total * log_share.exp();
         }
-        self.components.pull_back(&parameters[count..], &derived[count..], &sums[count..], &mut gradient[count..]);
+        self.components.pull_back(parameters, &derived[count..], &sums[count..], gradient);
     }
 }
 
 impl Maximizer for Mixture {
     fn maximize(&self, sums: &[f32], rows: usize, parameters: &mut [f32]) {
         let ([masses, sums, squares], layout) = (self.components.sums(&sums[self.count()..]), &self.components.layout);
-        let (mixing, rest) = parameters.split_at_mut(self.count());
-        let [locations, log_precisions] = parts_mut(rest, self.components.parameter_lengths());
-        let (prior, extra) = (IMAGINED_ROWS / rows as f32, IMAGINED_VALUES / (rows as f32 * self.states as f32));
+        let [mixing, locations, log_precisions] = parts_mut(parameters, self.components.parameter_lengths());
+        let (prior, extra) = (PRIOR_ROWS / rows as f32, PRIOR_COUNTS / (rows as f32 * self.states as f32));
         let mut log_precisions = log_precisions.iter_mut();
         for (index, (logit, &mass)) in mixing.iter_mut().zip(masses).enumerate() {
             *logit = (mass + prior).ln();
@@ -270,7 +263,7 @@ impl Enumerable for Mixture {
 
     fn add_state_gradient(
         &self,
-        _form: &[f32],
+        _derived: &[f32],
         states: ArrayView2<'_, usize>,
         moments: &FieldMoments,
         weights: &[f32],

@@ -1,17 +1,17 @@
 //! Uni-gauss experts: `pi N(v; mean, diagonal) + (1 - pi) / r` over the real columns, in a box of volume `r`.
 //!
-//! Up to a constant that is `f(v, beta) = 1 + (odds r N(v))^beta`, which makes each expert a switch like an RBM's unit.
+//! Up to a constant that is `f(v, beta) = 1 + (odds r N(v))^beta`, which makes each expert a binary unit like an RBM's.
 
 use contradiv_kernels::elementary::{add_scaled, dot};
 use ndarray::{ArrayView2, ArrayViewMut2};
 
-use super::{binary_units, components::Components};
+use super::{binary_units, binary_units::EnumerableUnits, components::Components};
 use crate::{
     data::layout::{Layout, support::Support},
     model::{
         expert::{
             Block, BlockRole, Expert, Hidden, Smooth, Tail,
-            capabilities::{BinaryUnits, Capabilities, DerivedParameters, Enumerable},
+            capabilities::{BankProperties, Capabilities, learning::DerivedParameters, sampling::BinaryUnits},
             spec::ExpertSpec,
         },
         field::{Field, FieldMoments},
@@ -29,8 +29,8 @@ const LEAN: f32 = 0.5;
 const JITTER: f32 = 0.1;
 const NORMAL_ENTROPY: f32 = 1.42;
 
-/// The parameters are the log odds of being on, then the components'. The form is the components', with the odds and
-/// the volume in their constants.
+/// The parameters are the log odds of being on, then the components'. The derived parameters are the components', with
+/// the odds and the volume in their constants.
 #[derive(Debug)]
 pub(super) struct UniGauss {
     layout: Layout,
@@ -83,8 +83,7 @@ impl Expert for UniGauss {
     /// Where experts outnumber the columns they share them out, and each starts as a slab across its own part of one.
     /// Left vague, several would settle on the same part, and no gradient leads from there to a part that has none.
     fn initialize(&self, parameters: &mut [f32], examples: ArrayView2<'_, f32>, random: &mut Random) {
-        let (log_odds, own) = parameters.split_at_mut(self.count());
-        let [means, log_precisions] = parts_mut(own, self.components.parameter_lengths());
+        let [_, means, log_precisions] = parts_mut(parameters, self.components.parameter_lengths());
         let (reals, width) = (self.layout.reals(examples), self.layout.real_slots().len());
 
         for (mean, example) in means.chunks_exact_mut(width).zip(rows_of(reals.view()).cycle()) {
@@ -105,26 +104,26 @@ impl Expert for UniGauss {
             log_precisions[expert * width + column] = 2.0 * (1.6 * slabs).min(2.0 / reach).ln();
         }
         let mut derived = Scratch::zeros(1, self.length());
-        self.components.prepare(own, flat_mut(&mut derived));
+        self.components.prepare(parameters, flat_mut(&mut derived));
         let logits = self.logits(flat_mut(&mut derived), examples);
         // With every expert off a chain is lost in the box, so together they must outweigh its volume from the start.
         let margin = 2.0 * (self.log_volume - width as f32 * NORMAL_ENTROPY).max(0.0) / self.count() as f32;
-        for (expert, log_odds) in log_odds.iter_mut().enumerate() {
+        for (expert, log_odds) in parameters[..self.count()].iter_mut().enumerate() {
             let share_on = 1.0 / slabs(expert).max(2) as f32;
             *log_odds = margin - self.log_volume - quantile(logits.column(expert), 1.0 - share_on);
         }
     }
 
     fn add_log_f(&self, derived: &[f32], rows: ArrayView2<'_, f32>, beta: f32, totals: &mut [f64]) {
-        binary_units::add_log_f(&self.logits(derived, rows), beta, totals);
+        binary_units::add_log_f(self, derived, rows, beta, totals);
     }
 
     fn add_gradient(&self, derived: &[f32], rows: ArrayView2<'_, f32>, weights: &[f32], sums: &mut [f32]) {
-        self.add_sums(binary_units::probabilities(self.logits(derived, rows), 1.0), rows, weights, sums);
+        binary_units::add_gradient(self, derived, rows, weights, sums);
     }
 
     fn constrain(&self, parameters: &mut [f32]) {
-        self.components.constrain(&mut parameters[self.count()..]);
+        self.components.constrain(parameters);
     }
 
     fn hidden(&self) -> Option<&dyn Hidden> {
@@ -135,30 +134,15 @@ impl Expert for UniGauss {
         Some(self)
     }
 
-    fn capabilities(&self) -> &dyn Capabilities {
-        self
-    }
-}
-
-impl Capabilities for UniGauss {
-    fn derived(&self) -> Option<&dyn DerivedParameters> {
-        Some(self)
-    }
-
-    fn enumerable(&self) -> Option<&dyn Enumerable> {
-        Some(self)
-    }
-
-    fn binary_units(&self) -> Option<&dyn BinaryUnits> {
-        Some(self)
-    }
-
-    fn is_real_only(&self) -> bool {
-        true
-    }
-
-    fn shorten_step(&self, parameters: &mut [f32], changes: &[f32], power: f32) {
-        self.components.shorten_step(&mut parameters[self.count()..], &changes[self.count()..], power);
+    fn capabilities(&self) -> Capabilities<'_> {
+        Capabilities {
+            properties: BankProperties { is_real_only: true, ..BankProperties::default() },
+            derived: Some(self),
+            step_scaling: Some(&self.components),
+            enumerable: Some(self),
+            binary_units: Some(self),
+            ..Capabilities::default()
+        }
     }
 }
 
@@ -168,44 +152,31 @@ impl DerivedParameters for UniGauss {
     }
 
     fn prepare(&self, parameters: &[f32], derived: &mut [f32]) {
-        let (log_odds, own) = parameters.split_at(self.count());
-        self.components.prepare(own, derived);
+        let log_odds = &parameters[..self.count()];
+        self.components.prepare(parameters, derived);
         derived.iter_mut().zip(log_odds).for_each(|(constant, log_odds)| *constant += log_odds + self.log_volume);
     }
 
     fn pull_back(&self, parameters: &[f32], derived: &[f32], sums: &mut [f32], gradient: &mut [f32]) {
-        let (log_odds, own) = gradient.split_at_mut(self.count());
-        log_odds.iter_mut().zip(&*sums).for_each(|(slope, mass)| *slope += mass);
-        self.components.pull_back(&parameters[self.count()..], derived, sums, own);
+        gradient[..self.count()].iter_mut().zip(&*sums).for_each(|(slope, mass)| *slope += mass);
+        self.components.pull_back(parameters, derived, sums, gradient);
     }
 }
 
 impl Smooth for UniGauss {
     fn add_slopes(&self, derived: &[f32], rows: ArrayView2<'_, f32>, beta: f32, slopes: ArrayViewMut2<'_, f32>) {
-        let (shares, reals) = (binary_units::slopes(self.logits(derived, rows), beta), self.layout.reals(rows));
+        let (shares, reals) = (binary_units::logit_slopes(self, derived, rows, beta), self.layout.reals(rows));
         self.components.add_slopes(derived, reals.view(), &shares, slopes.into_slice().expect("row-major"));
     }
 }
 
-impl Enumerable for UniGauss {
-    fn radices(&self) -> Vec<usize> {
-        vec![2; self.count()]
+impl EnumerableUnits for UniGauss {
+    fn constants(&self, derived: &[f32]) -> Vec<f64> {
+        (0..self.count()).map(|index| self.components.field_constant(derived, index)).collect()
     }
 
-    fn add_states(&self, derived: &[f32], states: ArrayView2<'_, usize>, field: &mut Field, constants: &mut [f64]) {
-        let own: Vec<f64> = (0..self.count()).map(|index| self.components.field_constant(derived, index)).collect();
-        self.add_to_field(derived, binary_units::listed(states, &own, constants).view(), field);
-    }
-
-    fn add_state_gradient(
-        &self,
-        _form: &[f32],
-        states: ArrayView2<'_, usize>,
-        moments: &FieldMoments,
-        weights: &[f32],
-        sums: &mut [f32],
-    ) {
+    fn add_moment_sums(&self, states: Scratch, moments: &FieldMoments, weights: &[f32], sums: &mut [f32]) {
         let [means, squares] = [&moments.means, &moments.squares].map(|moment| self.layout.reals(moment.view()));
-        self.components.add_sums(binary_units::states(states), weights, means.view(), Some(squares.view()), sums);
+        self.components.add_sums(states, weights, means.view(), Some(squares.view()), sums);
     }
 }

@@ -5,7 +5,6 @@ use std::f64::consts::TAU;
 use contradiv_kernels::linalg::{Cholesky, add_gram};
 use ndarray::{Array1, Array2, aview1};
 
-use super::Field;
 use crate::{
     data::layout::Layout,
     support::{dense::row_slices, random::Random},
@@ -21,8 +20,11 @@ pub(crate) struct GaussianCoupling {
 }
 
 /// Visits a field's rows, and factors a precision again only if it differs from the row before.
-pub(super) struct Joint<'a> {
-    field: &'a Field,
+pub(super) struct JointGaussian<'a> {
+    /// The field's natural parameters, with a row for each chain.
+    linear: &'a Array2<f32>,
+    precision: &'a Array2<f32>,
+    couplings: &'a [GaussianCoupling],
     layout: &'a Layout,
     row: usize,
     /// Among the real slots.
@@ -34,27 +36,42 @@ pub(super) struct Joint<'a> {
     constant: f64,
 }
 
-impl<'a> Joint<'a> {
-    pub(super) fn new(field: &'a Field, layout: &'a Layout) -> Self {
-        Self { field, layout, row: 0, free: Vec::new(), factor: None, solved: Vec::new(), constant: 0.0 }
+impl<'a> JointGaussian<'a> {
+    pub(super) fn new(
+        linear: &'a Array2<f32>,
+        precision: &'a Array2<f32>,
+        couplings: &'a [GaussianCoupling],
+        layout: &'a Layout,
+    ) -> Self {
+        Self {
+            linear,
+            precision,
+            couplings,
+            layout,
+            row: 0,
+            free: Vec::new(),
+            factor: None,
+            solved: Vec::new(),
+            constant: 0.0,
+        }
     }
 
     /// Moves to a row, with the slots clamped that are not NaN in `given`.
     pub(super) fn at(&mut self, row: usize, given: Option<&[f32]>) -> &Self {
-        let (field, slots) = (self.field, self.layout.real_slots());
+        let slots = self.layout.real_slots();
         let known: Vec<f32> = slots.iter().map(|&slot| given.map_or(f32::NAN, |given| given[slot])).collect();
         let free: Vec<usize> = (0..slots.len()).filter(|&real| known[real].is_nan()).collect();
         let is_factored = self.factor.is_some()
             && free == self.free
-            && field.precision.row(row) == field.precision.row(self.row)
-            && field.couplings.iter().all(|coupling| coupling.gains.row(row) == coupling.gains.row(self.row));
+            && self.precision.row(row) == self.precision.row(self.row)
+            && self.couplings.iter().all(|coupling| coupling.gains.row(row) == coupling.gains.row(self.row));
         (self.row, self.free, self.constant) = (row, free, 0.0);
         if !is_factored {
-            self.factor = Cholesky::new(&self.precision());
+            self.factor = Cholesky::new(&self.free_precision());
         }
-        self.solved = self.free.iter().map(|&real| field.linear[[row, slots[real]]].into()).collect();
+        self.solved = self.free.iter().map(|&real| self.linear[[row, slots[real]]].into()).collect();
         let known = aview1(&known).mapv(|value| if value.is_nan() { 0.0 } else { f64::from(value) });
-        for GaussianCoupling { filters, offsets, gains } in &field.couplings {
+        for GaussianCoupling { filters, offsets, gains } in self.couplings {
             for ((filter, &offset), &gain) in row_slices(filters).zip(offsets).zip(gains.row(row)) {
                 let output = filter.iter().zip(&known).fold(f64::from(offset), |sum, (&w, v)| sum + f64::from(w) * v);
                 let pull = f64::from(gain) * output;
@@ -69,13 +86,13 @@ impl<'a> Joint<'a> {
         self
     }
 
-    fn precision(&self) -> Vec<f64> {
+    fn free_precision(&self) -> Vec<f64> {
         let (side, slots) = (self.free.len(), self.layout.real_slots());
         let mut precision = vec![0.0; side * side];
         for (index, &real) in self.free.iter().enumerate() {
-            precision[index * (side + 1)] = self.field.precision[[self.row, slots[real]]].into();
+            precision[index * (side + 1)] = self.precision[[self.row, slots[real]]].into();
         }
-        for GaussianCoupling { filters, gains, .. } in &self.field.couplings {
+        for GaussianCoupling { filters, gains, .. } in self.couplings {
             let scaled = row_slices(filters).zip(gains.row(self.row)).flat_map(|(filter, &gain)| {
                 let root = f64::from(gain).sqrt();
                 self.free.iter().map(move |&real| root * f64::from(filter[real]))

@@ -9,7 +9,7 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 
 use self::{
     factorial::{Factorial, Independent},
-    joint::{GaussianCoupling, Joint},
+    joint::{GaussianCoupling, JointGaussian},
 };
 use crate::{
     data::layout::Layout,
@@ -31,7 +31,7 @@ pub struct Field {
 }
 
 /// What the gradients of every family need to know of some distributions.
-pub struct FieldMoments {
+pub(crate) struct FieldMoments {
     /// Each distribution's mean of each slot.
     pub(crate) means: Scratch,
     /// Its mean square of each real slot, in the same places.
@@ -42,12 +42,12 @@ pub struct FieldMoments {
 
 /// The slots that are clamped: those that are not NaN.
 #[derive(Clone, Copy)]
-pub(crate) enum Given<'a> {
+pub(crate) enum Clamps<'a> {
     Shared(Option<&'a [f32]>),
     ByRow(ArrayView2<'a, f32>),
 }
 
-impl<'a> Given<'a> {
+impl<'a> Clamps<'a> {
     pub(crate) fn by_row(given: Option<&'a Array2<f32>>) -> Self {
         given.map_or(Self::Shared(None), |given| Self::ByRow(given.view()))
     }
@@ -78,8 +78,8 @@ impl Field {
         self.precision.view_mut()
     }
 
-    fn joint<'a>(&'a self, layout: &'a Layout) -> Option<Joint<'a>> {
-        (!self.couplings.is_empty()).then(|| Joint::new(self, layout))
+    fn joint<'a>(&'a self, layout: &'a Layout) -> Option<JointGaussian<'a>> {
+        (!self.couplings.is_empty()).then(|| JointGaussian::new(&self.linear, &self.precision, &self.couplings, layout))
     }
 
     /// Each row's columns that are independent of the others.
@@ -124,7 +124,7 @@ impl Field {
     pub(crate) fn draw_discrete(
         &self,
         layout: &Layout,
-        given: Given<'_>,
+        given: Clamps<'_>,
         random: &mut [Random],
         rows: &mut Array2<f32>,
     ) {
@@ -137,7 +137,7 @@ impl Field {
     ///
     /// Coupled real slots cannot be drawn within a box. They are drawn without it, and keep their values if the draw
     /// falls outside, which leaves the distribution invariant.
-    pub(crate) fn draw(&self, layout: &Layout, given: Given<'_>, random: &mut [Random], rows: &mut Array2<f32>) {
+    pub(crate) fn draw(&self, layout: &Layout, given: Clamps<'_>, random: &mut [Random], rows: &mut Array2<f32>) {
         let mut joint = self.joint(layout);
         for (((index, factorial), row), random) in self.factorials(layout).zip(row_slices_mut(rows)).zip(random) {
             factorial.draw(given.at(index), random, row);

@@ -22,7 +22,7 @@ use crate::{
         field::factorial::Independent,
         member_prefix,
         product::{Product, architecture::Architecture},
-        settings::{Method, Stage},
+        settings::{Stage, method::Method},
         step_size::StepSize,
     },
 };
@@ -73,12 +73,12 @@ pub(super) fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Optio
         let blocks = architecture.blocks().iter().map(|(block, _)| tensors.get(&block.name, &block.shape));
         let parameters = blocks.collect::<Decoded<Vec<_>>>().map_err(damaged)?.concat();
         let reference = read_reference(&tensors, &layout).map_err(damaged)?;
-        let stops = (0..).map(|stop| format!("trail.{stop}")).take_while(|name| tensors.shape(name).is_some());
+        let names = (0..).map(|index| format!("trail.{index}")).take_while(|name| tensors.shape(name).is_some());
         let trajectory =
-            stops.map(|name| Ok(architecture.clone().with_parameters(tensors.get(&name, &[architecture.len()])?)));
+            names.map(|name| Ok(Product::new(architecture.clone(), tensors.get(&name, &[architecture.len()])?)));
         let trajectory = trajectory.collect::<Decoded<_>>().map_err(damaged)?;
         Ok(FittedProduct {
-            product: architecture.with_parameters(parameters),
+            product: Product::new(architecture, parameters),
             reference,
             trajectory,
             share: *share,

@@ -60,7 +60,10 @@ pub(super) fn encode(
             .collect();
         own.extend(reference.iter().flat_map(reference_tensors));
         own.extend(
-            trajectory.iter().enumerate().map(|(stop, product)| vector(&format!("trail.{stop}"), product.parameters())),
+            trajectory
+                .iter()
+                .enumerate()
+                .map(|(index, product)| vector(&format!("trail.{index}"), product.parameters())),
         );
         own.extend(
             checkpoint_state

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::{bank::Bank, base::Base};
+use super::{bank::Bank, base, base::Base};
 use crate::{
     data::layout::{GeometryNeeds, Layout},
     model::{
@@ -23,7 +23,7 @@ pub(crate) struct Architecture {
     /// With names such as `experts.0.weights`.
     blocks: Vec<(Block, Range<usize>)>,
     projections: Vec<Projection>,
-    /// The length of the parameters and the banks' forms together.
+    /// The length of the parameters and the banks' derived parameters together.
     pub(super) values: usize,
 }
 
@@ -48,12 +48,12 @@ fn build(layout: &Layout, specs: &[ExpertSpec], registry: &Registry) -> Result<V
 fn wants(banks: &[Bank], layout: &Layout) -> GeometryNeeds {
     GeometryNeeds {
         bounds: !layout.real_slots().is_empty() && banks.iter().any(|bank| bank.expert.tail() == Tail::Boxed),
-        whitening: banks.iter().any(|bank| bank.expert.capabilities().is_whitened()),
+        whitening: banks.iter().any(|bank| bank.expert.capabilities().properties.is_whitened),
     }
 }
 
 fn read_any_length(banks: &[Bank]) -> bool {
-    banks.iter().all(|bank| bank.expert.capabilities().markov().is_some())
+    banks.iter().all(|bank| bank.expert.capabilities().properties.hmm_shape.is_some())
 }
 
 impl Architecture {
@@ -98,7 +98,7 @@ impl Architecture {
         }
         for bank in &mut banks {
             bank.range =
-                bank.expert.capabilities().derived().map_or(bank.parameters.clone(), |derived| take(derived.length()));
+                bank.expert.capabilities().derived.map_or(bank.parameters.clone(), |derived| take(derived.length()));
         }
         let projections = projections(&blocks);
         Ok(Arc::new(Self { layout, base, base_range, banks, blocks, projections, values: end }))
@@ -121,7 +121,7 @@ impl Architecture {
         &self.projections
     }
 
-    /// The number of parameters and of the numbers in their forms.
+    /// The number of parameters and derived parameters together.
     pub(crate) fn values(&self) -> usize {
         self.values
     }
@@ -129,6 +129,19 @@ impl Architecture {
     /// How many units the projections have.
     pub(crate) fn units(&self) -> usize {
         self.projections.last().map_or(0, |last| last.units.end)
+    }
+
+    pub(crate) fn shorten_step(&self, parameters: &mut [f32], changes: &[f32], power: f32) {
+        for Bank { expert, parameters: own, .. } in &self.banks {
+            if let Some(scaling) = expert.capabilities().step_scaling {
+                scaling.shorten_step(&mut parameters[own.clone()], &changes[own.clone()], power);
+            }
+        }
+    }
+
+    pub(crate) fn constrain(&self, parameters: &mut [f32]) {
+        base::constrain(&self.layout, &mut parameters[self.base_range.clone()]);
+        self.banks.iter().for_each(|bank| bank.expert.constrain(&mut parameters[bank.parameters.clone()]));
     }
 }
 

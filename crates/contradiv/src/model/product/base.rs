@@ -5,10 +5,7 @@ use ndarray::ArrayView2;
 
 use super::bank::Bank;
 use crate::{
-    data::{
-        dataset::Dataset,
-        layout::{Layout, support::Support},
-    },
+    data::layout::Layout,
     model::{
         expert::{Block, LOG_PRECISION_LIMIT, Tail},
         field::factorial::Independent,
@@ -48,7 +45,7 @@ impl Base {
             Self::Gaussian
         } else if with_tail(&[Tail::Integrable, Tail::Boxed]).is_some() {
             Self::Flat
-        } else if banks.iter().any(|bank| bank.expert.capabilities().is_whitened()) {
+        } else if banks.iter().any(|bank| bank.expert.capabilities().properties.is_whitened) {
             Self::Centered
         } else {
             Self::Gaussian
@@ -79,7 +76,7 @@ impl Base {
     /// Starts at the reference, but wide if a bank starts as a fit to the real columns itself.
     pub(super) fn initialize(self, layout: &Layout, banks: &[Bank], reference: &Independent, parameters: &mut [f32]) {
         let is_carried =
-            |bank: &Bank| bank.expert.tail() == Tail::Integrable || bank.expert.capabilities().is_real_only();
+            |bank: &Bank| bank.expert.tail() == Tail::Integrable || bank.expert.capabilities().properties.is_real_only;
         let widening = if banks.iter().any(is_carried) { WIDE_START } else { 0.0 };
         let (bias, log_precisions) = parameters.split_at_mut(layout.slots());
         bias.copy_from_slice(&reference.linear);
@@ -131,28 +128,4 @@ impl Base {
 
 pub(super) fn constrain(layout: &Layout, parameters: &mut [f32]) {
     parameters[layout.slots()..].iter_mut().for_each(|log| *log = log.clamp(-LOG_PRECISION_LIMIT, LOG_PRECISION_LIMIT));
-}
-
-/// The independent model of the data, with one more of each discrete value than was seen. It is where training and
-/// annealing start, and the baseline that a model must beat.
-pub(crate) fn fit_independent(data: &Dataset) -> Independent {
-    let (layout, sums) = (data.layout(), data.slot_sums());
-    let mut fitted = Independent::zeros(layout);
-    for (support, slots) in layout.columns() {
-        for slot in slots.clone() {
-            let [count, sum, squares] = sums[slot];
-            fitted.linear[slot] = match support {
-                Support::Binary => ((sum + 1.0) / (count - sum + 1.0)).ln(),
-                Support::Categorical(levels) => ((sum + 1.0) / (count + *levels as f64)).ln(),
-                Support::Count(_) => ((sum + 1.0) / (count + 1.0)).ln(),
-                Support::Real => {
-                    let (mean, limit) = (sum / count, f64::from(LOG_PRECISION_LIMIT).exp());
-                    let precision = 1.0 / (squares / count - mean * mean).max(1.0 / limit);
-                    fitted.precision[slot] = precision as f32;
-                    mean * precision
-                }
-            } as f32;
-        }
-    }
-    fitted
 }

@@ -6,6 +6,7 @@
 pub(crate) mod architecture;
 pub(crate) mod bank;
 pub(crate) mod base;
+pub(crate) mod reference;
 pub(crate) mod tempered;
 pub(crate) mod tempered_lines;
 
@@ -14,7 +15,7 @@ use std::{any::Any, ops::Range, sync::Arc};
 use contradiv_kernels::{HmmShape, Key};
 use ndarray::{Array2, ArrayView2, s};
 
-use self::{architecture::Architecture, bank::Bank, base::Base, tempered::TemperedProduct};
+use self::{architecture::Architecture, bank::Bank, base::Base};
 use crate::{
     data::layout::Layout,
     model::{
@@ -22,54 +23,42 @@ use crate::{
         families::bernoulli::Bernoulli,
         field::factorial::Independent,
     },
-    support::random::Random,
+    support::{dense::row_slices, random::Random},
 };
 
 #[derive(Clone, Debug)]
 pub(crate) struct Product {
     architecture: Arc<Architecture>,
-    /// The parameters, and then the banks' forms.
+    /// The parameters, and then the banks' derived parameters.
     values: Vec<f32>,
     base: Independent,
 }
 
-impl Architecture {
-    pub(crate) fn with_parameters(self: Arc<Self>, mut values: Vec<f32>) -> Product {
-        assert_eq!(values.len(), self.len());
-        values.resize(self.values, 0.0);
-        let mut product = Product { base: Independent::zeros(&self.layout), architecture: self, values };
+impl Product {
+    pub(crate) fn new(architecture: Arc<Architecture>, mut parameters: Vec<f32>) -> Self {
+        assert_eq!(parameters.len(), architecture.len());
+        parameters.resize(architecture.values, 0.0);
+        let mut product = Self { base: Independent::zeros(&architecture.layout), architecture, values: parameters };
         product.prepare();
         product
     }
 
-    /// Starts the base at the reference, and each bank where it likes.
-    pub(crate) fn initialize(
-        self: Arc<Self>,
+    /// Where training starts: the base at the reference, and each bank where it likes.
+    pub(crate) fn initial(
+        architecture: Arc<Architecture>,
         reference: &Independent,
         examples: ArrayView2<'_, f32>,
         key: Key,
-    ) -> Product {
-        let mut parameters = vec![0.0; self.len()];
-        self.base.initialize(&self.layout, &self.banks, reference, &mut parameters[self.base_range.clone()]);
-        for (bank, mut random) in self.banks.iter().zip(Random::for_rows(key, 0, self.banks.len())) {
+    ) -> Self {
+        let (Architecture { layout, base, base_range, banks, .. }, mut parameters) =
+            (&*architecture, vec![0.0; architecture.len()]);
+        base.initialize(layout, banks, reference, &mut parameters[base_range.clone()]);
+        for (bank, mut random) in banks.iter().zip(Random::for_rows(key, 0, banks.len())) {
             bank.expert.initialize(&mut parameters[bank.parameters.clone()], examples, &mut random);
         }
-        self.with_parameters(parameters)
+        Self::new(architecture, parameters)
     }
 
-    pub(crate) fn shorten_step(&self, parameters: &mut [f32], changes: &[f32], power: f32) {
-        for Bank { expert, parameters: own, .. } in &self.banks {
-            expert.capabilities().shorten_step(&mut parameters[own.clone()], &changes[own.clone()], power);
-        }
-    }
-
-    pub(crate) fn constrain(&self, parameters: &mut [f32]) {
-        base::constrain(&self.layout, &mut parameters[self.base_range.clone()]);
-        self.banks.iter().for_each(|bank| bank.expert.constrain(&mut parameters[bank.parameters.clone()]));
-    }
-}
-
-impl Product {
     pub(crate) fn architecture(&self) -> &Arc<Architecture> {
         &self.architecture
     }
@@ -86,7 +75,7 @@ impl Product {
         &self.values[..self.architecture.len()]
     }
 
-    /// The parameters, and then the banks' forms.
+    /// The parameters, and then the banks' derived parameters.
     pub(crate) fn values(&self) -> &[f32] {
         &self.values
     }
@@ -103,7 +92,7 @@ impl Product {
     fn prepare(&mut self) {
         let Architecture { layout, base, base_range, banks, .. } = &*self.architecture;
         base.write(layout, &self.values[base_range.clone()], &mut self.base);
-        for (bank, derived) in banks.iter().filter_map(|bank| Some((bank, bank.expert.capabilities().derived()?))) {
+        for (bank, derived) in banks.iter().filter_map(|bank| Some((bank, bank.expert.capabilities().derived?))) {
             let (parameters, own) = self.values[..bank.range.end].split_at_mut(bank.range.start);
             derived.prepare(&parameters[bank.parameters.clone()], own);
         }
@@ -114,10 +103,11 @@ impl Product {
         self.architecture.banks.iter().map(|bank| (bank, &self.values[bank.range.clone()]))
     }
 
-    /// Each bank of hidden Markov models, with its place among the sums and its form.
+    /// Each bank of hidden Markov models, with its place among the sums and its derived parameters.
     pub(crate) fn markov_banks(&self) -> impl Iterator<Item = (HmmShape, Range<usize>, &[f32])> {
-        self.banks()
-            .filter_map(|(bank, derived)| Some((bank.expert.capabilities().markov()?, bank.range.clone(), derived)))
+        self.banks().filter_map(|(bank, derived)| {
+            Some((bank.expert.capabilities().properties.hmm_shape?, bank.range.clone(), derived))
+        })
     }
 
     /// The only bank, if the real columns have no other factor.
@@ -155,12 +145,6 @@ impl Product {
             + self.layout().row_shape().mean_cells() * recursions as f64
     }
 
-    /// The work of a Gibbs sweep at one position of a line.
-    pub(crate) fn sweep_work(&self) -> f64 {
-        let bank = |shape: HmmShape| 400 + shape.lengths()[1] + shape.lengths()[2] / 5;
-        (300 + self.markov_banks().map(|(shape, ..)| bank(shape)).sum::<usize>()) as f64
-    }
-
     /// How many rows to put in a backend at once: enough for every core, in a few megabytes.
     pub(crate) fn rows_at_once(&self) -> usize {
         let width = self.layout().slots() + self.feature_counts().sum::<usize>();
@@ -169,7 +153,18 @@ impl Product {
 
     /// The unnormalised log density of each row.
     pub(crate) fn log_f(&self, rows: &Array2<f32>) -> Vec<f64> {
-        TemperedProduct::top(self).log_f(rows)
+        let mut totals = vec![0.0; rows.nrows()];
+        self.add_log_f(&self.base, 1.0, rows, &mut totals);
+        totals
+    }
+
+    /// Adds each row's `log f` under this base, with the experts at this inverse temperature.
+    fn add_log_f(&self, base: &Independent, beta: f32, rows: &Array2<f32>, totals: &mut [f64]) {
+        let base = base.over(self.layout());
+        totals.iter_mut().zip(row_slices(rows)).for_each(|(total, row)| *total += base.log_f(row));
+        for (bank, derived) in self.banks() {
+            bank.expert.add_log_f(derived, rows.view(), beta, totals);
+        }
     }
 
     pub(crate) fn sums_len(&self) -> usize {
@@ -201,7 +196,7 @@ impl Product {
         let Architecture { layout, base, base_range, .. } = &*self.architecture;
         base.pull_back(layout, &self.base, &mut sums[base_range.clone()]);
         for (bank, values) in self.banks() {
-            let Some(derived) = bank.expert.capabilities().derived() else { continue };
+            let Some(derived) = bank.expert.capabilities().derived else { continue };
             let (gradient, own) = sums[..bank.range.end].split_at_mut(bank.range.start);
             derived.pull_back(
                 &self.values[bank.parameters.clone()],
@@ -215,7 +210,7 @@ impl Product {
 
     /// Whether the product is one normalised density, which [`Self::maximize`] can fit.
     pub(crate) fn can_maximize(&self) -> bool {
-        self.lone_bank().is_some_and(|(bank, _)| bank.expert.capabilities().maximizer().is_some())
+        self.lone_bank().is_some_and(|(bank, _)| bank.expert.capabilities().maximizer.is_some())
     }
 
     /// EM's M step, from the sums over `rows` rows. The base is left constant.
@@ -223,7 +218,7 @@ impl Product {
         self.change(|architecture, parameters| {
             parameters[architecture.base_range.clone()].fill(0.0);
             for Bank { expert, parameters: own, range, .. } in &architecture.banks {
-                let maximizer = expert.capabilities().maximizer().expect("the plan has checked");
+                let maximizer = expert.capabilities().maximizer.expect("the plan has checked");
                 maximizer.maximize(&sums[range.clone()], rows, &mut parameters[own.clone()]);
             }
             architecture.constrain(parameters);
@@ -237,25 +232,16 @@ impl Product {
 
     /// How many features each bank gives.
     pub(crate) fn feature_counts(&self) -> impl Iterator<Item = usize> {
-        self.banks().map(|(Bank { expert, .. }, _)| match expert.capabilities().outputs() {
-            Some(outputs) => outputs.count(),
-            None => expert.hidden().map_or(0, |hidden| hidden.features()),
-        })
+        self.architecture.banks.iter().map(Bank::feature_count)
     }
 
     /// Each row's expected hidden states or filter outputs, bank after bank.
     pub(crate) fn features(&self, rows: &Array2<f32>) -> Array2<f32> {
         let (mut features, mut start) = (Array2::zeros((rows.nrows(), self.feature_counts().sum())), 0);
-        for ((bank, derived), count) in self.banks().zip(self.feature_counts()) {
-            let mut own = features.slice_mut(s![.., start..start + count]);
-            match (bank.expert.capabilities().outputs(), bank.expert.hidden()) {
-                (Some(outputs), _) => {
-                    own.assign(&outputs.of(&self.values[bank.parameters.clone()], derived, rows.view()))
-                }
-                (None, Some(hidden)) => hidden.expect(derived, rows.view(), own),
-                (None, None) => {}
-            }
-            start += count;
+        for bank in &self.architecture.banks {
+            let end = start + bank.feature_count();
+            bank.write_features(&self.values, rows.view(), features.slice_mut(s![.., start..end]));
+            start = end;
         }
         features
     }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::OnceLock};
 use ndarray::Array2;
 
 use super::Product;
-use crate::{data::layout::whitening::Metric, model::field::factorial::Independent, support::dense::row_slices};
+use crate::{data::layout::whitening::Metric, model::field::factorial::Independent};
 
 /// The distribution `reference^(1 - beta) * base^beta * prod f(v, beta)`.
 pub(crate) struct TemperedProduct<'a> {
@@ -18,11 +18,11 @@ pub(crate) struct TemperedProduct<'a> {
 
 impl<'a> TemperedProduct<'a> {
     pub(crate) fn new(product: &'a Product, reference: &Independent, beta: f32) -> Self {
-        Self { beta, base: Cow::Owned(reference.blend(product.base(), beta)), ..Self::top(product) }
+        Self { beta, base: Cow::Owned(reference.blend(product.base(), beta)), ..Self::untempered(product) }
     }
 
     /// The product itself.
-    pub(crate) fn top(product: &'a Product) -> Self {
+    pub(crate) fn untempered(product: &'a Product) -> Self {
         Self { product, beta: 1.0, base: Cow::Borrowed(product.base()), metric: OnceLock::new() }
     }
 
@@ -39,11 +39,7 @@ impl<'a> TemperedProduct<'a> {
     }
 
     pub(crate) fn add_log_f(&self, rows: &Array2<f32>, totals: &mut [f64]) {
-        let base = self.base.over(self.product.layout());
-        totals.iter_mut().zip(row_slices(rows)).for_each(|(total, row)| *total += base.log_f(row));
-        for (bank, derived) in self.product.banks() {
-            bank.expert.add_log_f(derived, rows.view(), self.beta, totals);
-        }
+        self.product.add_log_f(&self.base, self.beta, rows, totals);
     }
 
     /// Adds the gradient of the experts' `log f` in the real slots.

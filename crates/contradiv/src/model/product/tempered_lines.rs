@@ -34,7 +34,7 @@ impl<'a> TemperedLines<'a> {
     }
 
     /// The product itself.
-    pub(crate) fn top(product: &'a Product) -> Self {
+    pub(crate) fn untempered(product: &'a Product) -> Self {
         Self::new(product, product.base(), 1.0)
     }
 
@@ -53,15 +53,15 @@ impl<'a> TemperedLines<'a> {
     }
 
     /// At beta 0, the log of the sum of `f` over the free symbols.
-    pub(crate) fn log_sum_at_bottom(&self, line: &[u16], workspace: &mut LineWorkspace) -> f64 {
+    pub(crate) fn log_sum_at_beta_zero(&self, line: &[u16], workspace: &mut LineWorkspace) -> f64 {
         let (free, total) = (&self.base[..self.symbols()], log_sum_exp_f32(&self.base[..self.symbols()]));
         let logits = line.iter().filter_map(|&code| free.get(usize::from(code)));
         self.log_f(line, workspace) + logits.map(|&logit| total - f64::from(logit)).sum::<f64>()
     }
 
-    /// Walks along the line. At each free position, `visit` gets the probabilities of the symbols given both sides,
+    /// Goes along the line from left to right. At each free position, `visit` gets the probabilities of the symbols given both sides,
     /// and may change the symbol.
-    pub(crate) fn walk(
+    pub(crate) fn scan(
         &self,
         line: &mut [u16],
         workspace: &mut LineWorkspace,
@@ -82,7 +82,7 @@ impl<'a> TemperedLines<'a> {
 
     /// A Gibbs sweep with the paths summed out. Paths that were drawn would pin each symbol to what it is.
     pub(crate) fn sweep(&self, line: &mut [u16], workspace: &mut LineWorkspace, random: &mut Random) {
-        self.walk(line, workspace, |_, shares, code| *code = random.choose(shares) as u16);
+        self.scan(line, workspace, |_, shares, code| *code = random.choose(shares) as u16);
     }
 
     /// Adds the sums for the weighted lines' gradients of `log f`.

@@ -25,7 +25,7 @@ use crate::{
         families::registry::Registry,
         field::factorial::Independent,
         product::{Product, architecture::Architecture, tempered::TemperedProduct},
-        settings::Sampler,
+        settings::sampler::Sampler,
     },
     support::{
         dense::{row_slices, row_slices_mut},
@@ -110,7 +110,7 @@ pub(crate) fn random_product(
     let mut examples = Array2::zeros((16, layout.slots()));
     row_slices_mut(&mut examples).for_each(|row| reference.over(&layout).draw(None, random, row));
     let architecture = Architecture::new(Arc::new(layout), specs, registry)?;
-    let mut product = architecture.initialize(&reference, examples.view(), Key::new(2));
+    let mut product = Product::initial(architecture, &reference, examples.view(), Key::new(2));
     product.change(|architecture, parameters| {
         // A full turn could make a bank's filters parallel, and its density too long and thin for the grid.
         let reach = if wants.whitening { 0.4 } else { 1.0 };
@@ -148,6 +148,6 @@ fn check_sum(product: &Product, sum: &Exact<'_>, grid: &Grid) -> Result<()> {
     let miss = product.pull_back(&mut sums).iter().map(|slope| slope.abs()).max_by(f32::total_cmp).unwrap_or(0.0);
     require(f64::from(miss) < 10.0 * tolerance, || format!("the gradient of its log Z is wrong by {miss}"))?;
 
-    let misfit = grid.misfit(&sum.sampler()(&mut Random::for_rows(Key::new(3), 0, SAMPLES)));
+    let misfit = grid.misfit(&sum.draw(&mut Random::for_rows(Key::new(3), 0, SAMPLES)));
     require(misfit < MOST_SIGMAS, || format!("its exact samples do not follow log f ({misfit:.1} sigma)"))
 }

@@ -79,7 +79,7 @@ pub(super) fn banks(model: &Model, data: &Dataset, shape: Option<[usize; 2]>) ->
             .map_or(String::new(), |classifier| format!("class {}, ", classifier.labels[index]));
         for (bank, derived) in member.product.banks() {
             let (units, drawn) = match filters(schema, &member.product, bank, derived, &variances) {
-                _ if bank.expert.capabilities().markov().is_some() => {
+                _ if bank.expert.capabilities().properties.hmm_shape.is_some() => {
                     (bank.spec.count(), machines(schema, &member.product, bank, most))
                 }
                 Some(filters) => (filters.weights.nrows(), filters.drawn(schema, shape.is_some(), most)),
@@ -108,7 +108,7 @@ fn filters<'a>(
         variances: Array1::ones(columns.len()),
         places: columns.into_iter().map(|column| (column, None)).collect(),
     };
-    if let Some(outputs) = bank.expert.capabilities().outputs() {
+    if let Some(outputs) = bank.expert.capabilities().linear_filters {
         let (columns, scales): (Vec<usize>, Vec<f64>) =
             schema.reals().map(|(column, _, scale)| (column, scale)).unzip();
         return Some(over_reals(

@@ -40,7 +40,7 @@ use crate::{
     },
     engine::{
         context::Context,
-        inference::LogZOptions,
+        inference::log_z::LogZOptions,
         plan::{Plan, needs::Needs},
     },
     model::Model,

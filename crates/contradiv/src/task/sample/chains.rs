@@ -10,20 +10,17 @@ use super::{mixing, options::SampleOptions};
 use crate::{
     data::ingest::decode::Decoder,
     engine::{
-        backend::{Backend, trajectory::STEPS_A_RUNG},
+        backend::{Backend, trajectory::STEPS_PER_RUNG},
         context::Context,
         inference::{
-            anneal::{Direction, effective_chains, walk},
-            ladder::Ladder,
+            anneal::{anneal_chains, effective_chains},
+            inference_for,
+            ladder::{Direction, Ladder},
         },
         plan::Plan,
     },
     model::FittedProduct,
-    support::{
-        budgets::SAMPLING_WORK,
-        error::Result,
-        random::{Random, resample},
-    },
+    support::{budgets::SAMPLING_WORK, error::Result},
 };
 
 /// Each try has four times the steps of the one before, up to this many.
@@ -53,7 +50,7 @@ pub(super) fn draw_mixed(
     let (product, layout, at_once) = (&member.product, member.product.layout(), member.product.rows_at_once());
     let reference = member.reference.as_ref().unwrap_or(product.base());
     let (mut backend, _) = plan.along(&member.trajectory, product, reference, at_once);
-    let steps_a_rung = if member.trajectory.is_empty() { 1 } else { STEPS_A_RUNG };
+    let steps_per_rung = if member.trajectory.is_empty() { 1 } else { STEPS_PER_RUNG };
     let mut batch = |first: usize, steps: usize, context: &mut Context<'_>| {
         let (wanted, key) = (at_once.min(count - first), key.at(first as u64).at(steps as u64));
         let mut report = |step: usize| {
@@ -63,22 +60,22 @@ pub(super) fn draw_mixed(
                 count.saturating_mul(steps),
             )
         };
-        let (chains, rungs) = (wanted.max(FEWEST_CHAINS), steps / 2 / steps_a_rung);
+        let (chains, rungs) = (wanted.max(FEWEST_CHAINS), steps / 2 / steps_per_rung);
         backend.draw_chains(chains, key.at(0));
-        let log_weights = walk(&mut *backend, chains, Ladder::even(rungs).steps(Direction::Up, key.at(1)), |done| {
-            report(done * steps_a_rung)
-        })?;
-        let is_resampled =
-            rungs > 0 && !layout.is_lines() && effective_chains(&log_weights) >= LEAST_EFFECTIVE_SHARE * chains as f64;
-        if is_resampled {
-            backend.set_states(&backend.states().select(&resample(&log_weights, &mut Random::new(key.at(3)))));
-        }
-        let (halfway, annealed) = (backend.chains(), rungs * steps_a_rung);
+        let log_weights =
+            anneal_chains(&mut *backend, chains, Ladder::even(rungs).steps(Direction::Forward, key.at(1)), |done| {
+                report(done * steps_per_rung)
+            })?;
+        let is_resampled = rungs > 0
+            && effective_chains(&log_weights) >= LEAST_EFFECTIVE_SHARE * chains as f64
+            && backend.resample(&log_weights, key.at(3));
+        let (halfway, annealed) = (backend.chains(), rungs * steps_per_rung);
         sweep_with_progress(&mut *backend, steps - annealed, key.at(2), |done| report(annealed + done))?;
         Result::Ok(SampleBatch { halfway, rows: backend.chains(), is_resampled })
     };
 
     let mut steps = given_steps.unwrap_or(plan.burn_in_steps());
+    let means = member.reference.as_ref().and_then(|own| inference_for(layout).expected_chain_means(layout, own));
     let mut last_distance = f64::INFINITY;
     let (mut rows, is_unmixed) = loop {
         let SampleBatch { halfway, rows, is_resampled } = batch(0, steps, context)?;
@@ -86,9 +83,9 @@ pub(super) fn draw_mixed(
             &layout.row_shape().chain_windows(&halfway),
             &layout.row_shape().chain_windows(&rows),
         );
-        let has_means = member.reference.is_some() && !layout.is_lines();
+
         let mixing::MeanShift { distance, is_far: are_means_far } =
-            if has_means { mixing::mean_shift(&rows, layout, reference) } else { Default::default() };
+            means.as_ref().map(|means| mixing::mean_shift(&rows, layout, reference, means)).unwrap_or_default();
         // Chains can forget their past within one region long before they have spread to all.
         let is_nearing = distance.is_some_and(|distance| distance < 0.75 * last_distance);
         last_distance = distance.unwrap_or(f64::INFINITY);

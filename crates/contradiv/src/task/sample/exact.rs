@@ -5,13 +5,8 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 use crate::{
-    data::{ingest::decode::Decoder, layout::lines::lines_to_rows},
-    engine::{
-        backend::text::draw_lengths,
-        context::Context,
-        exact::{Exact, joint_states::JointStates},
-        sampler::agreement::Agreement,
-    },
+    data::ingest::decode::Decoder,
+    engine::{context::Context, inference::inference_for, sampler::agreement::Agreement},
     model::product::Product,
     support::{
         dense::flat_mut,
@@ -32,32 +27,12 @@ pub(super) fn by_sums(
     decoder: &mut Decoder<'_>,
     context: &mut Context<'_>,
 ) -> Result<bool> {
-    let mut draw = |source: &dyn Fn(usize, &mut [Random]) -> Array2<f32>| {
-        for first in (0..count).step_by(product.rows_at_once()) {
-            context.progress("sampling", first, count)?;
-            decoder
-                .push(&source(first, &mut Random::for_rows(key, first, product.rows_at_once().min(count - first))))?;
-        }
-        Ok(true)
-    };
-    if let Some(lengths) = product.layout().lengths() {
-        let Some(joint) = JointStates::new(product, lengths[lengths.len() - 1].0) else { return Ok(false) };
-        let lengths = draw_lengths(lengths, count, &mut Random::new(key.at(u64::MAX)));
-        let line = |(random, &length): (&mut Random, &usize)| {
-            let mut line = vec![0; length];
-            joint.draw(&mut line, random);
-            line
-        };
-        return draw(&|first, random| {
-            lines_to_rows(
-                &random.par_iter_mut().zip(&lengths[first..]).map(line).collect::<Vec<_>>(),
-                product.layout().slots(),
-            )
-        });
+    let Some(draw) = inference_for(product.layout()).exact_sampler(product, count, key) else { return Ok(false) };
+    for first in (0..count).step_by(product.rows_at_once()) {
+        context.progress("sampling", first, count)?;
+        decoder.push(&draw(first, &mut Random::for_rows(key, first, product.rows_at_once().min(count - first))))?;
     }
-    let Some(sum) = Exact::whole(product) else { return Ok(false) };
-    let sampler = sum.sampler();
-    draw(&|_, random| sampler(random))
+    Ok(true)
 }
 
 pub(super) fn by_agreement(

@@ -44,11 +44,10 @@ pub(super) struct MeanShift {
     pub(super) is_far: bool,
 }
 
-pub(super) fn mean_shift(rows: &Array2<f32>, layout: &Layout, reference: &Independent) -> MeanShift {
-    let (count, means) = (rows.nrows() as f64, reference.over(layout).means());
-    let sums = rows.sum_axis(Axis(0));
+pub(super) fn mean_shift(rows: &Array2<f32>, layout: &Layout, reference: &Independent, means: &[f32]) -> MeanShift {
+    let (count, sums) = (rows.nrows() as f64, rows.sum_axis(Axis(0)));
     let spread = |(support, slots): &(Support, std::ops::Range<usize>)| {
-        let (support, means, sums) = (*support, &means, &sums);
+        let (support, sums) = (*support, &sums);
         slots.clone().map(move |slot| {
             let variance = match support {
                 Support::Real => 1.0 / reference.precision[slot],

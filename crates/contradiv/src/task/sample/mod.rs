@@ -20,7 +20,7 @@ use crate::{
         context::Context,
         plan::{Plan, needs::Needs},
     },
-    model::{FittedProduct, Model, settings::Sampler},
+    model::{FittedProduct, Model, settings::sampler::Sampler},
     support::{
         error::{Error, Result},
         random::{Purpose, Random},

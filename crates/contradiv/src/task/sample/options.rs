@@ -1,7 +1,10 @@
 //! The options of sampling.
 
 use crate::{
-    model::settings::{Device, Precision, Sampler},
+    model::settings::{
+        hardware::{Device, Precision},
+        sampler::Sampler,
+    },
     support::options::options,
 };
 

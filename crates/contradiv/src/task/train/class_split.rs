@@ -2,7 +2,7 @@
 
 use crate::{
     data::{dataset::Dataset, schema::Schema, table::Table},
-    model::{field::factorial::Independent, product::base::fit_independent},
+    model::{field::factorial::Independent, product::reference::fit_independent},
     support::{
         error::{Result, quoted},
         random::{Purpose, Random},

@@ -1,20 +1,27 @@
 //! Filling in the settings that the user left open, from the size of the data.
 
-use super::{class_split::ClassSplit, options::TrainOptions};
+use super::{class_split::ClassSplit, options::TrainOptions, row_rules::RowRules};
 use crate::{
     data::{dataset::Dataset, ingest::options::ColumnOptions},
     engine::{
-        exact::{Exact, joint_states::JointStates},
+        inference::inference_for,
         plan::{Plan, needs::Needs},
     },
     model::{
         expert::{BlockRole, spec::ExpertSpec},
         product::Product,
-        settings::{Effort, Method, Optimizer, Precision, Sampler, Schedule, Settings, Steps},
+        settings::{
+            Settings,
+            effort::Effort,
+            hardware::Precision,
+            method::Method,
+            optimizer::{Optimizer, Schedule},
+            sampler::Sampler,
+            steps::Steps,
+        },
     },
     support::{
         budgets::TRAINING_WORK,
-        dense::row_slices,
         error::{Error, Result},
     },
 };
@@ -27,27 +34,12 @@ const EM_ITERATIONS: [f64; 2] = [30.0, 300.0];
 const BOOSTING_CHAINS: usize = 4000;
 const CHAINS_BATCH: usize = 100;
 const EXACT_BATCH: usize = 1000;
-/// Completing a row by a clamped chain costs about this many evaluations.
-const CLAMPED_WORK: f64 = 100.0;
 
 pub(super) fn experts(options: &TrainOptions, data: &Dataset) -> Vec<ExpertSpec> {
-    const MOST_WEIGHTS: usize = 2_000_000;
     if !options.experts.is_empty() {
         return options.experts.clone();
     }
-    let slots = data.layout().slots();
-    if data.layout().is_lines() {
-        let symbols = data.len() as f64 * data.layout().row_shape().mean_cells();
-        let most = if options.method == Some(Method::Exact) { 3 } else { 40 };
-        return vec![match options.method {
-            Some(Method::Em) => ExpertSpec::hmm(1, ((symbols / (20 * slots) as f64) as usize).clamp(2, 64)),
-            _ => ExpertSpec::hmm(((symbols / (80 * slots) as f64) as usize).clamp(2, most), 4),
-        }];
-    }
-    let most = if options.method == Some(Method::Exact) { 12 } else { 256.min(MOST_WEIGHTS / slots).max(16) };
-    // A product that fits its own class too closely still tells it from the others, and the head allows for that.
-    let affordable = if data.labels().is_some() { (data.len() / 2).min(256) } else { data.len() / 16 };
-    vec![ExpertSpec::bernoulli((4 * slots).min(affordable).clamp(2, most))]
+    vec![(RowRules::of(data.layout()).experts)(options.method, data)]
 }
 
 /// The most rows that an update holds in memory at once.
@@ -95,7 +87,9 @@ pub(super) fn settings(
         sampler: plan.sampler(),
         steps: options.steps.unwrap_or(Steps::fixed(match method {
             Method::Boost => 10,
-            Method::Pcd | Method::Ptt if plan.sampler() == Sampler::Gibbs && !data.layout().is_lines() => 5,
+            Method::Pcd | Method::Ptt if plan.sampler() == Sampler::Gibbs => {
+                RowRules::of(data.layout()).persistent_gibbs_steps
+            }
             Method::Pcd if plan.sampler() == Sampler::Metropolis => 5,
             _ => 1,
         })),
@@ -165,42 +159,31 @@ fn method(options: &TrainOptions, product: &Product, data: &Dataset) -> Method {
         Method::Em
     } else if starts_fitted(product)
         || (!product.layout().real_slots().is_empty()
-            && exact_work(product, data, largest_batch(options, data)).is_some_and(is_affordable))
+            && inference_for(product.layout())
+                .exact_gradient_work(product, data, largest_batch(options, data))
+                .is_some_and(is_affordable))
     {
         Method::Exact
-    } else if product.layout().is_lines() || data.labels().is_some() {
+    } else if data.labels().is_some() {
         Method::Cd
     } else {
-        Method::Pcd
+        RowRules::of(product.layout()).chain_method
     }
 }
 
 fn starts_fitted(product: &Product) -> bool {
-    product.lone_bank().is_some_and(|(bank, _)| bank.expert.capabilities().starts_fitted())
-}
-
-/// The work of an exact update's sums: over all rows, and over the missing cells of a batch.
-fn exact_work(product: &Product, data: &Dataset, batch: usize) -> Option<f64> {
-    const SAMPLED_ROWS: usize = 16;
-    if data.layout().is_lines() {
-        return Some(JointStates::new(product, data.longest())?.position_work() * data.longest() as f64);
-    }
-    let gappy = data.gappy_rows();
-    let sampled: Vec<usize> = gappy.iter().copied().step_by(gappy.len().div_ceil(SAMPLED_ROWS).max(1)).collect();
-    let row_work = |row: &[f32]| {
-        Exact::for_training(product, Some(row)).map_or(CLAMPED_WORK * product.row_work(), |sum| sum.work())
-    };
-    let mean_work = row_slices(&data.slots(&sampled)).map(row_work).sum::<f64>() / sampled.len().max(1) as f64;
-    Some(Exact::for_training(product, None)?.work() + mean_work * (batch * gappy.len()) as f64 / data.len() as f64)
+    product.lone_bank().is_some_and(|(bank, _)| bank.expert.capabilities().properties.starts_fitted)
 }
 
 fn rate(optimizer: Optimizer, method: Method, data: &Dataset) -> f64 {
     let root_of_width = (data.layout().columns().len() as f64).sqrt();
+    if let (Optimizer::Adam, Some(rate)) = (optimizer, RowRules::of(data.layout()).adam_rate) {
+        return rate;
+    }
     match optimizer {
         Optimizer::Sgd => 0.05,
         Optimizer::Momentum => 0.005,
         // Adam moves every weight by about the rate, so a unit's input moves with the root of the width.
-        Optimizer::Adam if data.layout().is_lines() => 0.1,
         Optimizer::Adam if method == Method::Boost => one_digit((0.6 / root_of_width).min(0.2)),
         Optimizer::Adam if method == Method::Exact => one_digit((0.15 / root_of_width).min(0.1)),
         Optimizer::Adam if data.labels().is_some() => one_digit((0.16 / root_of_width).min(0.01)),
@@ -217,7 +200,8 @@ fn update_work(settings: &Settings, plan: &Plan, product: &Product, data: &Datas
     let (batch, steps) = (settings.batch.min(data.len()), settings.steps.at(1, 2) as f64);
     let steps = match settings.method {
         Method::Exact | Method::Em => {
-            return plan.gradient_work(product, batch) + exact_work(product, data, batch).unwrap_or(0.0);
+            return plan.gradient_work(product, batch)
+                + inference_for(product.layout()).exact_gradient_work(product, data, batch).unwrap_or(0.0);
         }
         Method::Cd | Method::Pcd | Method::Boost => steps,
         // With the usual number of rungs, the swaps and the snapshots, or the steps until a pair meets.

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     engine::{context::Context, observer::Epoch},
-    model::settings::{Method, Settings},
+    model::settings::{Settings, method::Method},
     support::error::{Error, ErrorKind, Result},
 };
 

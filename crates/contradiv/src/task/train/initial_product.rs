@@ -11,7 +11,7 @@ use crate::{
         checkpoint::LearnerState,
         expert::BlockRole,
         field::factorial::Independent,
-        product::{Product, architecture::Architecture, base::fit_independent},
+        product::{Product, architecture::Architecture, reference::fit_independent},
         settings::Settings,
     },
     support::{
@@ -35,7 +35,7 @@ impl InitialProduct {
         let reference = fit_independent(data);
         let examples = Self::examples(data, &reference, seed);
         Self {
-            product: architecture.initialize(&reference, examples.view(), Purpose::Initialize.key(seed).at(1)),
+            product: Product::initial(architecture, &reference, examples.view(), Purpose::Initialize.key(seed).at(1)),
             reference,
             examples,
         }

@@ -20,6 +20,7 @@ mod rank_shard;
 mod remarks;
 mod request;
 mod resumed_settings;
+mod row_rules;
 mod search;
 pub(crate) mod trainer;
 mod training_data;

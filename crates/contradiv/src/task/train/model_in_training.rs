@@ -12,7 +12,7 @@ use crate::{
         checkpoint::{CheckpointState, LearnerState},
         classifier_head::ClassifierHead,
         field::factorial::Independent,
-        settings::{Method, Settings, Stage},
+        settings::{Settings, Stage, method::Method},
     },
     support::error::Result,
     task::classes::head_inputs,

@@ -13,7 +13,14 @@ use crate::{
     model::{
         expert::spec::ExpertSpec,
         families::registry::Registry,
-        settings::{Device, Effort, Method, Optimizer, Precision, Sampler, Schedule, Steps},
+        settings::{
+            effort::Effort,
+            hardware::{Device, Precision},
+            method::Method,
+            optimizer::{Optimizer, Schedule},
+            sampler::Sampler,
+            steps::Steps,
+        },
     },
     support::{error::Result, options::options},
 };

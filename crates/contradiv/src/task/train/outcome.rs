@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::training_data::TrainingData;
 use crate::{
-    engine::{context::Context, inference::LogZOptions},
+    engine::{context::Context, inference::log_z::LogZOptions},
     model::Model,
     support::error::{ErrorKind, Result},
     task::evaluate::{Evaluation, evaluate_rows},

@@ -11,8 +11,8 @@ use crate::{
     },
     engine::context::Context,
     model::{
-        expert::capabilities::Capabilities,
-        settings::{Device, Settings},
+        expert::capabilities::BankProperties,
+        settings::{Settings, hardware::Device},
     },
     support::{
         error::{counted, quoted},
@@ -40,13 +40,13 @@ pub(super) fn note_options(training: &TrainingData, settings: &Settings, context
 
 pub(super) fn remark_on_run(initial: &InitialProduct, schema: &Schema, settings: &Settings, context: &mut Context<'_>) {
     let (product, layout) = (&initial.product, initial.product.layout());
-    let all = |holds: fn(&dyn Capabilities) -> bool| {
-        product.banks().count() > 0 && product.banks().all(|(bank, _)| holds(bank.expert.capabilities()))
+    let all = |holds: fn(BankProperties) -> bool| {
+        product.banks().count() > 0 && product.banks().all(|(bank, _)| holds(bank.expert.capabilities().properties))
     };
-    if !layout.is_real() && all(|bank| bank.is_real_only()) {
+    if !layout.is_real() && all(|bank| bank.is_real_only) {
         context.note("these experts see only the real columns; add bernoulli experts to join the others to them");
     }
-    if settings.epochs == 0 && all(|bank| bank.starts_fitted()) {
+    if settings.epochs == 0 && all(|bank| bank.starts_fitted) {
         context.note("the fit has a closed form, so it needs no updates");
     }
     let columns = schema.free_columns().zip(layout.columns()).filter(|(_, (support, _))| support.states().is_none());

@@ -29,7 +29,7 @@ use crate::{
         classifier_head::ClassifierHead,
         families::registry::Registry,
         file,
-        settings::{Method, Schedule, Settings, Stage},
+        settings::{Settings, Stage, method::Method, optimizer::Schedule},
     },
     support::error::{Error, ErrorKind, Result, quoted},
     task::classes::{head_inputs, known_classes},

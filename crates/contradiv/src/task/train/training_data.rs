@@ -12,7 +12,7 @@ use crate::{
         dataset::{Dataset, hash::fingerprint},
         schema::Schema,
     },
-    model::{families::registry::Registry, settings::Device},
+    model::{families::registry::Registry, settings::hardware::Device},
     support::ranks::Ranks,
 };
 

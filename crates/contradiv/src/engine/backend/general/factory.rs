@@ -8,13 +8,13 @@ use crate::{
             factory::BackendFactory,
             learner::{Learner, UpdateOptions},
         },
-        sampler::hamiltonian::LEAPS,
+        sampler::hamiltonian::LEAPFROG_STEPS,
     },
     model::{
         checkpoint::LearnerState,
         field::factorial::Independent,
         product::Product,
-        settings::{ModelTerm, Sampler},
+        settings::{method::ModelTerm, sampler::Sampler},
     },
 };
 
@@ -67,7 +67,7 @@ impl BackendFactory for GeneralFactory {
             Sampler::Agreement => 100.0 * row,
             Sampler::Gibbs if layout.whitening().is_some() => 2e4 + layout.real_slots().len() as f64 * row,
             Sampler::Gibbs => 2.0 * row,
-            Sampler::Hmc => (2 + LEAPS) as f64 * row,
+            Sampler::Hmc => (2 + LEAPFROG_STEPS) as f64 * row,
             Sampler::Metropolis => (2 + layout.columns().len()) as f64 * row,
         }
     }

@@ -18,11 +18,11 @@ use crate::{
         },
     },
     model::{
-        expert::capabilities::BinaryUnits,
+        expert::capabilities::sampling::BinaryUnits,
         families::binary_units::probabilities,
-        field::{Field, Given, factorial::Independent, joint::GaussianCoupling},
+        field::{Clamps, Field, factorial::Independent, joint::GaussianCoupling},
         product::{Product, bank::Bank, tempered::TemperedProduct},
-        settings::Sampler,
+        settings::sampler::Sampler,
         step_size::StepSize,
     },
     support::{
@@ -41,9 +41,9 @@ pub(super) struct Group {
     pub(super) rows: Array2<f32>,
     pub(super) given: Option<Array2<f32>>,
     streams: Vec<Random>,
-    /// The switches of each bank in turn, if they have been drawn since the rows were. Otherwise it is empty.
+    /// The binary hidden units of each bank in turn, if they have been drawn since the rows were. Otherwise it is empty.
     ahead: Vec<f32>,
-    /// How many proposals HMC expected to accept, in a step of the last walk.
+    /// How many proposals HMC expected to accept, in a step of the last sweep.
     pub(super) accepted: f32,
 }
 
@@ -86,7 +86,7 @@ impl Group {
     /// Clamps the cells that are not NaN, and draws the others from the reference.
     pub(super) fn clamp(&mut self, product: &Product, reference: &Independent, key: Key) {
         self.seed(key);
-        let given = Given::by_row(Some(self.given.insert(self.rows.clone())));
+        let given = Clamps::by_row(Some(self.given.insert(self.rows.clone())));
         Field::repeat(reference, self.ids.len()).draw(product.layout(), given, &mut self.streams, &mut self.rows);
     }
 
@@ -99,15 +99,15 @@ impl Group {
         layout.real_slots().iter().for_each(|&slot| field.linear.column_mut(slot).fill(0.0));
         let (offsets, gains) = ((-filters.dot(&aview1(mean))).to_vec(), Array2::ones((self.ids.len(), mean.len())));
         field.couplings.push(GaussianCoupling { filters, offsets, gains });
-        field.draw(layout, Given::by_row(self.given.as_ref()), &mut self.streams, &mut self.rows);
+        field.draw(layout, Clamps::by_row(self.given.as_ref()), &mut self.streams, &mut self.rows);
     }
 
-    /// What each chain's `log f` gains from one rung to another.
-    pub(super) fn gains(&self, from: &TemperedProduct<'_>, to: &TemperedProduct<'_>) -> Vec<f64> {
+    /// The change in each chain's `log f` from one rung to another.
+    pub(super) fn log_f_change(&self, from: &TemperedProduct<'_>, to: &TemperedProduct<'_>) -> Vec<f64> {
         to.log_f(&self.rows).into_iter().zip(from.log_f(&self.rows)).map(|(after, before)| after - before).collect()
     }
 
-    pub(super) fn walk(
+    pub(super) fn sweep(
         &mut self,
         sampler: Sampler,
         step_size: StepSize,
@@ -145,17 +145,17 @@ impl Group {
         {
             binary_units.add_to_field(derived, states, &mut field);
         }
-        field.draw(tempered.product.layout(), Given::Shared(None), &mut self.streams, &mut self.rows);
+        field.draw(tempered.product.layout(), Clamps::Shared(None), &mut self.streams, &mut self.rows);
         self.ahead.clear();
     }
 
-    /// Each bank's switches, or nothing if they are not drawn.
+    /// Each bank's hidden units, or nothing if they are not drawn.
     pub(super) fn drawn_ahead<'a>(&'a self, product: &'a Product) -> impl Iterator<Item = ArrayView2<'a, f32>> {
         let (mut rest, rows) = (&self.ahead[..], self.ids.len());
         product.feature_counts().map_while(move |count| Some(as_rows(rest.split_off(..rows * count)?, rows)))
     }
 
-    /// `states` has a column for each switch.
+    /// `states` has a column for each hidden unit.
     pub(super) fn restore_ahead(&mut self, product: &Product, mut states: ArrayView2<'_, f32>) {
         for count in product.feature_counts() {
             let (own, rest) = states.split_at(Axis(1), count);
@@ -165,7 +165,7 @@ impl Group {
     }
 }
 
-/// The leading banks that are made of switches.
+/// The leading banks that are made of binary units.
 pub(super) fn binary_unit_banks(product: &Product) -> impl Iterator<Item = (&Bank, &[f32], &dyn BinaryUnits)> {
-    product.banks().map_while(|(bank, derived)| Some((bank, derived, bank.expert.capabilities().binary_units()?)))
+    product.banks().map_while(|(bank, derived)| Some((bank, derived, bank.expert.capabilities().binary_units?)))
 }

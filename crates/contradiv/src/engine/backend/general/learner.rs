@@ -5,7 +5,7 @@ use ndarray::{Axis, concatenate, s};
 use rayon::prelude::*;
 
 use super::{
-    GeneralBackend, TRAINING_GAIN,
+    GeneralBackend, TRAINING_ADAPTATION_RATE,
     group::{Group, group_count, group_range},
     stacked,
     transition::Transition,
@@ -23,7 +23,7 @@ use crate::{
     model::{
         checkpoint::LearnerState,
         product::Product,
-        settings::{ModelTerm, Sampler},
+        settings::{method::ModelTerm, sampler::Sampler},
     },
     support::{
         dense::{row_slices_mut, zip_cells},
@@ -92,7 +92,8 @@ impl GeneralLearner {
                 group.restore_ahead(product, state.hidden.slice(s![group.first..group.first + group.rows.nrows(), ..]));
             }
         }
-        (backend.transition.step_size, backend.gain) = (state.step_size.unwrap_or_default(), TRAINING_GAIN);
+        (backend.transition.step_size, backend.adaptation_rate) =
+            (state.step_size.unwrap_or_default(), TRAINING_ADAPTATION_RATE);
         let optimizer = Updater::new(update_options, state.moments, state.unit_means);
         Self { backend, model_term, optimizer, shards: Vec::new() }
     }

@@ -19,7 +19,7 @@ use crate::{
     model::{
         field::factorial::Independent,
         product::{Product, tempered::TemperedProduct},
-        settings::Sampler,
+        settings::sampler::Sampler,
         step_size::StepSize,
     },
     support::random::Purpose,
@@ -27,17 +27,17 @@ use crate::{
 
 const TUNING_CHAINS: usize = 32;
 const TUNING_RUNGS: usize = 60;
-/// How fast a stride follows the acceptance, in training and in the run that tunes it for anything else.
-const TRAINING_GAIN: f32 = 0.1;
-const TUNING_GAIN: f32 = 0.5;
+/// How fast HMC's step size follows the acceptance, in training and in the run that tunes it for anything else.
+const TRAINING_ADAPTATION_RATE: f32 = 0.1;
+const TUNING_ADAPTATION_RATE: f32 = 0.5;
 
 #[derive(Clone)]
 pub(crate) struct GeneralBackend {
     transition: Transition,
     groups: Vec<Group>,
     ids: StreamIds,
-    /// How fast each sweep adapts the stride. Only at 0 do sweeps leave the product exactly invariant.
-    gain: f32,
+    /// How fast each sweep adapts the step size. Only at 0 do sweeps leave the product exactly invariant.
+    adaptation_rate: f32,
 }
 
 impl GeneralBackend {
@@ -48,27 +48,27 @@ impl GeneralBackend {
             samplers: samplers.into(),
             step_size: StepSize::default(),
         };
-        Self { transition, groups: Vec::new(), ids: StreamIds::default(), gain: 0.0 }
+        Self { transition, groups: Vec::new(), ids: StreamIds::default(), adaptation_rate: 0.0 }
     }
 
-    /// Fits HMC's stride on chains that are then thrown away, so that no later chain steers its own kernel.
+    /// Fits HMC's step size on chains that are then thrown away, so that no later chain steers its own kernel.
     pub(crate) fn tune(&mut self) {
         let key = Purpose::Tuning.key(0);
         self.draw_chains(TUNING_CHAINS, key.at(0));
-        let beta = |tempered: usize| (2.0 * tempered as f32 / TUNING_RUNGS as f32).min(1.0);
-        for tempered in 0..TUNING_RUNGS {
-            let step = AnnealStep { from: beta(tempered), to: beta(tempered + 1), key: key.at(1).at(tempered as u64) };
+        let beta = |rung: usize| (2.0 * rung as f32 / TUNING_RUNGS as f32).min(1.0);
+        for rung in 0..TUNING_RUNGS {
+            let step = AnnealStep { from: beta(rung), to: beta(rung + 1), key: key.at(1).at(rung as u64) };
             self.anneal(&[step], &mut [0.0; TUNING_CHAINS]);
-            self.adapt(TUNING_GAIN);
+            self.adapt(TUNING_ADAPTATION_RATE);
         }
         self.groups.clear();
     }
 
-    fn adapt(&mut self, gain: f32) {
+    fn adapt(&mut self, adaptation_rate: f32) {
         let (accepted, chains) =
             self.groups.iter().fold((0.0, 0), |sums, group| (sums.0 + group.accepted, sums.1 + group.rows.nrows()));
         if self.transition.samplers.free == Sampler::Hmc && chains > 0 {
-            self.transition.step_size.adapt(accepted / chains as f32, gain);
+            self.transition.step_size.adapt(accepted / chains as f32, adaptation_rate);
         }
     }
 
@@ -118,28 +118,31 @@ impl Backend for GeneralBackend {
     }
 
     fn sweep(&mut self, steps: usize, key: Key) {
-        let tempered = TemperedProduct::top(&self.transition.product);
-        self.groups.par_iter_mut().for_each(|group| self.transition.walk(group, &tempered, steps, key));
-        self.adapt(self.gain);
+        let tempered = TemperedProduct::untempered(&self.transition.product);
+        self.groups.par_iter_mut().for_each(|group| self.transition.sweep(group, &tempered, steps, key));
+        self.adapt(self.adaptation_rate);
     }
 
     fn anneal(&mut self, steps: &[AnnealStep], log_weights: &mut [f64]) {
         for &AnnealStep { from, to, key } in steps {
             let [from, to] =
                 [from, to].map(|beta| TemperedProduct::new(&self.transition.product, &self.transition.reference, beta));
-            let gains = self.groups.par_iter_mut().flat_map_iter(|group| {
-                let gains = group.gains(&from, &to);
-                self.transition.walk(group, &to, 1, key);
-                gains
+            let changes = self.groups.par_iter_mut().flat_map_iter(|group| {
+                let changes = group.log_f_change(&from, &to);
+                self.transition.sweep(group, &to, 1, key);
+                changes
             });
-            log_weights.iter_mut().zip(gains.collect::<Vec<_>>()).for_each(|(log_weight, gain)| *log_weight += gain);
+            log_weights
+                .iter_mut()
+                .zip(changes.collect::<Vec<_>>())
+                .for_each(|(log_weight, change)| *log_weight += change);
         }
     }
 
     fn log_f_change(&mut self, from: f32, to: f32) -> Vec<f64> {
         let [from, to] =
             [from, to].map(|beta| TemperedProduct::new(&self.transition.product, &self.transition.reference, beta));
-        self.groups.par_iter().flat_map_iter(|group| group.gains(&from, &to)).collect()
+        self.groups.par_iter().flat_map_iter(|group| group.log_f_change(&from, &to)).collect()
     }
 
     fn set_states(&mut self, states: &States) {

@@ -8,7 +8,7 @@ use crate::{
     model::{
         field::factorial::Independent,
         product::{Product, tempered::TemperedProduct},
-        settings::Sampler,
+        settings::sampler::Sampler,
         step_size::StepSize,
     },
 };
@@ -38,9 +38,9 @@ impl From<Sampler> for Samplers {
 }
 
 impl Transition {
-    pub(super) fn walk(&self, group: &mut Group, tempered: &TemperedProduct<'_>, steps: usize, key: Key) {
+    pub(super) fn sweep(&self, group: &mut Group, tempered: &TemperedProduct<'_>, steps: usize, key: Key) {
         let sampler = if group.given.is_some() { self.samplers.clamped } else { self.samplers.free };
-        group.walk(sampler, self.step_size, tempered, steps, key);
+        group.sweep(sampler, self.step_size, tempered, steps, key);
     }
 
     /// Draws any missing cells by a short clamped chain.
@@ -50,13 +50,11 @@ impl Transition {
             if self.samplers.clamped != Sampler::Gibbs {
                 group.draw_from_whitening(self.product.layout(), &self.reference);
             }
-            self.walk(group, &TemperedProduct::top(&self.product), COMPLETION_STEPS, key.at(1));
+            self.sweep(group, &TemperedProduct::untempered(&self.product), COMPLETION_STEPS, key.at(1));
             group.given = None;
         }
     }
-}
 
-impl Transition {
     /// Whether the chains' gradient can take the first half of their next step.
     pub(super) fn draws_ahead(&self) -> bool {
         let banks = self.product.banks().count();

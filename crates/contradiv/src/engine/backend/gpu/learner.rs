@@ -78,7 +78,7 @@ impl Learner for GpuLearner {
     }
 
     fn product(&self) -> Product {
-        self.architecture.clone().with_parameters(self.backend.rbm.borrow_mut().parameters())
+        Product::new(self.architecture.clone(), self.backend.rbm.borrow_mut().parameters())
     }
 
     fn state(&self) -> LearnerState {

@@ -8,7 +8,7 @@ use crate::{
         general::factory::GeneralFactory,
         learner::{Learner, UpdateOptions},
     },
-    model::{checkpoint::LearnerState, field::factorial::Independent, product::Product, settings::Precision},
+    model::{checkpoint::LearnerState, field::factorial::Independent, product::Product, settings::hardware::Precision},
 };
 
 #[derive(Debug)]

@@ -95,7 +95,7 @@ impl Learner for PackedLearner {
 
     fn product(&self) -> Product {
         let rbm = &self.backend.rbm;
-        rbm.architecture.clone().with_parameters(rbm.parameters.to_flat(rbm.shape))
+        Product::new(rbm.architecture.clone(), rbm.parameters.to_flat(rbm.shape))
     }
 
     fn state(&self) -> LearnerState {

@@ -25,7 +25,7 @@ use self::{
 use crate::{
     data::dataset::Dataset,
     engine::backend::{AnnealStep, Backend, Scorer, states::States, stream_ids::StreamIds},
-    model::{field::factorial::Independent, product::Product, settings::Precision},
+    model::{field::factorial::Independent, product::Product, settings::hardware::Precision},
     support::dense::row_slices_mut,
 };
 

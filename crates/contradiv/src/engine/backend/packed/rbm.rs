@@ -19,7 +19,7 @@ use crate::{
         checkpoint::FINEST_SCALE,
         field::factorial::Independent,
         product::{Product, architecture::Architecture},
-        settings::Precision,
+        settings::hardware::Precision,
     },
     support::bits::pack,
 };

@@ -1,5 +1,7 @@
 //! Makes the backend for lines of text.
 
+use contradiv_kernels::HmmShape;
+
 use super::{TextBackend, learner::TextLearner};
 use crate::{
     engine::backend::{
@@ -7,7 +9,7 @@ use crate::{
         factory::BackendFactory,
         learner::{Learner, UpdateOptions},
     },
-    model::{checkpoint::LearnerState, field::factorial::Independent, product::Product, settings::ModelTerm},
+    model::{checkpoint::LearnerState, field::factorial::Independent, product::Product, settings::method::ModelTerm},
 };
 
 #[derive(Debug)]
@@ -39,11 +41,17 @@ impl BackendFactory for TextFactory {
     }
 
     fn step_work(&self, product: &Product) -> f64 {
-        product.layout().row_shape().mean_cells() * product.sweep_work()
+        product.layout().row_shape().mean_cells() * sweep_work(product)
     }
 
     /// A sweep draws each symbol with the hidden states summed out, which does the work of many steps.
     fn burn_in_steps(&self) -> usize {
         100
     }
+}
+
+/// The work of a Gibbs sweep at one position of a line.
+pub(crate) fn sweep_work(product: &Product) -> f64 {
+    let bank = |shape: HmmShape| 400 + shape.lengths()[1] + shape.lengths()[2] / 5;
+    (300 + product.markov_banks().map(|(shape, ..)| bank(shape)).sum::<usize>()) as f64
 }

@@ -20,7 +20,7 @@ use crate::{
             Product,
             tempered_lines::{LineWorkspace, TemperedLines},
         },
-        settings::ModelTerm,
+        settings::method::ModelTerm,
     },
     support::{
         dense::row_slices,
@@ -59,7 +59,7 @@ impl Learner for TextLearner {
         let scale = symbols[0] / symbols[1];
         let chain_weights: Vec<f32> = batch.chain_weights.iter().map(|weight| -scale * weight).collect();
         let terms = [(&rows[..], &batch.row_weights), (&chains[..chain_weights.len()], &chain_weights)];
-        let (tempered, mut sums) = (TemperedLines::top(product), vec![0.0; product.sums_len()]);
+        let (tempered, mut sums) = (TemperedLines::untempered(product), vec![0.0; product.sums_len()]);
         let shards = (rows.len() / 8).clamp(1, MOST_PARTS / 2);
         add_in_parallel(2 * shards, &mut sums, |index, sums| {
             let (lines, weights) = terms[index % 2];

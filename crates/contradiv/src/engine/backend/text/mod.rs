@@ -66,7 +66,7 @@ impl TextBackend {
 
     /// The rows with every symbol free, and the hidden ones drawn given the others.
     fn completed(&self, data: &Dataset, rows: &[usize], ids: &StreamIds, key: Key) -> Vec<Line> {
-        let tempered = rows.iter().any(|&row| data.has_gap(row)).then(|| TemperedLines::top(&self.product));
+        let tempered = rows.iter().any(|&row| data.has_gap(row)).then(|| TemperedLines::untempered(&self.product));
         let symbols = self.product.layout().slots() as u16;
         let complete = |workspace: &mut LineWorkspace, (index, &row): (usize, &usize)| {
             let (mut line, mut random) = (data.line(row), Random::new(key.at(ids.of(index))));
@@ -79,7 +79,7 @@ impl TextBackend {
     }
 
     fn each_chain<T: Send>(&self, look: impl Fn(&TemperedLines<'_>, &Line, &mut LineWorkspace) -> T + Sync) -> Vec<T> {
-        let tempered = TemperedLines::top(&self.product);
+        let tempered = TemperedLines::untempered(&self.product);
         self.chains
             .par_iter()
             .map_init(LineWorkspace::default, |workspace, line| look(&tempered, line, workspace))
@@ -103,7 +103,7 @@ impl Backend for TextBackend {
     }
 
     fn sweep(&mut self, steps: usize, key: Key) {
-        let tempered = TemperedLines::top(&self.product);
+        let tempered = TemperedLines::untempered(&self.product);
         self.chains.par_iter_mut().enumerate().for_each_init(LineWorkspace::default, |workspace, (index, line)| {
             let mut random = Random::new(key.at(self.ids.of(index)));
             (0..steps).for_each(|_| tempered.sweep(line, workspace, &mut random));
@@ -134,6 +134,11 @@ impl Backend for TextBackend {
 
     fn set_states(&mut self, states: &States) {
         self.chains = row_slices(&states.to_rows()).map(row_to_line).collect();
+    }
+
+    /// Each length has a log Z of its own, which is part of its chains' weights.
+    fn resample(&mut self, _: &[f64], _: Key) -> bool {
+        false
     }
 
     fn chains(&self) -> Array2<f32> {

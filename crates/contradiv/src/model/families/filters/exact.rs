@@ -4,14 +4,16 @@ use contradiv_kernels::linalg::Lu;
 use ndarray::{Array2, ArrayView2, aview1};
 
 use super::{
-    Design, Filters,
+    Filters,
+    parameterization::Parameterization,
+    shape::FilterShape,
     source::{FilterEnergy, Normal},
 };
 use crate::{
     model::{
         expert::{
             Expert,
-            capabilities::{Enumerable, Normalized},
+            capabilities::exact::{Enumerable, Normalized},
         },
         field::{Field, FieldMoments},
     },
@@ -21,21 +23,19 @@ use crate::{
     },
 };
 
-impl<S: FilterEnergy, D: Design> Filters<S, D> {
-    fn factored(&self, derived: &[f32]) -> Lu {
-        Lu::new(flat(self.shape.weights(derived).mapv(f64::from).view()))
-    }
+fn factor_weights(shape: &FilterShape, derived: &[f32]) -> Lu {
+    Lu::new(flat(shape.weights(derived).mapv(f64::from).view()))
 }
 
-impl<S: FilterEnergy, D: Design> Normalized for Filters<S, D> {
+impl<S: FilterEnergy, D: Parameterization> Normalized for Filters<S, D> {
     fn log_integral(&self, derived: &[f32]) -> f64 {
         let sources: f64 = self.shape.alphas(derived).iter().map(|&alpha| S::log_integral(alpha.into()).0).sum();
         let others = (self.shape.filters - self.shape.sources) as f64 * Normal::log_integral(1.0).0;
-        sources + others - self.factored(derived).log_determinant()
+        sources + others - factor_weights(&self.shape, derived).log_determinant()
     }
 
     fn add_integral_gradient(&self, derived: &[f32], weight: f32, sums: &mut [f32]) {
-        let (sums, inverse) = (self.shape.parts(sums), self.factored(derived).inverse());
+        let (sums, inverse) = (self.shape.parts(sums), factor_weights(&self.shape, derived).inverse());
         for (slope, entry) in sums.weights.iter_mut().zip(as_rows(&inverse, self.shape.filters).t()) {
             *slope -= weight * *entry as f32;
         }
@@ -50,13 +50,14 @@ impl<S: FilterEnergy, D: Design> Normalized for Filters<S, D> {
             Some(&alpha) => S::draw(alpha.into(), &mut random[row]),
             None => random[row].normal(),
         });
-        let (inverse, centered) = (self.factored(derived).inverse(), outputs - aview1(offsets).mapv(f64::from));
+        let (inverse, centered) =
+            (factor_weights(&self.shape, derived).inverse(), outputs - aview1(offsets).mapv(f64::from));
         let rows = centered.dot(&as_rows(&inverse, offsets.len()).t());
         Array2::from_shape_fn(rows.dim(), |cell| rows[cell] as f32)
     }
 }
 
-impl<S: FilterEnergy, D: Design> Enumerable for Filters<S, D> {
+impl<S: FilterEnergy, D: Parameterization> Enumerable for Filters<S, D> {
     fn radices(&self) -> Vec<usize> {
         Vec::new()
     }

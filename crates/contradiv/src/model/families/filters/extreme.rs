@@ -6,7 +6,12 @@
 use contradiv_kernels::linalg::eigen;
 use ndarray::{Array1, Array2, Axis, aview1};
 
-use super::{Design, Filters, Parts, Shape, source::Normal};
+use super::{
+    Filters,
+    parameterization::Parameterization,
+    shape::{FilterParts, FilterShape},
+    source::Normal,
+};
 use crate::{
     data::layout::Layout,
     model::expert::{Block, Tail, spec::ExpertSpec},
@@ -26,14 +31,14 @@ pub(crate) struct Extreme {
 }
 
 pub(crate) fn xca(spec: &ExpertSpec, layout: &Layout) -> Result<Filters<Normal, Extreme>> {
-    let (kept, dimensions) = (spec.plain_count()?, Shape::dimensions_for(spec, layout)?);
+    let (kept, dimensions) = (spec.plain_count()?, FilterShape::dimensions_for(spec, layout)?);
     if kept >= dimensions {
         return Err(Error::options(format_args!(
             "{spec} must keep fewer components than the {dimensions} real dimensions; gaussian:1 keeps them all"
         )));
     }
     let filters = layout.whitening().map_or(dimensions, |whitening| whitening.embedding.nrows());
-    Ok(Filters::new(Shape { layout: layout.clone(), filters, sources: 0 }, Extreme { kept }, Tail::Integrable))
+    Ok(Filters::new(FilterShape { layout: layout.clone(), filters, sources: 0 }, Extreme { kept }, Tail::Integrable))
 }
 
 /// Where the run of eigenvalues that share their mean starts, among the rising `variances`. The best `kept` always lie
@@ -48,12 +53,12 @@ fn best_gap(variances: &[f64], kept: usize) -> usize {
 
 impl Extreme {
     /// The directions, the mean in whitened coordinates, and the log precisions with the shared one last.
-    fn lengths(&self, shape: &Shape) -> [usize; 3] {
+    fn lengths(&self, shape: &FilterShape) -> [usize; 3] {
         [self.kept * shape.filters, shape.dimensions(), self.kept + 1]
     }
 
     /// The directions, the roots `l` and `r`, the mean less the data's, and the filters over the slots.
-    fn unfold(&self, shape: &Shape, parameters: &[f32]) -> (Array2<f64>, Array1<f64>, Array1<f64>, Array2<f64>) {
+    fn unfold(&self, shape: &FilterShape, parameters: &[f32]) -> (Array2<f64>, Array1<f64>, Array1<f64>, Array2<f64>) {
         let ([directions, mean, log_precisions], whitening) =
             (parts(parameters, self.lengths(shape)), shape.whitening());
         let directions = as_rows(directions, self.kept).mapv(f64::from);
@@ -65,8 +70,8 @@ impl Extreme {
     }
 }
 
-impl Design for Extreme {
-    fn blocks(&self, shape: &Shape) -> Vec<Block> {
+impl Parameterization for Extreme {
+    fn blocks(&self, shape: &FilterShape) -> Vec<Block> {
         vec![
             Block::new("directions", [self.kept, shape.filters]),
             Block::new("mean", [shape.dimensions()]),
@@ -74,16 +79,16 @@ impl Design for Extreme {
         ]
     }
 
-    fn shown(&self, _shape: &Shape) -> usize {
+    fn shown(&self, _shape: &FilterShape) -> usize {
         self.kept
     }
 
-    fn combinations(&self, shape: &Shape, parameters: &[f32]) -> Array2<f32> {
+    fn combinations(&self, shape: &FilterShape, parameters: &[f32]) -> Array2<f32> {
         as_rows(&parameters[..self.kept * shape.filters], self.kept).to_owned()
     }
 
     /// The maximum of the likelihood, with the widest direction first.
-    fn initialize(&self, shape: &Shape, parameters: &mut [f32], _random: &mut Random) {
+    fn initialize(&self, shape: &FilterShape, parameters: &mut [f32], _random: &mut Random) {
         let whitening = shape.whitening();
         let spreads = aview1(&whitening.spreads).insert_axis(Axis(1));
         let root = (&whitening.axes * &spreads).mapv(f64::from).dot(&whitening.embedding.t());
@@ -101,17 +106,17 @@ impl Design for Extreme {
         log_precisions[self.kept] = (gap.len() as f64 / variances[gap].iter().sum::<f64>()).ln() as f32;
     }
 
-    fn constrain(&self, shape: &Shape, parameters: &mut [f32]) {
+    fn constrain(&self, shape: &FilterShape, parameters: &mut [f32]) {
         orthonormalize(&mut parameters[..self.kept * shape.filters], shape.filters);
     }
 
-    fn prepare(&self, shape: &Shape, parameters: &[f32], derived: Parts<'_>) {
+    fn prepare(&self, shape: &FilterShape, parameters: &[f32], derived: FilterParts<'_>) {
         let (_, _, mean, filters) = self.unfold(shape, parameters);
         derived.offsets.iter_mut().zip(filters.dot(&mean)).for_each(|(offset, output)| *offset = -output as f32);
         derived.weights.iter_mut().zip(&filters).for_each(|(to, &from)| *to = from as f32);
     }
 
-    fn pull_back(&self, shape: &Shape, parameters: &[f32], slopes: Parts<'_>, gradient: &mut [f32]) {
+    fn pull_back(&self, shape: &FilterShape, parameters: &[f32], slopes: FilterParts<'_>, gradient: &mut [f32]) {
         let ((directions, roots, mean, filters), whitening) = (self.unfold(shape, parameters), shape.whitening());
         let [turns, mean_slopes, precision_slopes] = parts_mut(gradient, self.lengths(shape));
         let offsets = aview1(slopes.offsets).mapv(f64::from);

@@ -19,7 +19,7 @@ pub(crate) trait FilterEnergy: Debug + Send + Sync + 'static {
     fn energy(u: f32) -> f32;
 
     /// The derivative of the energy.
-    fn force(u: f32) -> f32;
+    fn energy_slope(u: f32) -> f32;
 
     /// The log of the integral, and its derivative in `alpha`.
     fn log_integral(alpha: f64) -> (f64, f64);
@@ -48,7 +48,7 @@ impl FilterEnergy for StudentT {
     }
 
     #[inline(always)]
-    fn force(u: f32) -> f32 {
+    fn energy_slope(u: f32) -> f32 {
         u / (1.0 + 0.5 * u * u)
     }
 
@@ -85,7 +85,7 @@ impl FilterEnergy for Logistic {
     }
 
     #[inline(always)]
-    fn force(u: f32) -> f32 {
+    fn energy_slope(u: f32) -> f32 {
         let odds = exp(u);
         (odds - 1.0) / (odds + 1.0)
     }
@@ -115,7 +115,7 @@ impl FilterEnergy for Normal {
     }
 
     #[inline(always)]
-    fn force(u: f32) -> f32 {
+    fn energy_slope(u: f32) -> f32 {
         u
     }
 

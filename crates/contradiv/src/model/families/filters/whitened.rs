@@ -8,7 +8,9 @@ use contradiv_kernels::{
 };
 
 use super::{
-    Design, Filters, Parts, Shape,
+    Filters,
+    parameterization::Parameterization,
+    shape::{FilterParts, FilterShape},
     source::{FilterEnergy, Logistic, Normal, StudentT},
 };
 use crate::{
@@ -60,9 +62,9 @@ fn bank<S: FilterEnergy>(
     least_alpha: Option<f32>,
     tail: Tail,
 ) -> Result<Filters<S, Whitened>> {
-    let dimensions = Shape::dimensions_for(spec, layout)?;
+    let dimensions = FilterShape::dimensions_for(spec, layout)?;
     let (filters, sources) = size(spec.plain_count()?, dimensions);
-    let shape = Shape { layout: layout.clone(), filters: filters.max(dimensions), sources };
+    let shape = FilterShape { layout: layout.clone(), filters: filters.max(dimensions), sources };
     let ratio = shape.filters as f32 / dimensions as f32;
     let ((gain, alpha), (other_gain, _)) = (S::start(ratio), Normal::start(ratio));
     Ok(Filters::new(shape, Whitened { least_alpha, start: (gain, alpha, other_gain) }, tail))
@@ -70,14 +72,14 @@ fn bank<S: FilterEnergy>(
 
 impl Whitened {
     /// The directions, the biases, the log gains and the log tails.
-    fn lengths(&self, shape: &Shape) -> [usize; 4] {
+    fn lengths(&self, shape: &FilterShape) -> [usize; 4] {
         let tails = if self.least_alpha.is_some() { shape.sources } else { 0 };
         [shape.filters * shape.dimensions(), shape.filters, shape.filters, tails]
     }
 }
 
-impl Design for Whitened {
-    fn blocks(&self, shape: &Shape) -> Vec<Block> {
+impl Parameterization for Whitened {
+    fn blocks(&self, shape: &FilterShape) -> Vec<Block> {
         let directions = Block::new("directions", [shape.filters, shape.dimensions()]);
         let mut blocks =
             vec![directions, Block::new("bias", [shape.filters]), Block::new("log_gains", [shape.filters])];
@@ -85,12 +87,12 @@ impl Design for Whitened {
         blocks
     }
 
-    fn shown(&self, shape: &Shape) -> usize {
+    fn shown(&self, shape: &FilterShape) -> usize {
         if shape.sources > 0 { shape.sources } else { shape.dimensions() }
     }
 
     /// Random orthogonal sets of directions, which give the data's covariance.
-    fn initialize(&self, shape: &Shape, parameters: &mut [f32], random: &mut Random) {
+    fn initialize(&self, shape: &FilterShape, parameters: &mut [f32], random: &mut Random) {
         let ([directions, _, log_gains, log_tails], dimensions) =
             (parts_mut(parameters, self.lengths(shape)), shape.dimensions());
         random.fill_normal(directions);
@@ -101,7 +103,7 @@ impl Design for Whitened {
         log_tails.fill((alpha - self.least_alpha.unwrap_or(0.0)).ln());
     }
 
-    fn constrain(&self, shape: &Shape, parameters: &mut [f32]) {
+    fn constrain(&self, shape: &FilterShape, parameters: &mut [f32]) {
         let [directions, _, log_gains, log_tails] = parts_mut(parameters, self.lengths(shape));
         directions.chunks_mut(shape.dimensions()).for_each(|direction| orthonormalize(direction, shape.dimensions()));
         let highest =
@@ -110,7 +112,7 @@ impl Design for Whitened {
         log_tails.iter_mut().for_each(|log| *log = log.clamp(LOG_TAILS[0], LOG_TAILS[1]));
     }
 
-    fn prepare(&self, shape: &Shape, parameters: &[f32], derived: Parts<'_>) {
+    fn prepare(&self, shape: &FilterShape, parameters: &[f32], derived: FilterParts<'_>) {
         let [directions, biases, log_gains, log_tails] = parts(parameters, self.lengths(shape));
         let mut scaled = Scratch::copy(as_rows(directions, shape.filters));
         for (filter, direction) in row_slices_mut(&mut scaled).enumerate() {
@@ -124,7 +126,7 @@ impl Design for Whitened {
         derived.alphas.iter_mut().zip(log_tails).for_each(|(alpha, log)| *alpha += log.exp());
     }
 
-    fn pull_back(&self, shape: &Shape, parameters: &[f32], slopes: Parts<'_>, gradient: &mut [f32]) {
+    fn pull_back(&self, shape: &FilterShape, parameters: &[f32], slopes: FilterParts<'_>, gradient: &mut [f32]) {
         let [directions, biases, log_gains, log_tails] = parts(parameters, self.lengths(shape));
         let [turns, bias_slopes, gain_slopes, tail_slopes] = parts_mut(gradient, self.lengths(shape));
         let whitened = product(as_rows(slopes.weights, shape.filters), shape.whitening().metric.inverse_root.view());

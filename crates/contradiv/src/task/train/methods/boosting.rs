@@ -25,7 +25,7 @@ use crate::{
         families::registry::Registry,
         field::factorial::Independent,
         product::{Product, architecture::Architecture},
-        settings::{Device, Settings},
+        settings::{Settings, hardware::Device, method::Method},
     },
     support::{
         dense::row_slices,
@@ -35,7 +35,7 @@ use crate::{
         parallel::add_in_parallel,
         random::{Purpose, Random},
     },
-    task::train::training_data::TrainingData,
+    task::train::{row_rules::RowRules, training_data::TrainingData},
 };
 
 /// The gradient steps that fit one expert.
@@ -89,7 +89,7 @@ impl Boosting {
             (settings.experts.len() != 1, "grows one bank; give one --experts"),
             (training.device == Some(Device::Gpu), "runs on the CPU; leave out --device"),
             (!training.ranks.is_alone(), "runs in one process; leave out --mpi"),
-            (layout.is_lines(), "needs rows of one length; use --method cd"),
+            (RowRules::of(layout).refuses(Method::Boost), "needs rows of one length; use --method cd"),
             (
                 layout.whitening().is_some() || layout.is_boxed(),
                 "cannot grow a family that whitens or needs a box; use --method pcd",
@@ -122,7 +122,7 @@ impl Boosting {
         let (reference, key) = (member.reference_for(&data).into_owned(), Purpose::Chains.key(settings.seed));
         let (product, samples) = match member.updates {
             0 => {
-                let product = empty.initialize(&reference, data.slots(&[0]).view(), key);
+                let product = Product::initial(empty, &reference, data.slots(&[0]).view(), key);
                 let mut backend = Plan::new(&product, Needs::default())?.backend(&product, &reference);
                 backend.draw_chains(settings.chains, key);
                 (product, backend.chains())
@@ -179,13 +179,13 @@ impl Boosting {
                 "--method boost needs a family whose experts share no parameters; use --method pcd",
             ));
         }
-        Ok(architecture.with_parameters(parameters))
+        Ok(Product::new(architecture, parameters))
     }
 
     /// Samples of a product, from those of one close to it.
     fn redraw(&self, product: &Product, samples: &Array2<f32>, key: Key) -> Result<Array2<f32>> {
         if let Some(sum) = Exact::cheap(product) {
-            return Ok(sum.sampler()(&mut Random::for_rows(key, 0, samples.nrows())));
+            return Ok(sum.draw(&mut Random::for_rows(key, 0, samples.nrows())));
         }
         let needs = Needs {
             sampler: Some(self.settings.sampler),
@@ -207,7 +207,7 @@ impl Boosting {
         let (Self { data, settings, .. }, mut random) = (self, Random::new(key.at(0)));
         let mut batch = || (0..settings.batch).map(|_| random.below(data.len())).collect::<Vec<_>>();
         let examples = data.slots(&batch());
-        let mut increment = self.single.clone().initialize(&self.reference, examples.view(), key.at(1));
+        let mut increment = Product::initial(self.single.clone(), &self.reference, examples.view(), key.at(1));
         let base = self
             .product
             .blocks()

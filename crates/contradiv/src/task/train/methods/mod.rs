@@ -40,7 +40,7 @@ use crate::{
         FittedProduct,
         checkpoint::{LearnerState, TemperingState},
         field::factorial::Independent,
-        settings::{Method, Settings},
+        settings::{Settings, method::Method},
     },
     support::{
         error::{Error, Result},
@@ -49,6 +49,7 @@ use crate::{
     task::train::{
         batch_order::BatchOrder,
         rank_shard::{BatchBuffers, RankShard},
+        row_rules::RowRules,
         training_data::TrainingData,
     },
 };
@@ -103,7 +104,10 @@ fn choose_negative_phase(
         Method::Pt => {
             Box::new(ParallelTempering::new(learner.backend(), settings.chains, saved, ranks).ok_or_else(damaged)?)
         }
-        Method::Ptt if member.product.layout().is_lines() || member.product.layout().whitening().is_some() => {
+        Method::Ptt
+            if RowRules::of(member.product.layout()).refuses(Method::Ptt)
+                || member.product.layout().whitening().is_some() =>
+        {
             return Err(Error::options("--method ptt takes neither lines nor families that whiten; use --method pt"));
         }
         Method::Ptt => {

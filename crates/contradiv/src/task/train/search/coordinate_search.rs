@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     engine::context::Context,
-    model::settings::{Method, Sampler},
+    model::settings::{method::Method, sampler::Sampler},
     support::budgets::TRAINING_WORK,
     task::train::options::TrainOptions,
 };

@@ -8,9 +8,9 @@ use crate::{
         table::Table,
     },
     engine::context::Context,
-    model::{expert::spec::ExpertSpec, families::registry::Registry, settings::Method},
+    model::{expert::spec::ExpertSpec, families::registry::Registry, settings::method::Method},
     support::error::{Result, counted},
-    task::train::options::TrainOptions,
+    task::train::{options::TrainOptions, row_rules::RowRules},
 };
 
 const FEWEST_ROWS_TO_SEARCH: usize = 12;
@@ -19,17 +19,18 @@ const FEWEST_ROWS_TO_SEARCH: usize = 12;
 const TARGET_HELD_OUT_ROWS: f64 = 300.0;
 const HELD_OUT_SHARES: [f64; 2] = [0.125, 1.0 / 3.0];
 
-/// Classes have their own defaults, boosting holds rows out itself, and one likelihood of lines costs as much as a run.
+/// Classes have their own defaults, and boosting holds rows out itself.
 pub(crate) fn is_worth_a_search(options: &TrainOptions, data: &Dataset, registry: &Registry) -> bool {
     let is_settled = |spec: &ExpertSpec| {
-        spec.count() == 0 || registry.build(spec, data.layout()).is_ok_and(|bank| bank.capabilities().starts_fitted())
+        spec.count() == 0
+            || registry.build(spec, data.layout()).is_ok_and(|bank| bank.capabilities().properties.starts_fitted)
     };
     let has_nothing_open = matches!(&options.experts[..], [spec] if is_settled(spec));
     options.epochs.is_none()
         && options.method != Some(Method::Boost)
         && !has_nothing_open
         && data.labels().is_none()
-        && !data.layout().is_lines()
+        && RowRules::of(data.layout()).affords_search
         && data.len() >= FEWEST_ROWS_TO_SEARCH
 }
 

@@ -23,7 +23,7 @@ use crate::{
         table::Table,
     },
     engine::context::Context,
-    model::{Model, checkpoint::CheckpointState, expert::spec::ExpertSpec, settings::Method},
+    model::{Model, checkpoint::CheckpointState, expert::spec::ExpertSpec, settings::method::Method},
     support::{
         budgets::{SEARCH_RUNS, TRAINING_WORK},
         error::counted,

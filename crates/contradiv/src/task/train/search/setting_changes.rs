@@ -4,7 +4,7 @@ use super::trial::Trial;
 use crate::{
     model::{
         expert::spec::ExpertSpec,
-        settings::{Method, Sampler, Steps},
+        settings::{method::Method, sampler::Sampler, steps::Steps},
     },
     task::train::{defaults::two_digits, options::TrainOptions},
 };

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::trial::Trial;
 use crate::{
     data::{dataset::Dataset, ingest::geometry::fit_geometry, layout::GeometryNeeds, schema::Schema},
-    engine::{context::Context, inference::LogZOptions},
+    engine::{context::Context, inference::log_z::LogZOptions},
     model::{
         Model,
         checkpoint::{CheckpointState, Trials},

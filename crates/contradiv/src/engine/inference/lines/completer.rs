@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 use contradiv_kernels::{Key, elementary::add_scaled};
 use rayon::prelude::*;
 
-use super::{anneal::log_mean_weight, completer::Completer};
 use crate::{
     data::{
         dataset::{Dataset, hash::content_key},
@@ -14,7 +13,11 @@ use crate::{
             support::Support,
         },
     },
-    engine::{context::Context, exact::joint_states::JointStates},
+    engine::{
+        context::Context,
+        exact::joint_states::JointStates,
+        inference::{anneal::log_mean_weight, completer::Completer},
+    },
     model::{
         field::factorial::Independent,
         product::{
@@ -34,7 +37,7 @@ const AVERAGED_CHAINS: usize = 4;
 const AVERAGED_STEPS: usize = 30;
 const ROWS_AT_ONCE: usize = 64;
 
-pub(crate) struct LineCompleter<'a> {
+pub(super) struct LineCompleter<'a> {
     product: &'a Product,
     reference: &'a Independent,
     joint: Option<JointStates>,
@@ -44,7 +47,7 @@ pub(crate) struct LineCompleter<'a> {
 
 impl<'a> LineCompleter<'a> {
     /// `longest` is the length of the longest line that will be asked about.
-    pub(crate) fn new(product: &'a Product, reference: &'a Independent, longest: usize, seed: u64) -> Self {
+    pub(super) fn new(product: &'a Product, reference: &'a Independent, longest: usize, seed: u64) -> Self {
         let joint = JointStates::new(product, longest);
         Self { product, reference, joint, ladder: OnceLock::new(), key: Purpose::Completion.key(seed) }
     }
@@ -58,7 +61,7 @@ impl<'a> LineCompleter<'a> {
     fn anneal(&self, line: &mut [u16], workspace: &mut LineWorkspace, random: &mut Random) -> f64 {
         let ladder = self.ladder();
         ladder[0].sweep(line, workspace, random);
-        let mut log_weight = ladder[0].log_sum_at_bottom(line, workspace);
+        let mut log_weight = ladder[0].log_sum_at_beta_zero(line, workspace);
         for pair in ladder.windows(2) {
             log_weight += pair[1].log_f(line, workspace) - pair[0].log_f(line, workspace);
             pair[1].sweep(line, workspace, random);
@@ -77,12 +80,7 @@ impl<'a> LineCompleter<'a> {
     }
 
     /// The probabilities of the symbols at each hidden position. They are exact if only one is hidden.
-    pub(crate) fn marginals(
-        &self,
-        mut line: Line,
-        workspace: &mut LineWorkspace,
-        random: &mut Random,
-    ) -> Vec<Vec<f32>> {
+    fn marginals(&self, mut line: Line, workspace: &mut LineWorkspace, random: &mut Random) -> Vec<Vec<f32>> {
         if let Some(joint) = &self.joint {
             return joint.marginals(&line);
         }
@@ -94,7 +92,7 @@ impl<'a> LineCompleter<'a> {
                 self.anneal(&mut line, workspace, random);
             }
             let mut totals = totals.iter_mut();
-            self.ladder()[RUNGS].walk(&mut line, workspace, |_, shares, code| {
+            self.ladder()[RUNGS].scan(&mut line, workspace, |_, shares, code| {
                 add_scaled(totals.next().expect("one for each"), 1.0 / (chains * steps) as f32, shares);
                 *code = random.choose(shares) as u16;
             });
@@ -161,11 +159,11 @@ impl Completer for LineCompleter<'_> {
 
     fn features(&self, data: &Dataset, rows: &[usize], context: &mut Context<'_>) -> Result<Vec<Vec<f32>>> {
         self.each_row(data, &self.keyed(data, rows), context, |mut line, workspace, random| {
-            let (top, mut totals) = (&self.ladder()[RUNGS], vec![0.0; self.product.feature_counts().sum()]);
+            let (untempered, mut totals) = (&self.ladder()[RUNGS], vec![0.0; self.product.feature_counts().sum()]);
             self.draw(&mut line, workspace, random);
             for _ in 0..AVERAGED_STEPS {
-                top.sweep(&mut line, workspace, random);
-                add_scaled(&mut totals, 1.0 / AVERAGED_STEPS as f32, &top.features(&line, workspace));
+                untempered.sweep(&mut line, workspace, random);
+                add_scaled(&mut totals, 1.0 / AVERAGED_STEPS as f32, &untempered.features(&line, workspace));
             }
             totals
         })

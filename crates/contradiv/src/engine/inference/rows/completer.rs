@@ -6,17 +6,17 @@ use contradiv_kernels::Key;
 use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
 
-use super::{
-    anneal::{Direction, log_mean_weight, log_sum_at_bottom, walk},
-    completer::Completer,
-    ladder::Ladder,
-};
 use crate::{
     data::dataset::{Dataset, hash::content_key},
     engine::{
         backend::Clampable,
         context::Context,
         exact::Exact,
+        inference::{
+            anneal::{anneal_chains, log_mean_weight, log_sum_at_beta_zero},
+            completer::Completer,
+            ladder::{Direction, Ladder},
+        },
         plan::{Plan, needs::Needs},
     },
     model::{field::factorial::Independent, product::Product},
@@ -81,7 +81,7 @@ impl<'a> RowCompleter<'a> {
                 return Some(given.select(Axis(0), &vec![0; copies]));
             }
             let sum = self.sum(given.as_slice()?)?;
-            Some(sum.sampler()(&mut Random::for_rows(key, 0, copies)))
+            Some(sum.draw(&mut Random::for_rows(key, 0, copies)))
         });
         let exact: Vec<Option<Array2<f32>>> = exact.collect();
         let open = rows.iter().zip(&exact).filter(|(_, draws)| draws.is_none()).map(|(&row, _)| row);
@@ -156,8 +156,12 @@ impl<'a> RowCompleter<'a> {
         let mut backend = self.backend.get_or_init(|| self.plan.clampable(self.product, self.reference)).duplicate();
         backend.clamp_chains(&data.slots(&rows), &ids, self.key.at(0));
         let rungs = if rows.is_empty() { 0 } else { RUNGS };
-        let log_weights =
-            walk(&mut *backend, rows.len(), Ladder::even(rungs).steps(Direction::Up, self.key.at(1)), |_| report())?;
+        let log_weights = anneal_chains(
+            &mut *backend,
+            rows.len(),
+            Ladder::even(rungs).steps(Direction::Forward, self.key.at(1)),
+            |_| report(),
+        )?;
         Ok((backend, log_weights))
     }
 }
@@ -178,7 +182,7 @@ impl Completer for RowCompleter<'_> {
             all.extend(exact.into_iter().zip(given).map(|(exact, given)| {
                 exact.unwrap_or_else(|| {
                     let own = log_weights.next().expect("chains for each open row");
-                    log_sum_at_bottom(self.product, self.reference, Some(given)) + log_mean_weight(own).value
+                    log_sum_at_beta_zero(self.product, self.reference, Some(given)) + log_mean_weight(own).value
                 })
             }));
             estimated += open.len();
@@ -193,7 +197,7 @@ impl Completer for RowCompleter<'_> {
 
     fn features(&self, data: &Dataset, rows: &[usize], context: &mut Context<'_>) -> Result<Vec<Vec<f32>>> {
         let exact = |sum: &Exact<'_>, key: Key| {
-            let draws = sum.sampler()(&mut Random::for_rows(key, 0, EXACT_DRAWS));
+            let draws = sum.draw(&mut Random::for_rows(key, 0, EXACT_DRAWS));
             (self.product.features(&draws).sum_axis(Axis(0)) / EXACT_DRAWS as f32).to_vec()
         };
         self.average(data, rows, exact, |backend| backend.features(), context)

@@ -1,0 +1,32 @@
+//! Abilities that particular samplers need.
+
+use ndarray::ArrayView2;
+
+use crate::{data::layout::Layout, model::field::Field, support::dense::Scratch};
+
+/// A bank of binary hidden units, in the stages that let a chain's gradient and its next Gibbs step share their logits.
+pub trait BinaryUnits {
+    fn count(&self) -> usize;
+
+    fn logits(&self, derived: &[f32], rows: ArrayView2<'_, f32>) -> Scratch;
+
+    /// The gradient, from each unit's probability of being on.
+    fn add_sums(&self, on: Scratch, rows: ArrayView2<'_, f32>, weights: &[f32], sums: &mut [f32]);
+
+    /// `states` are beta where a unit is on, and otherwise 0.
+    fn add_to_field(&self, derived: &[f32], states: ArrayView2<'_, f32>, field: &mut Field);
+}
+
+/// A bank whose experts can each be normalised and sampled alone, as agreement sampling needs.
+pub(crate) trait Standalone {
+    /// Each expert as a distribution of its own over binary and categorical columns.
+    fn standalone_experts(&self, derived: &[f32], layout: &Layout) -> Vec<StandaloneExpert>;
+}
+
+/// One expert, normalised: it picks a state, and then draws each column from that state's means.
+pub(crate) struct StandaloneExpert {
+    pub(crate) start: Vec<f32>,
+    /// For each state, the probabilities of the next column's. If there are none, the state lasts the whole row.
+    pub(crate) transitions: Vec<Vec<f32>>,
+    pub(crate) means: Vec<Vec<f32>>,
+}
