@@ -66,7 +66,7 @@ pub(crate) type Trials = BTreeMap<String, Option<[f64; 3]>>;
 
 /// What a checkpoint holds beside its model.
 pub(crate) struct CheckpointState {
-    /// One for each member, or none while the settings are still being chosen.
+    /// One for each product, or none while the settings are still being chosen.
     pub(crate) learners: Vec<LearnerState>,
     /// Until then, how the settings that were tried have done.
     pub(crate) trials: Option<Trials>,

@@ -29,7 +29,7 @@ use crate::data::{dataset::Dataset, schema::Schema};
 pub struct Model {
     pub(crate) schema: Schema,
     /// One, unless there is a classifier.
-    pub(crate) members: Vec<FittedProduct>,
+    pub(crate) products: Vec<FittedProduct>,
     /// The independent model of all the training data. An import may have come without that data.
     pub(crate) reference: Option<Independent>,
     pub(crate) classifier: Option<Classifier>,
@@ -61,7 +61,7 @@ pub(crate) struct FittedProduct {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Classifier {
-    /// One for each member.
+    /// One for each product.
     pub(crate) labels: Vec<String>,
     pub(crate) head: ClassifierHead,
 }
@@ -80,14 +80,14 @@ fn own_or_fitted<'a>(reference: Option<&'a Independent>, data: &Dataset) -> Cow<
 impl Model {
     /// A model of one product.
     pub(crate) fn single(schema: Schema, product: Product, reference: Option<Independent>) -> Self {
-        let members = vec![FittedProduct {
+        let products = vec![FittedProduct {
             product,
             reference: reference.clone(),
             trajectory: Vec::new(),
             share: 1.0,
             updates: 0,
         }];
-        Self { schema, members, reference, classifier: None, history: Vec::new(), curve: Vec::new() }
+        Self { schema, products, reference, classifier: None, history: Vec::new(), curve: Vec::new() }
     }
 
     /// As [`FittedProduct::reference_for`], over all the classes.
@@ -95,12 +95,15 @@ impl Model {
         own_or_fitted(self.reference.as_ref(), data)
     }
 
-    /// Each member, with what goes before the names of its arrays and features.
-    pub(crate) fn named_members(&self) -> impl Iterator<Item = (String, &FittedProduct)> {
-        self.members.iter().enumerate().map(|(index, member)| (member_prefix(self.classifier.is_some(), index), member))
+    /// Each product, with what goes before the names of its arrays and features.
+    pub(crate) fn named_products(&self) -> impl Iterator<Item = (String, &FittedProduct)> {
+        self.products
+            .iter()
+            .enumerate()
+            .map(|(index, fitted)| (product_prefix(self.classifier.is_some(), index), fitted))
     }
 }
 
-pub(crate) fn member_prefix(has_classes: bool, index: usize) -> String {
+pub(crate) fn product_prefix(has_classes: bool, index: usize) -> String {
     if has_classes { format!("classes.{index}.") } else { String::new() }
 }

@@ -22,7 +22,7 @@ impl Model {
     /// A bank of linear filters also has `experts.N.filters`, over the real columns in their own units.
     pub fn arrays(&self) -> Vec<(String, ArrayD<f64>)> {
         let mut arrays = Vec::new();
-        for (prefix, FittedProduct { product, .. }) in self.named_members() {
+        for (prefix, FittedProduct { product, .. }) in self.named_products() {
             for (block, range) in product.blocks().iter().filter(|(_, range)| !range.is_empty()) {
                 let values = product.parameters()[range.clone()].iter().map(|&value| value.into()).collect();
                 let array = ArrayD::from_shape_vec(block.shape.clone(), values).expect("sized by the block");
@@ -37,7 +37,7 @@ impl Model {
             Some(classifier) => {
                 arrays.push(("head.weights".into(), classifier.head.weights.mapv(f64::from).into_dyn()))
             }
-            None if self.members[0].product.is_binary_rbm() => {
+            None if self.products[0].product.is_binary_rbm() => {
                 arrays.iter_mut().zip(RBM_ARRAYS).for_each(|((name, _), theirs)| *name = theirs.into())
             }
             None => {}
@@ -67,7 +67,7 @@ impl Model {
         let slots: Vec<usize> = self.schema.free_columns().map(|(column, _)| column).collect();
         let real_slots: Vec<usize> = layout.real_slots().iter().map(|&slot| slots[slot]).collect();
         let reals: Vec<usize> = self.schema.reals().map(|(column, ..)| column).collect();
-        for FittedProduct { product, .. } in &self.members {
+        for FittedProduct { product, .. } in &self.products {
             for (block, range) in product
                 .blocks()
                 .iter()

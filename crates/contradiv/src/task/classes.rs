@@ -12,11 +12,15 @@ use crate::{
 };
 
 /// Each row's score under each class's product. A line also gives its length, with which each log Z grows.
-pub(super) fn head_inputs(members: &[FittedProduct], data: &Dataset, context: &mut Context<'_>) -> Result<Array2<f64>> {
-    let mut inputs = Array2::zeros((data.len(), members.len() + data.layout().row_shape().length_inputs()));
+pub(super) fn head_inputs(
+    products: &[FittedProduct],
+    data: &Dataset,
+    context: &mut Context<'_>,
+) -> Result<Array2<f64>> {
+    let mut inputs = Array2::zeros((data.len(), products.len() + data.layout().row_shape().length_inputs()));
     for (index, mut column) in inputs.columns_mut().into_iter().enumerate() {
-        column.assign(&aview1(&match members.get(index) {
-            Some(member) => unnormalized_scores(member, data, context)?.0,
+        column.assign(&aview1(&match products.get(index) {
+            Some(fitted) => unnormalized_scores(fitted, data, context)?.0,
             None => (0..data.len()).map(|row| data.length(row) as f64).collect(),
         }));
     }
@@ -35,7 +39,7 @@ pub(super) fn known_classes(model: &Model, data: &Dataset) -> Vec<Option<usize>>
     }
 }
 
-/// For each member, those of the rows that belong to it. A row with no label gets its likeliest class, or with a key
+/// For each product, those of the rows that belong to it. A row with no label gets its likeliest class, or with a key
 /// a drawn one.
 pub(super) fn rows_by_class(
     model: &Model,
@@ -47,17 +51,17 @@ pub(super) fn rows_by_class(
     let mut classes = known_classes(model, data);
     let open: Vec<usize> = rows.iter().copied().filter(|&row| classes[row].is_none()).collect();
     if let Some(classifier) = model.classifier.as_ref().filter(|_| !open.is_empty()) {
-        let inputs = head_inputs(&model.members, &data.select(&open, &model.schema), context)?;
+        let inputs = head_inputs(&model.products, &data.select(&open, &model.schema), context)?;
         for (row, shares) in open.into_iter().zip(classifier.head.probabilities(inputs.view()).rows()) {
             let drawn = |key: Key| Random::new(key.at(row as u64)).choose(&shares.mapv(|share| share as f32).to_vec());
             classes[row] = Some(draw.map_or_else(|| likeliest(&shares.to_vec()), drawn));
         }
     }
-    let own = |member: usize| rows.iter().copied().filter(|&row| classes[row] == Some(member)).collect();
-    Ok((0..model.members.len()).map(own).collect())
+    let own = |fitted: usize| rows.iter().copied().filter(|&row| classes[row] == Some(fitted)).collect();
+    Ok((0..model.products.len()).map(own).collect())
 }
 
-/// What `work` gives for each of the rows, which must be in order, from the member that it belongs to.
+/// What `work` gives for each of the rows, which must be in order, from the product that it belongs to.
 pub(super) fn map_by_class<T>(
     model: &Model,
     data: &Dataset,
@@ -67,8 +71,8 @@ pub(super) fn map_by_class<T>(
     mut work: impl FnMut(&FittedProduct, &[usize], &mut Context<'_>) -> Result<Vec<T>>,
 ) -> Result<Vec<T>> {
     let mut results = Vec::new();
-    for (member, own) in model.members.iter().zip(rows_by_class(model, data, rows, draw, context)?) {
-        results.extend(own.iter().copied().zip(work(member, &own, context)?));
+    for (fitted, own) in model.products.iter().zip(rows_by_class(model, data, rows, draw, context)?) {
+        results.extend(own.iter().copied().zip(work(fitted, &own, context)?));
     }
     results.sort_by_key(|(row, _)| *row);
     Ok(results.into_iter().map(|(_, result)| result).collect())

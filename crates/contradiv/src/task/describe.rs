@@ -71,7 +71,7 @@ impl Model {
             updates,
             planned_updates: planned,
         });
-        let products = || self.members.iter().map(|member| &member.product);
+        let products = || self.products.iter().map(|fitted| &fitted.product);
         Description {
             summary: column_summary(&self.schema),
             remarks: schema_remarks(&self.schema),

@@ -104,7 +104,7 @@ pub(super) fn summarize(
     let independent = reference.over(&data.layout().without_geometry()).total_log_likelihood(&data.slot_sums());
     let independent = (independent - total_log_factorial(data)) / data.len() as f64;
     let bits_given_both_sides = match model.classifier {
-        None => inference_for(data.layout()).bits_given_both_sides(&model.members[0].product, data),
+        None => inference_for(data.layout()).bits_given_both_sides(&model.products[0].product, data),
         Some(_) => None,
     };
     Ok(Evaluation {

@@ -22,7 +22,7 @@ use crate::{
 impl Model {
     /// The names of the columns that [`Self::features`] gives, as in `bernoulli_1`.
     pub fn feature_names(&self) -> Vec<String> {
-        self.named_members().flat_map(|(prefix, member)| feature_names_of(member, prefix)).collect()
+        self.named_products().flat_map(|(prefix, fitted)| feature_names_of(fitted, prefix)).collect()
     }
 
     /// Each row's expected hidden states: the probability of every `bernoulli` unit, `unigauss` expert and `mixture`
@@ -41,7 +41,7 @@ impl Model {
                 .map_err(|need| table.error(format_args!("{need}; use fewer rows")))?;
 
             let parts =
-                self.members.iter().map(|member| features_of(member, &data, context)).collect::<Result<Vec<_>>>()?;
+                self.products.iter().map(|fitted| features_of(fitted, &data, context)).collect::<Result<Vec<_>>>()?;
             let mut features = CompactMatrix::dense(names.len());
             for row in 0..data.len() {
                 features
@@ -52,8 +52,8 @@ impl Model {
     }
 }
 
-fn features_of(member: &FittedProduct, data: &Dataset, context: &mut Context<'_>) -> Result<Array2<f32>> {
-    let (product, reference) = (&member.product, member.reference_for(data));
+fn features_of(fitted: &FittedProduct, data: &Dataset, context: &mut Context<'_>) -> Result<Array2<f32>> {
+    let (product, reference) = (&fitted.product, fitted.reference_for(data));
     let mut features = Array2::zeros((data.len(), product.feature_counts().sum()));
     let mut set = |row: usize, values: &[f32]| features.row_mut(row).assign(&aview1(values));
     let gappy =
@@ -69,8 +69,8 @@ fn features_of(member: &FittedProduct, data: &Dataset, context: &mut Context<'_>
 }
 
 /// As in `bernoulli_1`, numbered through all the banks.
-fn feature_names_of(member: &FittedProduct, prefix: String) -> impl Iterator<Item = String> {
-    let banks = member.product.banks().zip(member.product.feature_counts());
+fn feature_names_of(fitted: &FittedProduct, prefix: String) -> impl Iterator<Item = String> {
+    let banks = fitted.product.banks().zip(fitted.product.feature_counts());
     let kinds = banks.flat_map(|((bank, _), count)| std::iter::repeat_n(bank.spec.kind(), count));
     kinds.zip(1..).map(move |(kind, number)| format!("{prefix}{kind}_{number}"))
 }

@@ -33,8 +33,8 @@ impl Model {
         context.run(|context| {
             note_transforms(self, context);
             let (table, data) = prepare_rows(self, table, GreyValues::Keep, context)?;
-            let means = map_by_class(self, &data, data.gappy_rows(), None, context, |member, rows, context| {
-                completer(&member.product, &member.reference_for(&data), &data, context.chosen_seed())?
+            let means = map_by_class(self, &data, data.gappy_rows(), None, context, |fitted, rows, context| {
+                completer(&fitted.product, &fitted.reference_for(&data), &data, context.chosen_seed())?
                     .means(&data, rows, context)
             })?;
             fill_table(&self.schema, &table, &data, means.iter().map(Vec::as_slice))
@@ -45,7 +45,7 @@ impl Model {
     ///
     /// A table with a header may leave out columns, which are then drawn too.
     pub fn sample_given(&self, table: &Table, copies: usize, context: &mut Context<'_>) -> Result<Table> {
-        let cells = table.height().saturating_mul(copies).saturating_mul(self.members[0].product.layout().slots());
+        let cells = table.height().saturating_mul(copies).saturating_mul(self.products[0].product.layout().slots());
         if copies == 0 {
             return Err(Error::options("the number of samples must be at least 1"));
         }
@@ -69,9 +69,9 @@ impl Model {
                 data.gappy_rows(),
                 Some(Purpose::Classes.key(seed)),
                 context,
-                |member, rows, context| {
+                |fitted, rows, context| {
                     let keyed: Vec<_> = rows.iter().map(|&row| (row, key.at(row as u64))).collect();
-                    completer(&member.product, &member.reference_for(&data), &data, seed)?
+                    completer(&fitted.product, &fitted.reference_for(&data), &data, seed)?
                         .completions(&data, &keyed, context)
                 },
             )?;

@@ -98,7 +98,7 @@ impl Model {
             )));
         }
         let data = encode_table(table, &schema, GreyValues::Keep, context.chosen_seed())?;
-        Ok(Self::single(schema, self.members.swap_remove(0).product, Some(fit_independent(&data))))
+        Ok(Self::single(schema, self.products.swap_remove(0).product, Some(fit_independent(&data))))
     }
 }
 

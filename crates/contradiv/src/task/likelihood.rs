@@ -43,22 +43,22 @@ pub(super) fn likelihoods(
 ) -> Result<Likelihoods> {
     let all: Vec<usize> = (0..data.len()).collect();
     let (options, classes) =
-        (options.scaled(1.0 / (model.members.len() as f64).sqrt()), rows_by_class(model, data, &all, None, context)?);
+        (options.scaled(1.0 / (model.products.len() as f64).sqrt()), rows_by_class(model, data, &all, None, context)?);
     let (mut rows, mut estimated, mut normalizers) = (vec![f64::NEG_INFINITY; data.len()], 0, Vec::new());
-    for (member, own) in model.members.iter().zip(classes) {
+    for (fitted, own) in model.products.iter().zip(classes) {
         let starts = if own.is_empty() { &all } else { &own };
         let target =
-            Target { product: &member.product, reference: &member.reference_for(data), trajectory: &member.trajectory };
+            Target { product: &fitted.product, reference: &fitted.reference_for(data), trajectory: &fitted.trajectory };
         let (by_row, log_z) = find_log_z(target, data, starts, &options, context)?;
-        let (scores, own_estimated) = unnormalized_scores(member, data, context)?;
+        let (scores, own_estimated) = unnormalized_scores(fitted, data, context)?;
         for ((row, score), log_z) in rows.iter_mut().zip(scores).zip(by_row) {
-            *row = log_sum_exp([*row, member.share.ln() + score - log_z]);
+            *row = log_sum_exp([*row, fitted.share.ln() + score - log_z]);
         }
         estimated = estimated.max(own_estimated);
         normalizers.push(log_z);
     }
     warn_of_rows(data, context);
-    let terms: Vec<_> = model.members.iter().map(|member| member.share).zip(&normalizers).collect();
+    let terms: Vec<_> = model.products.iter().map(|fitted| fitted.share).zip(&normalizers).collect();
     let (log_z, total) = (LogZ::combined(&terms), total_probability(data, &rows));
     let excess = total.filter(|total| total.ln() > 1e-3 + log_z.high - log_z.estimate.value).map(|total| {
         format!(

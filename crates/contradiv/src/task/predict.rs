@@ -37,9 +37,9 @@ impl Model {
         };
         context.run(|context| {
             let (table, data) = prepare_rows(self, table, GreyValues::Keep, context)?;
-            let probabilities = classifier.head.probabilities(head_inputs(&self.members, &data, context)?.view());
+            let probabilities = classifier.head.probabilities(head_inputs(&self.products, &data, context)?.view());
             let (mut builder, mut predicted) =
-                (TableBuilder::new("the predictions", 1 + self.members.len()), Vec::new());
+                (TableBuilder::new("the predictions", 1 + self.products.len()), Vec::new());
             for shares in probabilities.rows().into_iter().map(|shares| shares.to_vec()) {
                 builder.set(0, Cell::from_label(&classifier.labels[likeliest(&shares)]));
                 (1..)

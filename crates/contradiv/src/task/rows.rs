@@ -54,9 +54,9 @@ pub(super) fn complete_subsample(
     context.note("most rows have missing cells, so those are drawn from the model");
     let mut slots = Array2::zeros((rows.len(), data.layout().slots()));
     let places: HashMap<usize, usize> = rows.iter().copied().zip(0..).collect();
-    for (member, own) in model.members.iter().zip(rows_by_class(model, data, &rows, None, context)?) {
-        let reference = member.reference_for(data);
-        let drawn = impute(&member.product, &reference, data, &own, context)?;
+    for (fitted, own) in model.products.iter().zip(rows_by_class(model, data, &rows, None, context)?) {
+        let reference = fitted.reference_for(data);
+        let drawn = impute(&fitted.product, &reference, data, &own, context)?;
         own.iter().zip(0..).for_each(|(row, index)| slots.row_mut(places[row]).assign(&drawn.slots(&[index]).row(0)));
     }
     Ok((Dataset::from_slots(data.layout(), &slots), weights))

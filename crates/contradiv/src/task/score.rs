@@ -47,14 +47,14 @@ impl Model {
 
     /// Each row's log-probability plus log Z, which is not computed. It ranks rows just as [`Self::score`] does.
     pub fn score_unnormalized(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
-        let [member] = &self.members[..] else {
+        let [fitted] = &self.products[..] else {
             return Err(Error::options(
                 "each class has a log Z of its own, so scores need them; leave out --unnormalized",
             ));
         };
         context.run(|context| {
             let (table, data) = prepare_rows(self, table, GreyValues::Draw, context)?;
-            let (scores, estimated) = unnormalized_scores(member, &data, context)?;
+            let (scores, estimated) = unnormalized_scores(fitted, &data, context)?;
             warn_of_rows(&data, context);
             if let Some(caveat) = inference_for(data.layout()).unnormalized_caveat() {
                 context.note(caveat);

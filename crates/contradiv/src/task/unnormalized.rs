@@ -14,11 +14,11 @@ use crate::{
 
 /// Each row's unnormalised log density in the user's units, and how many of them are estimates.
 pub(super) fn unnormalized_scores(
-    member: &FittedProduct,
+    fitted: &FittedProduct,
     data: &Dataset,
     context: &mut Context<'_>,
 ) -> Result<(Vec<f64>, usize)> {
-    let (product, reference, mut scores) = (&member.product, member.reference_for(data), log_jacobians(data));
+    let (product, reference, mut scores) = (&fitted.product, fitted.reference_for(data), log_jacobians(data));
     let mut backend = Plan::for_scoring(product, data)?.scorer(product, &reference);
     for rows in data.complete_rows().chunks(product.rows_at_once()) {
         context.progress("scoring", rows[0], data.len())?;

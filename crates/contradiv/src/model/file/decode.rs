@@ -20,8 +20,8 @@ use crate::{
         classifier_head::ClassifierHead,
         families::registry::Registry,
         field::factorial::Independent,
-        member_prefix,
         product::{Product, architecture::Architecture},
+        product_prefix,
         settings::{Stage, method::Method},
         step_size::StepSize,
     },
@@ -51,7 +51,7 @@ pub(super) fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Optio
             "it is in model format {version}, and this version reads {FORMAT_VERSION}; upgrade contradiv"
         ));
     }
-    let FileDescription { schema, products, history, curve, data_fingerprint, trials, .. } =
+    let FileDescription { schema, products: summaries, history, curve, data_fingerprint, trials, .. } =
         serde_json::from_str(json).map_err(damaged)?;
     schema_fault(&schema).map_or(Ok(()), |fault| Err(damaged(fault)))?;
     history.iter().try_for_each(|stage| stage.settings.check()).map_err(damaged)?;
@@ -59,13 +59,13 @@ pub(super) fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Optio
     let mut schema = schema.into_owned();
     schema.geometry.whitening = read_whitening(&tensors, &schema).map_err(damaged)?;
     let layout = Arc::new(schema.layout());
-    let labels: Vec<String> = products.iter().filter_map(|summary| summary.class.clone()).collect();
-    let has_shares = products.iter().all(|summary| summary.share > 0.0 && summary.share <= 1.0);
-    if !has_shares || products.is_empty() || labels.len() != if products.len() == 1 { 0 } else { products.len() } {
+    let labels: Vec<String> = summaries.iter().filter_map(|summary| summary.class.clone()).collect();
+    let has_shares = summaries.iter().all(|summary| summary.share > 0.0 && summary.share <= 1.0);
+    if !has_shares || summaries.is_empty() || labels.len() != if summaries.len() == 1 { 0 } else { summaries.len() } {
         return Err(damaged("its classes are invalid"));
     }
-    let own_tensors = |index: usize| tensors.under(member_prefix(products.len() > 1, index));
-    let member = |(index, ProductDescription { experts, share, updates, .. }): (usize, &ProductDescription)| {
+    let own_tensors = |index: usize| tensors.under(product_prefix(summaries.len() > 1, index));
+    let fitted = |(index, ProductDescription { experts, share, updates, .. }): (usize, &ProductDescription)| {
         let (architecture, tensors) = (
             Architecture::new(layout.clone(), experts, registry).map_err(|cause| cause.to_string())?,
             own_tensors(index),
@@ -85,23 +85,23 @@ pub(super) fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Optio
             updates: *updates,
         })
     };
-    let members = products.iter().enumerate().map(member).collect::<Decoded<Vec<_>>>()?;
+    let products = summaries.iter().enumerate().map(fitted).collect::<Decoded<Vec<_>>>()?;
     let head_shape = [labels.len(), labels.len() + 1 + layout.row_shape().length_inputs()];
     let head = (!labels.is_empty()).then(|| tensors.matrix("head.weights", head_shape)).transpose().map_err(damaged)?;
     let classifier = head.map(|weights| Classifier { labels, head: ClassifierHead { weights } });
     let reference = read_reference(&tensors, &layout).map_err(damaged)?;
     let model =
-        Model { schema, members, reference, classifier, history: history.into_owned(), curve: curve.into_owned() };
+        Model { schema, products, reference, classifier, history: history.into_owned(), curve: curve.into_owned() };
 
     let checkpoint_state = data_fingerprint.map(|fingerprint| {
         let stage = model.history.last().filter(|_| model.reference.is_some()).ok_or("it has no history")?;
         let data = u64::from_str_radix(&fingerprint, 16).map_err(|cause| cause.to_string())?;
         let learners = model
-            .members
+            .products
             .iter()
             .enumerate()
             .filter(|_| trials.is_none())
-            .map(|(index, member)| read_learner(&own_tensors(index), &member.product, stage));
+            .map(|(index, fitted)| read_learner(&own_tensors(index), &fitted.product, stage));
         Decoded::Ok(CheckpointState { learners: learners.collect::<Decoded<_>>()?, trials, data })
     });
     let checkpoint_state = checkpoint_state.transpose().map_err(damaged)?;

@@ -51,9 +51,9 @@ pub(super) fn encode(
     checkpoint_state: Option<&CheckpointState>,
     writer: &mut dyn io::Write,
 ) -> io::Result<()> {
-    let Model { schema, members, reference, classifier, history, curve } = model;
+    let Model { schema, products, reference, classifier, history, curve } = model;
     let mut tensors = Vec::new();
-    for (index, (prefix, FittedProduct { product, reference, trajectory, .. })) in model.named_members().enumerate() {
+    for (index, (prefix, FittedProduct { product, reference, trajectory, .. })) in model.named_products().enumerate() {
         let blocks = product.blocks().iter();
         let mut own: Vec<Tensor<'_>> = blocks
             .map(|(block, range)| (block.name.clone(), block.shape.clone(), &product.parameters()[range.clone()]))
@@ -83,16 +83,16 @@ pub(super) fn encode(
     if let Some(Classifier { head, .. }) = classifier {
         tensors.extend(reference.iter().flat_map(reference_tensors).chain([matrix("head.weights", &head.weights)]));
     }
-    let summary = |(index, member): (usize, &FittedProduct)| ProductDescription {
+    let summary = |(index, fitted): (usize, &FittedProduct)| ProductDescription {
         class: classifier.as_ref().map(|classifier| classifier.labels[index].clone()),
-        experts: member.product.specs(),
-        share: member.share,
-        updates: member.updates,
+        experts: fitted.product.specs(),
+        share: fitted.share,
+        updates: fitted.updates,
     };
     let description = FileDescription {
         version: FORMAT_VERSION,
         schema: Cow::Borrowed(schema),
-        products: members.iter().enumerate().map(summary).collect(),
+        products: products.iter().enumerate().map(summary).collect(),
         history: history.into(),
         curve: curve.into(),
         trials: checkpoint_state.and_then(|checkpoint_state| checkpoint_state.trials.clone()),

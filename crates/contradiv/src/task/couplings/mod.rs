@@ -35,12 +35,12 @@ impl Model {
     /// With a categorical column it is the Frobenius norm of such ratios in the zero-sum gauge. An alignment's gaps are left
     /// out of the norm, and it also gets `contact_score`: the norm less the average-product correction.
     pub fn couplings(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
-        let ([member], false) = (&self.members[..], self.schema.kind == TableKind::Lines) else {
+        let ([fitted], false) = (&self.products[..], self.schema.kind == TableKind::Lines) else {
             return Err(Error::options(
                 "couplings need one product over columns; train without labels and hmm experts",
             ));
         };
-        let (sites, columns): (Vec<Site>, Vec<_>) = sites_of(self, &member.product).unzip();
+        let (sites, columns): (Vec<Site>, Vec<_>) = sites_of(self, &fitted.product).unzip();
         if !(2..=MOST_COLUMNS).contains(&sites.len()) {
             return Err(Error::options(format_args!(
                 "couplings need from 2 to {MOST_COLUMNS} binary or categorical columns, and the model has {}; train on others",
@@ -49,7 +49,7 @@ impl Model {
         }
         context.run(|context| {
             let data = encode_table(table, &self.schema, GreyValues::Draw, context.chosen_seed())?;
-            let values = pair_values(self, &member.product, &sites, &data, context)?;
+            let values = pair_values(self, &fitted.product, &sites, &data, context)?;
             let is_alignment = self.schema.kind == TableKind::Alignment;
             let counts = |site: usize, state: usize| {
                 !is_alignment
@@ -157,7 +157,7 @@ mod tests {
             let options = TrainOptions::new().experts(spec.parse().unwrap()).epochs(100).l2(0.02);
             let model = train(&table, &options, &mut Context::new()).unwrap().model;
             let (product, data) =
-                (&model.members[0].product, encode_rows(&table, &model.schema, GreyValues::Draw, 0).unwrap());
+                (&model.products[0].product, encode_rows(&table, &model.schema, GreyValues::Draw, 0).unwrap());
             let sites: Vec<Site> = sites_of(&model, product).map(|(site, _)| site).collect();
             let over = WeightedRows {
                 rows: data.slots(&Vec::from_iter(0..300)),

@@ -36,12 +36,12 @@ impl Autocorrelation {
     pub(super) fn new(model: &Model, data: &Dataset, is_unmixed: bool, context: &mut Context<'_>) -> Result<Self> {
         let key = Purpose::Report.key(context.chosen_seed()).at(2);
         let mut random = Random::new(key);
-        let picked: Vec<usize> = (0..CHAINS * model.members.len()).map(|_| random.below(data.len())).collect();
-        let classes = model.members.iter().zip(rows_by_class(model, data, &picked, None, context)?);
-        let (member, rows) = classes.max_by_key(|(_, rows)| rows.len()).expect("a model has a product");
+        let picked: Vec<usize> = (0..CHAINS * model.products.len()).map(|_| random.below(data.len())).collect();
+        let classes = model.products.iter().zip(rows_by_class(model, data, &picked, None, context)?);
+        let (fitted, rows) = classes.max_by_key(|(_, rows)| rows.len()).expect("a model has a product");
         let (product, plan) =
-            (&member.product, Plan::new(&member.product, Needs { data: Some(data), ..Needs::default() })?);
-        let mut backend = plan.backend(product, &member.reference_for(data));
+            (&fitted.product, Plan::new(&fitted.product, Needs { data: Some(data), ..Needs::default() })?);
+        let mut backend = plan.backend(product, &fitted.reference_for(data));
         backend.set_chains(data, &rows, key.at(0));
         let centered = |chains: Array2<f32>| {
             let slots = product.layout().row_shape().chain_windows(&chains).mapv(f64::from);

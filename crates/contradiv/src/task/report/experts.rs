@@ -71,16 +71,16 @@ pub(super) fn banks(model: &Model, data: &Dataset, shape: Option<[usize; 2]>) ->
         _ => MOST_DRAWINGS,
     };
     let most =
-        most.div_ceil(model.members.iter().map(|member| member.product.banks().count()).sum::<usize>().max(1)).max(1);
-    for (index, member) in model.members.iter().enumerate() {
+        most.div_ceil(model.products.iter().map(|fitted| fitted.product.banks().count()).sum::<usize>().max(1)).max(1);
+    for (index, fitted) in model.products.iter().enumerate() {
         let class = model
             .classifier
             .as_ref()
             .map_or(String::new(), |classifier| format!("class {}, ", classifier.labels[index]));
-        for (bank, derived) in member.product.banks() {
-            let (units, drawn) = match filters(schema, &member.product, bank, derived, &variances) {
+        for (bank, derived) in fitted.product.banks() {
+            let (units, drawn) = match filters(schema, &fitted.product, bank, derived, &variances) {
                 _ if bank.expert.capabilities().properties.hmm_shape.is_some() => {
-                    (bank.spec.count(), machines(schema, &member.product, bank, most))
+                    (bank.spec.count(), machines(schema, &fitted.product, bank, most))
                 }
                 Some(filters) => (filters.weights.nrows(), filters.drawn(schema, shape.is_some(), most)),
                 None => (bank.spec.count(), Vec::new()),

@@ -139,7 +139,7 @@ impl Model {
 
             let sampling = SampleOptions::new().steps(options.steps).device(log_z.device).precision(log_z.precision);
             let sampling =
-                SampleOptions { work_share: Some(SAMPLING_WORK_SHARE / self.members.len() as f64), ..sampling };
+                SampleOptions { work_share: Some(SAMPLING_WORK_SHARE / self.products.len() as f64), ..sampling };
             let (drawn, is_unmixed) = context.silenced(|context| draw_samples(self, count, &sampling, context))?;
             let samples = encode_rows(&drawn, &self.schema, GreyValues::Draw, seed)?;
 
@@ -162,7 +162,7 @@ impl Model {
 }
 
 fn sample_count(model: &Model, data: &Dataset, options: &ReportOptions) -> Result<usize> {
-    let (product, room) = (&model.members[0].product, (MOST_SLOTS / rows::width(data)).max(ROWS_ALWAYS_HELD));
+    let (product, room) = (&model.products[0].product, (MOST_SLOTS / rows::width(data)).max(ROWS_ALWAYS_HELD));
     let affordable = (REPORT_SAMPLES_STEP_WORK / Plan::new(product, Needs::default())?.step_work(product)) as usize;
     match options.samples {
         Some(count) if (100..=4 * room).contains(&count) => Ok(count),

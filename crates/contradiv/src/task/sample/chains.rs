@@ -38,7 +38,7 @@ struct SampleBatch {
 
 /// Draws the samples, with more steps if that helps and is affordable. Returns whether the chains were seen not to mix.
 pub(super) fn draw_mixed(
-    member: &FittedProduct,
+    fitted: &FittedProduct,
     plan: &Plan,
     count: usize,
     options: &SampleOptions,
@@ -47,10 +47,10 @@ pub(super) fn draw_mixed(
     context: &mut Context<'_>,
 ) -> Result<bool> {
     let (given_steps, most_work) = (options.steps, SAMPLING_WORK * options.work_share.unwrap_or(1.0));
-    let (product, layout, at_once) = (&member.product, member.product.layout(), member.product.rows_at_once());
-    let reference = member.reference.as_ref().unwrap_or(product.base());
-    let (mut backend, _) = plan.along(&member.trajectory, product, reference, at_once);
-    let steps_per_rung = if member.trajectory.is_empty() { 1 } else { STEPS_PER_RUNG };
+    let (product, layout, at_once) = (&fitted.product, fitted.product.layout(), fitted.product.rows_at_once());
+    let reference = fitted.reference.as_ref().unwrap_or(product.base());
+    let (mut backend, _) = plan.along(&fitted.trajectory, product, reference, at_once);
+    let steps_per_rung = if fitted.trajectory.is_empty() { 1 } else { STEPS_PER_RUNG };
     let mut batch = |first: usize, steps: usize, context: &mut Context<'_>| {
         let (wanted, key) = (at_once.min(count - first), key.at(first as u64).at(steps as u64));
         let mut report = |step: usize| {
@@ -75,7 +75,7 @@ pub(super) fn draw_mixed(
     };
 
     let mut steps = given_steps.unwrap_or(plan.burn_in_steps());
-    let means = member.reference.as_ref().and_then(|own| inference_for(layout).expected_chain_means(layout, own));
+    let means = fitted.reference.as_ref().and_then(|own| inference_for(layout).expected_chain_means(layout, own));
     let mut last_distance = f64::INFINITY;
     let (mut rows, is_unmixed) = loop {
         let SampleBatch { halfway, rows, is_resampled } = batch(0, steps, context)?;

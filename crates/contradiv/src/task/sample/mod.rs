@@ -47,17 +47,17 @@ impl Model {
             let (table, data) = prepare_rows(self, table, GreyValues::Draw, context)?;
             let classes = rows_by_class(self, &data, &(0..data.len()).collect::<Vec<_>>(), None, context)?;
             let mut decoder = Decoder::new(&self.schema, "the reconstructions");
-            for (member, own) in self.members.iter().zip(&classes) {
+            for (fitted, own) in self.products.iter().zip(&classes) {
                 let needs = Needs {
                     sampler: options.sampler,
                     precision: options.precision,
                     data: Some(&data),
                     ..Needs::default()
                 };
-                let plan = Plan::new(&member.product, needs)?.on(options.device, context)?;
-                plan.require_feasible(|| member.product.clone())?;
-                let mut backend = plan.backend(&member.product, &member.reference_for(&data));
-                for rows in own.chunks(member.product.rows_at_once()) {
+                let plan = Plan::new(&fitted.product, needs)?.on(options.device, context)?;
+                plan.require_feasible(|| fitted.product.clone())?;
+                let mut backend = plan.backend(&fitted.product, &fitted.reference_for(&data));
+                for rows in own.chunks(fitted.product.rows_at_once()) {
                     let key = Purpose::Sample.key(seed).at(rows[0] as u64);
                     backend.set_chains(&data, rows, key.at(0));
                     sweep_with_progress(&mut *backend, steps, key.at(1), |_| {
@@ -88,16 +88,16 @@ pub(super) fn draw_samples(
     let (seed, mut decoder) = (context.chosen_seed(), Decoder::new(&model.schema, "the samples"));
     let Some(classifier) = &model.classifier else {
         let is_unmixed =
-            sample_product(&model.members[0], count, options, Purpose::Sample.key(seed), &mut decoder, context)?;
+            sample_product(&model.products[0], count, options, Purpose::Sample.key(seed), &mut decoder, context)?;
         return Ok((decoder.finish(), is_unmixed));
     };
     let (mut random, mut is_unmixed) = (Random::new(Purpose::Classes.key(seed)), false);
-    let shares: Vec<f32> = model.members.iter().map(|member| member.share as f32).collect();
+    let shares: Vec<f32> = model.products.iter().map(|fitted| fitted.share as f32).collect();
     let mut classes: Vec<usize> = (0..count).map(|_| random.choose(&shares)).collect();
     classes.sort_unstable();
     for own in classes.chunk_by(usize::eq) {
         let key = Purpose::Sample.key(seed).at(own[0] as u64);
-        is_unmixed |= sample_product(&model.members[own[0]], own.len(), options, key, &mut decoder, context)?;
+        is_unmixed |= sample_product(&model.products[own[0]], own.len(), options, key, &mut decoder, context)?;
     }
     let labels = TextColumn::from_cells(classes.iter().map(|&class| Cell::Text(&classifier.labels[class])));
     let samples = Table { keys: vec![(model.schema.label_name().into(), labels)], ..decoder.finish() };
@@ -106,7 +106,7 @@ pub(super) fn draw_samples(
 
 /// Returns whether chains were seen not to mix.
 fn sample_product(
-    member: &FittedProduct,
+    fitted: &FittedProduct,
     count: usize,
     options: &SampleOptions,
     key: Key,
@@ -114,13 +114,13 @@ fn sample_product(
     context: &mut Context<'_>,
 ) -> Result<bool> {
     let needs = Needs { sampler: options.sampler, precision: options.precision, ..Needs::default() };
-    let plan = Plan::new(&member.product, needs)?.on(options.device, context)?;
+    let plan = Plan::new(&fitted.product, needs)?.on(options.device, context)?;
     if plan.sampler() == Sampler::Agreement {
-        return exact::by_agreement(&member.product, count, key, decoder, context).map(|()| false);
+        return exact::by_agreement(&fitted.product, count, key, decoder, context).map(|()| false);
     }
     let may_be_exact = options.steps.is_none() && options.sampler.is_none();
-    if !(may_be_exact && exact::by_sums(&member.product, count, key, decoder, context)?) {
-        return chains::draw_mixed(member, &plan, count, options, key, decoder, context);
+    if !(may_be_exact && exact::by_sums(&fitted.product, count, key, decoder, context)?) {
+        return chains::draw_mixed(fitted, &plan, count, options, key, decoder, context);
     }
     if plan.is_accelerated() {
         context.note("the samples are exact and need no chains, so the GPU is not used");

@@ -23,12 +23,12 @@ pub(super) fn overflow(product: &Product) -> Option<Divergence> {
 }
 
 /// What is wrong with the model, if it is clearly useless.
-pub(super) fn diagnose(member: &FittedProduct, data: &Dataset) -> Result<Option<Divergence>> {
-    let (product, layout, key) = (&member.product, data.layout(), Purpose::Health.key(0));
+pub(super) fn diagnose(fitted: &FittedProduct, data: &Dataset) -> Result<Option<Divergence>> {
+    let (product, layout, key) = (&fitted.product, data.layout(), Purpose::Health.key(0));
     if let Some(overflow) = overflow(product) {
         return Ok(Some(overflow));
     }
-    let (reference, mut random) = (&member.reference_for(data), Random::new(key.at(2)));
+    let (reference, mut random) = (&fitted.reference_for(data), Random::new(key.at(2)));
     let picked: Vec<usize> = (0..ROWS).map(|_| random.below(data.len())).collect();
     inference_for(layout).shortfall(product, reference, data, &picked, key)
 }

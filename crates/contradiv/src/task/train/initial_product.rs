@@ -79,15 +79,15 @@ impl InitialProduct {
     }
 
     /// The product and its learner's state before the first update.
-    pub(super) fn member(&self, settings: &Settings) -> (FittedProduct, LearnerState) {
+    pub(super) fn fitted(&self, settings: &Settings) -> (FittedProduct, LearnerState) {
         let Self { product, reference, examples } = self;
-        let member = FittedProduct {
+        let fitted = FittedProduct {
             product: product.clone(),
             reference: Some(reference.clone()),
             trajectory: Vec::new(),
             share: 1.0,
             updates: 0,
         };
-        (member, LearnerState::new(product, settings.optimizer.moments(), examples))
+        (fitted, LearnerState::new(product, settings.optimizer.moments(), examples))
     }
 }

@@ -171,7 +171,7 @@ fn start(
 
 fn resume(table: Cow<'_, Table>, path: &Path, request: TrainRequest<'_>, context: &mut Context<'_>) -> Result<Trained> {
     let options = request.options;
-    let (Model { schema, members, history, curve, .. }, checkpoint_state) =
+    let (Model { schema, products, history, curve, .. }, checkpoint_state) =
         file::load(path, &options.registry.clone().unwrap_or_default())?;
     let (Some(checkpoint_state), Some(stage)) = (checkpoint_state, history.last()) else {
         return Err(Error::input(path.display(), "it is a finished model, not a checkpoint; move it out of the way"));
@@ -189,7 +189,7 @@ fn resume(table: Cow<'_, Table>, path: &Path, request: TrainRequest<'_>, context
     remarks::describe_rows(&schema, &data, context);
     let (split, valid) =
         (ClassSplit::new(data, &schema, &table, settings.seed)?, options.encode_valid(&schema, context)?);
-    if members.iter().zip(&split.parts).any(|(member, (data, _))| member.updates > settings.updates(data.len())) {
+    if products.iter().zip(&split.parts).any(|(fitted, (data, _))| fitted.updates > settings.updates(data.len())) {
         return Err(Error::options(format_args!(
             "the checkpoint is at update {done}, past the end of that run; raise --epochs"
         )));
@@ -197,8 +197,8 @@ fn resume(table: Cow<'_, Table>, path: &Path, request: TrainRequest<'_>, context
     let training = TrainingData::new(schema, split, valid, options, &context.ranks);
     drop(table);
 
-    let members = members.into_iter().zip(checkpoint_state.learners).collect();
-    let in_training = ModelInTraining::resume(&training, members, history, curve, settings, context)?;
+    let products = products.into_iter().zip(checkpoint_state.learners).collect();
+    let in_training = ModelInTraining::resume(&training, products, history, curve, settings, context)?;
     context.note(format!("resuming from update {done} of {}", in_training.planned()));
     final_run::run_resumed(in_training, done, request, context)
 }

@@ -39,7 +39,7 @@ impl<'a> ModelInTraining<'a> {
     ) -> Result<Self> {
         Self::resume(
             training,
-            initial_products.iter().map(|initial| initial.member(&settings)).collect(),
+            initial_products.iter().map(|initial| initial.fitted(&settings)).collect(),
             Vec::new(),
             Vec::new(),
             settings,
@@ -49,7 +49,7 @@ impl<'a> ModelInTraining<'a> {
 
     pub(super) fn resume(
         training: &'a TrainingData,
-        members: Vec<(FittedProduct, LearnerState)>,
+        products: Vec<(FittedProduct, LearnerState)>,
         mut earlier_stages: Vec<Stage>,
         curve: Vec<CurvePoint>,
         settings: Settings,
@@ -57,9 +57,9 @@ impl<'a> ModelInTraining<'a> {
     ) -> Result<Self> {
         earlier_stages.pop_if(|stage| stage.settings == settings || stage.updates == 0);
         let (mut procedures, mut references) = (Vec::new(), Vec::new());
-        for ((member, state), (rows, _)) in members.into_iter().zip(&training.parts) {
-            procedures.push(methods::start_procedure(training, rows, &member, state, settings.clone(), context)?);
-            references.push(member.reference_for(&rows.data).into_owned());
+        for ((fitted, state), (rows, _)) in products.into_iter().zip(&training.parts) {
+            procedures.push(methods::start_procedure(training, rows, &fitted, state, settings.clone(), context)?);
+            references.push(fitted.reference_for(&rows.data).into_owned());
         }
         Ok(Self { training, settings, procedures, references, earlier_stages, curve })
     }
@@ -106,7 +106,7 @@ impl<'a> ModelInTraining<'a> {
         self.procedures.iter().find_map(Procedure::warning)
     }
 
-    fn members(&self) -> Vec<FittedProduct> {
+    fn products(&self) -> Vec<FittedProduct> {
         self.procedures
             .iter()
             .zip(&self.references)
@@ -123,8 +123,8 @@ impl<'a> ModelInTraining<'a> {
 
     /// The model as it is now, or how it has diverged.
     pub(super) fn checked_model(&self) -> Result<std::result::Result<Model, Divergence>> {
-        for (member, (rows, _)) in self.members().iter().zip(&self.training.parts) {
-            let divergence = divergence::diagnose(member, &rows.data)?;
+        for (fitted, (rows, _)) in self.products().iter().zip(&self.training.parts) {
+            let divergence = divergence::diagnose(fitted, &rows.data)?;
             if self.training.ranks.any(divergence.is_some()) {
                 return Ok(Err(divergence.unwrap_or("it failed on another rank's rows".into())));
             }
@@ -134,9 +134,9 @@ impl<'a> ModelInTraining<'a> {
 
     /// The model as it is now, even if it has diverged.
     pub(super) fn unchecked_model(&self) -> Result<Model> {
-        let (members, TrainingData { schema, classes, rows, .. }) = (self.members(), self.training);
+        let (products, TrainingData { schema, classes, rows, .. }) = (self.products(), self.training);
         let classifier = classes.as_ref().map(|ClassifierData { labels, held_out, targets, .. }| {
-            let inputs = head_inputs(&members, held_out, &mut Context::new().seed(self.settings.seed))?;
+            let inputs = head_inputs(&products, held_out, &mut Context::new().seed(self.settings.seed))?;
             Ok(Classifier {
                 labels: labels.clone(),
                 head: ClassifierHead::fit(inputs.view(), targets.clone(), labels.len()),
@@ -149,9 +149,9 @@ impl<'a> ModelInTraining<'a> {
             reference: classes
                 .as_ref()
                 .map(|classes| classes.reference.clone())
-                .or_else(|| members[0].reference.clone()),
+                .or_else(|| products[0].reference.clone()),
             classifier: classifier.transpose()?,
-            members,
+            products,
             history: [&self.earlier_stages[..], &[stage]].concat(),
             curve: self.curve.clone(),
         })

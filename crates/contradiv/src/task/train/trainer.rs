@@ -108,26 +108,26 @@ impl Trainer {
             let (settings, mut model) = (self.settings(&options, &data, context)?, self.model.clone());
             let ((parts, head_rows), mut learners) = (self.split_by_class(&data, table)?, Vec::new());
             model.reference.get_or_insert_with(|| self.model.reference_for(&data).into_owned());
-            for (index, (member, rows)) in model.members.iter_mut().zip(parts).enumerate() {
-                member.reference = Some(member.reference_for(&data).into_owned());
+            for (index, (fitted, rows)) in model.products.iter_mut().zip(parts).enumerate() {
+                fitted.reference = Some(fitted.reference_for(&data).into_owned());
                 let state = self.learners.get(index).cloned().unwrap_or_else(|| {
-                    let examples = InitialProduct::examples(&data, &member.reference_for(&data), settings.seed);
-                    LearnerState::new(&member.product, settings.optimizer.moments(), &examples)
+                    let examples = InitialProduct::examples(&data, &fitted.reference_for(&data), settings.seed);
+                    LearnerState::new(&fitted.product, settings.optimizer.moments(), &examples)
                 });
                 let plan =
-                    Plan::new(&member.product, Needs::for_training(&settings, &data))?.on(options.device, context)?;
+                    Plan::new(&fitted.product, Needs::for_training(&settings, &data))?.on(options.device, context)?;
                 let shard = RankShard::new(&data, &model.schema, &context.ranks);
-                let (first_update, row_count) = (member.updates, rows.len());
+                let (first_update, row_count) = (fitted.updates, rows.len());
                 let order = BatchOrder::Given { rows, first_update };
-                let procedure = methods::start_gradient_ascent(shard, order, member, state, settings.clone(), plan)?;
+                let procedure = methods::start_gradient_ascent(shard, order, fitted, state, settings.clone(), plan)?;
                 learners
-                    .push(SinglePass { procedure, settings: &settings, first_update, row_count }.run(member, context)?);
+                    .push(SinglePass { procedure, settings: &settings, first_update, row_count }.run(fitted, context)?);
             }
             if let (Some(classifier), Some((rows, targets))) = (&mut model.classifier, &head_rows)
                 && (0..classifier.labels.len()).all(|class| targets.iter().any(|answer| answer.0 == class))
             {
                 classifier.head = ClassifierHead::fit(
-                    head_inputs(&model.members, rows, context)?.view(),
+                    head_inputs(&model.products, rows, context)?.view(),
                     targets.clone(),
                     classifier.labels.len(),
                 );
@@ -135,7 +135,7 @@ impl Trainer {
             let earlier = model.history.pop_if(|stage| stage.settings == settings || stage.updates == 0);
             let (rows, updates) = (
                 data.len() + earlier.map_or(0, |stage| stage.rows),
-                model.members.iter().map(|member| member.updates).sum(),
+                model.products.iter().map(|fitted| fitted.updates).sum(),
             );
             model.history.push(Stage { settings, rows, updates, planned: updates });
             *self = Self { model, learners, head_rows };
@@ -144,7 +144,7 @@ impl Trainer {
     }
 
     fn settings(&self, options: &TrainOptions, data: &Dataset, context: &Context<'_>) -> Result<Settings> {
-        let product = &self.model.members[0].product;
+        let product = &self.model.products[0].product;
         match self
             .model
             .history
@@ -170,7 +170,7 @@ impl Trainer {
 
     /// Each product's rows, and those for the head.
     fn split_by_class(&self, data: &Dataset, table: &Table) -> Result<(Vec<Vec<usize>>, Option<ClassifierHeadRows>)> {
-        let (mut parts, schema) = (vec![Vec::new(); self.model.members.len()], &self.model.schema);
+        let (mut parts, schema) = (vec![Vec::new(); self.model.products.len()], &self.model.schema);
         let (mut held_out, mut targets) =
             (Vec::new(), self.head_rows.as_ref().map_or(Vec::new(), |(_, targets)| targets.clone()));
         for (row, class) in known_classes(&self.model, data).into_iter().enumerate() {
@@ -224,13 +224,13 @@ struct SinglePass<'a> {
 }
 
 impl SinglePass<'_> {
-    /// Leaves the trained product in `member`, and returns what the next pass needs.
-    fn run(mut self, member: &mut FittedProduct, context: &mut Context<'_>) -> Result<LearnerState> {
+    /// Leaves the trained product in `fitted`, and returns what the next pass needs.
+    fn run(mut self, fitted: &mut FittedProduct, context: &mut Context<'_>) -> Result<LearnerState> {
         run_updates(&mut self, context)?;
         let Self { procedure, settings, .. } = self;
-        (member.product, member.trajectory, member.updates) =
+        (fitted.product, fitted.trajectory, fitted.updates) =
             (procedure.product(), procedure.trajectory().to_vec(), procedure.done());
-        match divergence::overflow(&member.product) {
+        match divergence::overflow(&fitted.product) {
             Some(overflow) => Err(Error::new(
                 ErrorKind::Diverged,
                 format_args!("the model diverged: {overflow}; use a --rate well below {:e}", settings.rate),

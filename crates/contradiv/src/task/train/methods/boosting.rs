@@ -76,11 +76,11 @@ fn add_sums(product: &Product, rows: &Array2<f32>, weights: &[f32], sums: &mut [
 }
 
 impl Boosting {
-    /// Before the first round, only the base of the member's product is kept.
+    /// Before the first round, only the base of the fitted product is kept.
     pub(super) fn new(
         training: &TrainingData,
         data: &Dataset,
-        member: &FittedProduct,
+        fitted: &FittedProduct,
         state: LearnerState,
         settings: Settings,
     ) -> Result<Self> {
@@ -119,15 +119,15 @@ impl Boosting {
             }
             None => (data.select(rest, &training.schema), data.select(held_out, &training.schema)),
         };
-        let (reference, key) = (member.reference_for(&data).into_owned(), Purpose::Chains.key(settings.seed));
-        let (product, samples) = match member.updates {
+        let (reference, key) = (fitted.reference_for(&data).into_owned(), Purpose::Chains.key(settings.seed));
+        let (product, samples) = match fitted.updates {
             0 => {
                 let product = Product::initial(empty, &reference, data.slots(&[0]).view(), key);
                 let mut backend = Plan::new(&product, Needs::default())?.backend(&product, &reference);
                 backend.draw_chains(settings.chains, key);
                 (product, backend.chains())
             }
-            _ => (member.product.clone(), state.chains),
+            _ => (fitted.product.clone(), state.chains),
         };
         Ok(Self { data, held_out, reference, registry, settings, product, samples, single, has_ended: false })
     }

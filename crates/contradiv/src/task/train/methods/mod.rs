@@ -58,31 +58,31 @@ use crate::{
 pub(super) fn start_procedure(
     training: &TrainingData,
     rows: &RankShard,
-    member: &FittedProduct,
+    fitted: &FittedProduct,
     state: LearnerState,
     settings: Settings,
     context: &mut Context<'_>,
 ) -> Result<Procedure> {
     if settings.method == Method::Boost {
-        return Ok(Procedure::Boosting(Box::new(Boosting::new(training, &rows.data, member, state, settings)?)));
+        return Ok(Procedure::Boosting(Box::new(Boosting::new(training, &rows.data, fitted, state, settings)?)));
     }
-    let plan = Plan::new(&member.product, Needs::for_training(&settings, &rows.data))?.on(training.device, context)?;
-    start_gradient_ascent(rows.clone(), BatchOrder::shuffled(), member, state, settings, plan)
+    let plan = Plan::new(&fitted.product, Needs::for_training(&settings, &rows.data))?.on(training.device, context)?;
+    start_gradient_ascent(rows.clone(), BatchOrder::shuffled(), fitted, state, settings, plan)
 }
 
 pub(super) fn start_gradient_ascent(
     rows: RankShard,
     order: BatchOrder,
-    member: &FittedProduct,
+    fitted: &FittedProduct,
     mut state: LearnerState,
     settings: Settings,
     plan: Plan,
 ) -> Result<Procedure> {
-    let (saved, reference) = (std::mem::take(&mut state.tempering), member.reference_for(&rows.data).into_owned());
-    let mut learner = start_learner(&member.product, &reference, state, &settings, &plan, &rows.ranks)?;
+    let (saved, reference) = (std::mem::take(&mut state.tempering), fitted.reference_for(&rows.data).into_owned());
+    let mut learner = start_learner(&fitted.product, &reference, state, &settings, &plan, &rows.ranks)?;
     let negative_phase =
-        choose_negative_phase(&settings, &plan, member, &reference, &mut *learner, &saved, &rows.ranks)?;
-    let (buffers, done) = (BatchBuffers::default(), member.updates);
+        choose_negative_phase(&settings, &plan, fitted, &reference, &mut *learner, &saved, &rows.ranks)?;
+    let (buffers, done) = (BatchBuffers::default(), fitted.updates);
     let ascent = GradientAscent { rows, order, buffers, settings, plan, learner, negative_phase, done };
     Ok(Procedure::GradientAscent(Box::new(ascent)))
 }
@@ -91,7 +91,7 @@ pub(super) fn start_gradient_ascent(
 fn choose_negative_phase(
     settings: &Settings,
     plan: &Plan,
-    member: &FittedProduct,
+    fitted: &FittedProduct,
     reference: &Independent,
     learner: &mut dyn Learner,
     saved: &TemperingState,
@@ -105,13 +105,13 @@ fn choose_negative_phase(
             Box::new(ParallelTempering::new(learner.backend(), settings.chains, saved, ranks).ok_or_else(damaged)?)
         }
         Method::Ptt
-            if RowRules::of(member.product.layout()).refuses(Method::Ptt)
-                || member.product.layout().whitening().is_some() =>
+            if RowRules::of(fitted.product.layout()).refuses(Method::Ptt)
+                || fitted.product.layout().whitening().is_some() =>
         {
             return Err(Error::options("--method ptt takes neither lines nor families that whiten; use --method pt"));
         }
         Method::Ptt => {
-            Box::new(TrajectoryTempering::new(settings, plan, member, reference, saved, ranks).ok_or_else(damaged)?)
+            Box::new(TrajectoryTempering::new(settings, plan, fitted, reference, saved, ranks).ok_or_else(damaged)?)
         }
         Method::UnbiasedCd if !plan.is_bitwise() => {
             return Err(Error::options(

@@ -69,13 +69,13 @@ impl TrajectoryTempering {
     pub(super) fn new(
         settings: &Settings,
         plan: &Plan,
-        member: &FittedProduct,
+        fitted: &FittedProduct,
         reference: &Independent,
         saved: &TemperingState,
         ranks: &Ranks,
     ) -> Option<Self> {
         let snapshots =
-            if member.trajectory.is_empty() { vec![member.product.clone()] } else { member.trajectory.clone() };
+            if fitted.trajectory.is_empty() { vec![fitted.product.clone()] } else { fitted.trajectory.clone() };
         let mut snapshot_backend = plan.backend(snapshots.last()?, reference);
         let [rate_factor, snapshot_age] = match saved.numbers[..] {
             [] => {
