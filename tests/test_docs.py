@@ -64,7 +64,10 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for link in re.findall(r'(?:\]\(|src=")(?!https://)([^)"]+)', page.read_text()):
+    text = page.read_text()
+    defined = dict(re.findall(r"^\[(`.+`)\]: (.+)", text, re.MULTILINE))
+    assert not set(re.findall(r"\[(`[^`]+`)\](?!\()", text)) - set(defined), "these links have no definition"
+    for link in [*re.findall(r'(?:\]\(|src=")(?!https://)([^)"]+)', text), *defined.values()]:
         name, _, anchor = link.partition("#")
         target = page.parent / name if name else page
         assert target.exists() and (not anchor or anchor in anchors(target)), link
