@@ -8,7 +8,6 @@ from typing import Any
 from sklearn.utils import Bunch
 
 from . import _native
-from ._messages import translated
 from ._paths import Path
 
 
@@ -82,7 +81,7 @@ class Report:
         self._report = report
         fields = self.to_dict()
         self.verdict: str = fields["verdict"]
-        self.findings: list[str] = [translated(finding["message"]) for finding in fields["findings"]]
+        self.findings: list[str] = report.findings()
         self.evaluation = Evaluation(**fields["evaluation"])
 
     def to_dict(self) -> dict[str, Any]:

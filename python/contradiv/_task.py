@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from tqdm import tqdm
 
-from ._messages import translated, warn
+from ._messages import warn
 from ._mpi import Ranks
 from ._native import Model
 
@@ -47,8 +47,6 @@ class Task:
         return self.on_epoch is not None and self.on_epoch(done, total, model)
 
     def note(self, message: str) -> None:
-        # The options that repeat a run are the estimator's `options_`, and are left as the command takes them.
-        message = message if message.startswith("options:") else translated(message)
         _log.info("%s", message)
         if self.verbose and self._is_first_rank:
             self._close_bar()
@@ -57,7 +55,7 @@ class Task:
     def warn(self, message: str) -> None:
         if self._is_first_rank:
             self._close_bar()
-            warn(translated(message))
+            warn(message)
 
     def progress(self, stage: str, done: int, total: int) -> None:
         if not (total and self._shows_a_bar()):

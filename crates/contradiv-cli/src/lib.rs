@@ -88,3 +88,21 @@ fn execute(command: Command, shared: &Shared, ranks: Ranks, threads: Option<usiz
     console.clear_progress();
     if ranks.is_first() { outcome?.print(shared.json) } else { outcome.map(drop) }
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+    use contradiv::internal::{OPTION_NAMES, as_flag};
+
+    use super::Call;
+
+    #[test]
+    fn every_option_that_the_library_can_mention_is_a_flag() {
+        let call = Call::command();
+        let arguments = call.get_subcommands().chain([&call]).flat_map(clap::Command::get_arguments);
+        let flags: Vec<String> = arguments.filter_map(|argument| Some(format!("--{}", argument.get_long()?))).collect();
+        for &name in OPTION_NAMES {
+            assert!(flags.contains(&as_flag(&name.into())), "no command has {name}");
+        }
+    }
+}

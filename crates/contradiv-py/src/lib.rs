@@ -9,6 +9,7 @@ mod options;
 mod ranks;
 mod reading;
 mod report;
+mod spelling;
 mod table;
 mod task;
 mod training;
@@ -23,6 +24,7 @@ mod _native {
         model::Model,
         reading::read,
         report::Report,
+        spelling::mentioned_arguments,
         table::Table,
         training::{Trainer, train},
     };

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use contradiv::internal;
 use pyo3::prelude::*;
 
-use crate::{json::json, task::detached};
+use crate::{json::json, spelling::as_argument, task::detached};
 
 #[pyclass(frozen, module = "contradiv._native")]
 pub(crate) struct Report(pub(crate) contradiv::Report);
@@ -17,6 +18,10 @@ impl Report {
 
     fn headline(&self) -> String {
         self.0.headline()
+    }
+
+    fn findings(&self) -> Vec<String> {
+        internal::spelled_findings(&self.0, as_argument)
     }
 
     fn to_html(&self) -> String {

@@ -8,13 +8,14 @@ use std::{
     time::Duration,
 };
 
-use contradiv::{Context, Ranks};
+use contradiv::{Context, Ranks, internal};
 use pyo3::prelude::*;
 
 use crate::{
     errors::to_exception,
     observer::{ChannelObserver, Message, Status},
     ranks::to_ranks,
+    spelling::as_argument,
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
@@ -55,7 +56,8 @@ pub(crate) fn run_until_stopped<T: Send>(
     let mut observer = ChannelObserver { status, messages, wants_epochs: on_epoch.is_some() };
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new().spawn_scoped(scope, move || {
-            work(&mut Context::new().seed(seed).threads(threads).ranks(ranks).observer(&mut observer))
+            let context = Context::new().seed(seed).threads(threads).ranks(ranks).observer(&mut observer);
+            work(&mut internal::spelling_options(context, as_argument))
         })?;
         let (mut exception, inbox) = (None, &mut inbox);
         loop {

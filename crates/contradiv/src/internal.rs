@@ -2,12 +2,37 @@
 
 #[cfg(feature = "io")]
 pub use crate::io::formats::parquet::is_panic_handled;
-pub use crate::support::atomic_file::check_writable;
+pub use crate::support::{
+    atomic_file::check_writable,
+    flags::as_flag,
+    mention::{Mention, OptionName, OptionValue},
+    message::Spelling,
+};
 use crate::{
     data::table::{Origins, Table, TableKind},
+    engine::context::Context,
     model::Model,
-    task::train::options::TrainOptions,
+    support::error::Error,
+    task::{report::Report, train::options::TrainOptions},
 };
+
+/// Every option that a message can name.
+pub const OPTION_NAMES: &[OptionName] = <OptionName as strum::VariantArray>::VARIANTS;
+
+/// A context whose observer hears options in this spelling.
+pub fn spelling_options(context: Context<'_>, spelling: Spelling) -> Context<'_> {
+    context.spelling(spelling)
+}
+
+/// An error's message, with its options in this spelling.
+pub fn spelled_error(error: &Error, spelling: Spelling) -> String {
+    error.spelled(spelling)
+}
+
+/// The messages of a report's findings, with their options in this spelling.
+pub fn spelled_findings(report: &Report, spelling: Spelling) -> Vec<String> {
+    report.finding_messages.iter().map(|message| message.spelled(spelling)).collect()
+}
 
 fn kind_name(kind: TableKind) -> &'static str {
     match kind {

@@ -4,9 +4,14 @@ use super::{
     backend::gpu::Accelerator,
     observer::{Epoch, Observer, Progress},
 };
-use crate::support::{
-    error::{Error, ErrorKind, Result},
-    ranks::{Event, Ranks},
+use crate::{
+    model::settings::hardware::Device,
+    support::{
+        error::{Error, ErrorKind, Result},
+        flags::as_flag,
+        message::{Message, Spelling, message},
+        ranks::{Event, Ranks},
+    },
 };
 
 /// The seed, thread count and observer of a task. The default is seed 0, all cores and silence.
@@ -17,6 +22,8 @@ pub struct Context<'a> {
     threads: Option<usize>,
     observer: Option<&'a mut dyn Observer>,
     is_silenced: bool,
+    /// How the observer hears options, if not as the command's flags.
+    spelling: Option<Spelling>,
     pub(crate) ranks: Ranks,
     /// The GPU, once the running task has asked for it.
     pub(crate) accelerator: Option<Accelerator>,
@@ -48,6 +55,10 @@ impl<'a> Context<'a> {
         Self { ranks, ..self }
     }
 
+    pub(crate) fn spelling(self, spelling: Spelling) -> Self {
+        Self { spelling: Some(spelling), ..self }
+    }
+
     /// Runs a task on a pool of its own. A global pool would not survive a fork.
     pub(crate) fn run<T: Send>(&mut self, task: impl FnOnce(&mut Self) -> Result<T> + Send) -> Result<T> {
         let outcome = self.pool()?.install(|| task(self));
@@ -62,14 +73,17 @@ impl<'a> Context<'a> {
             return Ok(open.clone());
         }
         if !self.ranks.is_alone() {
-            return Err(Error::options(
-                "several ranks cannot share a GPU's work; leave out --mpi, or use --device cpu",
-            ));
+            return Err(Error::options(message!(
+                "several ranks cannot share a GPU's work; leave out {}, or use {}",
+                [Mpi],
+                [Device = Device::Cpu]
+            )));
         }
         let opened = Accelerator::open()?;
         match (opened.name(), opened.is_software()) {
-            (name, true) => self.warn(format!(
-                "the only GPU found is {name}, a software adapter that runs on the CPU; --device cpu is far faster"
+            (name, true) => self.warn(message!(
+                "the only GPU found is {name}, a software adapter that runs on the CPU; {} is far faster",
+                [Device = Device::Cpu]
             )),
             (name, false) => self.note(format!("the GPU is {name}")),
         }
@@ -80,10 +94,13 @@ impl<'a> Context<'a> {
         const MOST_THREADS: usize = 1024;
         let threads = self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         if self.threads.is_some() && !(1..=MOST_THREADS).contains(&threads) {
-            return Err(Error::options(format_args!("--threads must be from 1 to {MOST_THREADS}")));
+            return Err(Error::options(message!("{} must be from 1 to {MOST_THREADS}", [Threads])));
         }
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|cause| {
-            Error::new(ErrorKind::Failed, format_args!("cannot start {threads} threads ({cause}); lower --threads"))
+            Error::from_message(
+                ErrorKind::Failed,
+                message!("cannot start {threads} threads ({cause}); lower {}", [Threads]),
+            )
         })
     }
 
@@ -122,15 +139,15 @@ impl<'a> Context<'a> {
         outcome
     }
 
-    pub(crate) fn note(&mut self, message: impl AsRef<str>) {
+    pub(crate) fn note(&mut self, message: impl Into<Message>) {
         if let Some(observer) = self.observer.as_mut().filter(|_| !self.is_silenced) {
-            observer.note(message.as_ref());
+            observer.note(&message.into().spelled(self.spelling.unwrap_or(as_flag)));
         }
     }
 
-    pub(crate) fn warn(&mut self, message: impl AsRef<str>) {
+    pub(crate) fn warn(&mut self, message: impl Into<Message>) {
         if let Some(observer) = self.observer.as_mut().filter(|_| !self.is_silenced) {
-            observer.warn(message.as_ref());
+            observer.warn(&message.into().spelled(self.spelling.unwrap_or(as_flag)));
         }
     }
 }

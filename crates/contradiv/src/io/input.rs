@@ -14,7 +14,10 @@ use super::{
 use crate::{
     data::table::{Table, read_settings::ReadSettings},
     engine::context::Context,
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        message::message,
+    },
 };
 
 /// Reads a table from a file, gzipped or not, or from a folder of pictures.
@@ -52,9 +55,11 @@ fn read_source(
     }
     let format = options.format.or(named).unwrap_or_else(|| guess_format(source, options, context));
     if options.missing.is_some() && format != Format::Lines {
-        return Err(
-            source.error("--missing is for lines of text; add --format lines, or in a table leave the cells empty")
-        );
+        return Err(source.error(message!(
+            "{} is for lines of text; add {}, or in a table leave the cells empty",
+            [Missing],
+            [Format = Format::Lines]
+        )));
     }
     let mut table = match format {
         Format::Csv | Format::Tsv => delimited::read(source, options, context)?,
@@ -74,7 +79,7 @@ fn read_source(
             table = pictures::cut(&table, shape, side)?
         }
         (_, None) if options.patches.is_some() => {
-            return Err(table.error("--patches needs pictures, and its rows have no shape"));
+            return Err(table.error(message!("{} needs pictures, and its rows have no shape", [Patches])));
         }
         _ => {}
     }
@@ -87,9 +92,10 @@ fn guess_format(source: &Source<'_>, options: &ReadOptions, context: &mut Contex
         (Some(format @ Format::Lines), _) | (Some(format @ Format::A3m), Some(Format::Fasta)) => format,
         (_, Some(format)) | (Some(format @ Format::Libsvm), None) => format,
         (None, None) if options.separator.is_none() && is_prose(&source.start) => {
-            context.note(format!(
-                "{}: this is no table, so each line is read as a sequence (--format lines)",
-                source.name
+            let name = &source.name;
+            context.note(message!(
+                "{name}: this is no table, so each line is read as a sequence ({})",
+                [Format = Format::Lines]
             ));
             Format::Lines
         }
@@ -99,7 +105,7 @@ fn guess_format(source: &Source<'_>, options: &ReadOptions, context: &mut Contex
 
 fn patch_side(options: &ReadOptions) -> Result<Option<usize>> {
     match options.patches.or(options.earlier.patches) {
-        Some(0) => Err(Error::options("--patches must be at least 1")),
+        Some(0) => Err(Error::options(message!("{} must be at least 1", [Patches]))),
         side => Ok(side),
     }
 }

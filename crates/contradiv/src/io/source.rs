@@ -12,6 +12,7 @@ use super::limits::MOST_FILE_BYTES;
 use crate::support::{
     error::{Error, Result},
     memory::GrowthGuard,
+    message::Message,
 };
 
 const BUFFER_BYTES: usize = 1 << 16;
@@ -50,7 +51,7 @@ impl<'a> Source<'a> {
         Ok(Self { name, start, reader: Box::new(BufReader::with_capacity(BUFFER_BYTES, limited)) })
     }
 
-    pub(super) fn error(&self, message: impl std::fmt::Display) -> Error {
+    pub(super) fn error(&self, message: impl Into<Message>) -> Error {
         Error::input(&self.name, message)
     }
 
@@ -99,7 +100,7 @@ pub(super) fn read_error(name: &str, cause: &io::Error) -> Error {
         io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => {
             Error::input(name, format_args!("it is damaged ({cause}); copy or download it again"))
         }
-        io::ErrorKind::Other => Error::input(name, cause),
+        io::ErrorKind::Other => Error::input(name, cause.to_string()),
         _ => Error::input(name, format_args!("cannot read it: {cause}")),
     }
 }

@@ -47,6 +47,12 @@ macro_rules! choices {
             $($(#[$variant_meta])* $variant,)*
         }
 
+        impl crate::support::mention::IntoOptionValue for $name {
+            fn into_option_value(self) -> crate::support::mention::OptionValue {
+                crate::support::mention::OptionValue::Word(self.to_string())
+            }
+        }
+
         impl std::str::FromStr for $name {
             type Err = crate::support::error::Error;
 

@@ -8,6 +8,7 @@ use crate::{
         summary::{column_summary, schema_remarks},
     },
     model::{Model, expert::spec::ExpertSpec, product::Product, settings::Stage},
+    support::message::Message,
 };
 
 /// A model's columns, experts and history.
@@ -66,7 +67,7 @@ impl Model {
             levels: column.coding.labels().map(<[String]>::to_vec),
         });
         let history = self.history.iter().map(|&Stage { ref settings, rows, updates, planned }| StageSummary {
-            options: self.schema.read_settings.typed() + &settings.options().join(" "),
+            options: settings.flags(&self.schema.read_settings),
             rows,
             updates,
             planned_updates: planned,
@@ -74,7 +75,7 @@ impl Model {
         let products = || self.products.iter().map(|fitted| &fitted.product);
         Description {
             summary: column_summary(&self.schema),
-            remarks: schema_remarks(&self.schema),
+            remarks: schema_remarks(&self.schema).iter().map(Message::with_flags).collect(),
             columns: columns.collect(),
             classes: self.classifier.iter().flat_map(|classifier| classifier.labels.clone()).collect(),
             experts: products()

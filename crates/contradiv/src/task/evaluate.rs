@@ -99,7 +99,7 @@ pub(super) fn summarize(
         let message = "the likelihood overflows, so the model's parameters are unusable; train it again";
         return Err(Error::new(ErrorKind::Diverged, message));
     }
-    log_z_warning.iter().for_each(|warning| context.warn(warning));
+    log_z_warning.iter().for_each(|warning| context.warn(warning.clone()));
     let reference = model.reference_for(data);
     let independent = reference.over(&data.layout().without_geometry()).total_log_likelihood(&data.slot_sums());
     let independent = (independent - total_log_factorial(data)) / data.len() as f64;

@@ -18,7 +18,10 @@ use crate::{
         families::registry::Registry,
         product::{Product, architecture::Architecture, reference::fit_independent},
     },
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        message::message,
+    },
 };
 
 impl Model {
@@ -93,8 +96,10 @@ impl Model {
         let schema = if self.schema.layout().is_binary() { infer_schema(table, options)? } else { self.schema.clone() };
         if schema.layout() != self.schema.layout() {
             let (found, needed) = (column_summary(&schema), column_summary(&self.schema));
-            return Err(table.error(format_args!(
-                "its columns are {found}, but the model's are {needed}; use --binarize or --drop to match them"
+            return Err(table.error(message!(
+                "its columns are {found}, but the model's are {needed}; use {} or {} to match them",
+                [Binarize],
+                [Drop]
             )));
         }
         let data = encode_table(table, &schema, GreyValues::Keep, context.chosen_seed())?;

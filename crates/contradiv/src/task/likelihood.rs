@@ -17,6 +17,7 @@ use crate::{
     model::Model,
     support::{
         error::{Result, counted},
+        message::{Message, message},
         numeric::log_sum_exp,
     },
 };
@@ -29,7 +30,7 @@ pub(super) struct Likelihoods {
     /// Its mean over any lengths and classes.
     pub(super) log_z: LogZ,
     /// Why log Z cannot be trusted, if it cannot.
-    pub(super) log_z_warning: Option<String>,
+    pub(super) log_z_warning: Option<Message>,
     /// See [`total_probability`].
     pub(super) total: Option<f64>,
 }
@@ -61,9 +62,10 @@ pub(super) fn likelihoods(
     let terms: Vec<_> = model.products.iter().map(|fitted| fitted.share).zip(&normalizers).collect();
     let (log_z, total) = (LogZ::combined(&terms), total_probability(data, &rows));
     let excess = total.filter(|total| total.ln() > 1e-3 + log_z.high - log_z.estimate.value).map(|total| {
-        format!(
+        message!(
             "log Z is not reliable: the distinct rows' probabilities add up to {total:.3}, so it is too low; \
-             try more --temperatures"
+             try more {}",
+            [Temperatures]
         )
     });
     let log_z_warning = normalizers.iter().find_map(LogZ::why_unreliable).or(excess);

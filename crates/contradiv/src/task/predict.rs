@@ -13,7 +13,10 @@ use crate::{
     },
     engine::context::Context,
     model::Model,
-    support::error::{Error, Result, counted},
+    support::{
+        error::{Error, Result, counted},
+        message::message,
+    },
 };
 
 /// A class for each row, and how often it was wrong where the truth is known.
@@ -33,7 +36,11 @@ impl Model {
     /// Each row's likeliest class and the probability of every class, from a model that was trained with labels.
     pub fn predict(&self, table: &Table, context: &mut Context<'_>) -> Result<Predictions> {
         let Some(classifier) = &self.classifier else {
-            return Err(Error::options("the model has no classes; train it with --label or --labels"));
+            return Err(Error::options(message!(
+                "the model has no classes; train it with {} or {}",
+                [Label],
+                [Labels]
+            )));
         };
         context.run(|context| {
             let (table, data) = prepare_rows(self, table, GreyValues::Keep, context)?;

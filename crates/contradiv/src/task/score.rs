@@ -17,7 +17,10 @@ use crate::{
         inference::{inference_for, log_z::LogZOptions},
     },
     model::Model,
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        message::message,
+    },
 };
 
 /// A log-probability for each row, and what it rests on.
@@ -40,7 +43,7 @@ impl Model {
             let (table, data) = prepare_rows(self, table, GreyValues::Draw, context)?;
             let Likelihoods { rows, estimated, log_z, log_z_warning, .. } = likelihoods(self, &data, options, context)?;
             let table = score_table(self, &table, &rows, estimated, "log_probability", context)?;
-            log_z_warning.iter().for_each(|warning| context.warn(warning));
+            log_z_warning.iter().for_each(|warning| context.warn(warning.clone()));
             Ok(Scores { table, log_z: log_z.estimate.value, reliable: log_z_warning.is_none() })
         })
     }
@@ -48,9 +51,10 @@ impl Model {
     /// Each row's log-probability plus log Z, which is not computed. It ranks rows just as [`Self::score`] does.
     pub fn score_unnormalized(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
         let [fitted] = &self.products[..] else {
-            return Err(Error::options(
-                "each class has a log Z of its own, so scores need them; leave out --unnormalized",
-            ));
+            return Err(Error::options(message!(
+                "each class has a log Z of its own, so scores need them; leave out {}",
+                [Unnormalized]
+            )));
         };
         context.run(|context| {
             let (table, data) = prepare_rows(self, table, GreyValues::Draw, context)?;

@@ -11,6 +11,7 @@ use crate::{
     engine::context::Context,
     support::{
         error::{Error, Result},
+        message::message,
         options::options,
     },
 };
@@ -44,13 +45,16 @@ pub struct Split {
 pub fn split(table: &Table, options: &SplitOptions, context: &mut Context<'_>) -> Result<Split> {
     let share = options.test.unwrap_or(0.2);
     if !(share > 0.0 && share < 1.0) {
-        return Err(Error::options("--test must be a share between 0 and 1, such as 0.2"));
+        return Err(Error::options(message!("{} must be a share between 0 and 1, such as 0.2", [Test])));
     }
     let schema = infer_schema(table, &ColumnOptions::new().returns(options.returns))?;
     let table = &*prepare(&schema, table)?;
     let rule = options.by.clone().unwrap_or_else(|| SplitRule::default_for(table, &schema));
     if locate_role(&schema, table, ColumnRole::Date).is_some() && options.returns.is_none() && rule != SplitRule::Last {
-        context.warn("if these rows are prices, split with --returns: each gap would otherwise make a false return");
+        context.warn(message!(
+            "if these rows are prices, split with {}: each gap would otherwise make a false return",
+            [Returns]
+        ));
     }
     let [train, test] = rule.divide(table, &schema, share, context.chosen_seed())?;
     let wanted = SplitRule::rows_wanted(table.height(), share);

@@ -6,7 +6,7 @@ mod sources;
 use std::path::Path;
 
 use self::{
-    rules::{Order, circles, imports_against, methods_away_from_their_type},
+    rules::{Order, circles, flags_in_strings, imports_against, methods_away_from_their_type},
     sources::Sources,
 };
 
@@ -61,6 +61,11 @@ fn the_python_module_has_no_circle_of_imports() {
 #[test]
 fn methods_lie_with_their_type() {
     assert_none(methods_away_from_their_type(&sources_of("contradiv")));
+}
+
+#[test]
+fn the_library_names_options_as_data() {
+    assert_none(flags_in_strings("support/flags", &sources_of("contradiv")));
 }
 
 /// The checks above, on sources that are made to break them.
@@ -131,6 +136,27 @@ mod made_up {
 
         let renamed = [("a", "use crate::b as c; fn f() { c::d::g() }"), ("b/mod", ""), ("b/d", "use crate::a::f;")];
         assert_eq!(circles(&Sources::parse(renamed)), ["these import each other: a, b/d"]);
+    }
+
+    #[test]
+    fn a_flag_is_found_in_any_string_outside_tests_and_documentation() {
+        let faults =
+            |text| flags_in_strings("home", &Sources::parse([("home", r#"const A: &str = "--a";"#), ("b", text)]));
+        for text in [
+            r#"const A: &str = "lower --rate";"#,
+            r#"fn f() { format!("(--{name})"); }"#,
+            r#"fn f() { html! { p { (g("--l1")) } } }"#,
+            r#"fn f() -> String { String::from("--") + name }"#,
+        ] {
+            assert_eq!(faults(text).len(), 1, "{text}");
+        }
+        for text in [
+            "/// See --rate.\nconst A: &str = \"unbiased-cd -- or pcd\";",
+            "options! {\n/// See --rate.\npub struct A {} }",
+            r#"#[cfg(test)] mod tests { const A: &str = "--rate"; }"#,
+        ] {
+            assert_none(faults(text));
+        }
     }
 
     #[test]

@@ -59,3 +59,15 @@ pub(crate) fn methods_away_from_their_type(sources: &Sources) -> Vec<String> {
     }
     faults
 }
+
+/// A flag in a string would reach Python's users as it is. `home` is the one file that may spell flags.
+pub(crate) fn flags_in_strings(home: &str, sources: &Sources) -> Vec<String> {
+    // A name may also be put in by formatting, or joined on.
+    let starts_a_name = |rest: &str| rest.chars().next().is_none_or(|next| next.is_ascii_lowercase() || next == '{');
+    let mut faults = Vec::new();
+    for (name, file) in sources.files.iter().filter(|(name, _)| *name != home) {
+        let with_flags = file.strings.iter().filter(|text| text.split("--").skip(1).any(starts_a_name));
+        faults.extend(with_flags.map(|text| format!("{name} spells a flag in {text:?}; use `message!`")));
+    }
+    faults
+}

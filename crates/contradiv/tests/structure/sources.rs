@@ -1,4 +1,4 @@
-//! What each file of a crate imports, defines and implements, apart from its tests.
+//! What each file of a crate imports, defines, implements and says, apart from its tests.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -8,7 +8,7 @@ use std::{
 
 use proc_macro2::{TokenStream, TokenTree};
 use syn::{
-    Attribute, ImplItem, Item, Meta, Token, Type, TypeParamBound, UseTree, Visibility,
+    Attribute, ImplItem, Item, Lit, Meta, Token, Type, TypeParamBound, UseTree, Visibility,
     punctuated::Punctuated,
     visit::{self, Visit},
 };
@@ -25,6 +25,8 @@ pub(crate) struct File {
     pub(crate) imports: BTreeSet<String>,
     pub(crate) types: BTreeSet<String>,
     pub(crate) impls: Vec<InherentImpl>,
+    /// Its string literals, apart from those of its documentation.
+    pub(crate) strings: Vec<String>,
 }
 
 pub(crate) struct InherentImpl {
@@ -131,7 +133,7 @@ impl Scan {
         }
     }
 
-    /// A macro's input has no fixed grammar, so its paths and types are picked from the tokens.
+    /// A macro's input has no fixed grammar, so its paths, types and strings are picked from the tokens.
     fn add_tokens(&mut self, tokens: TokenStream) {
         let (mut path, mut colons) = (Segments::new(), 0);
         for token in tokens {
@@ -146,11 +148,16 @@ impl Scan {
                     }
                     path.push(name.to_string());
                 }
+                TokenTree::Group(group) if group.stream().to_string().starts_with("doc =") => {}
                 TokenTree::Group(group) => {
                     self.add_path(std::mem::take(&mut path));
                     self.add_tokens(group.stream());
                 }
-                TokenTree::Punct(_) | TokenTree::Literal(_) => self.add_path(std::mem::take(&mut path)),
+                TokenTree::Literal(literal) => {
+                    self.visit_lit(&Lit::new(literal));
+                    self.add_path(std::mem::take(&mut path));
+                }
+                TokenTree::Punct(_) => self.add_path(std::mem::take(&mut path)),
             }
         }
         self.add_path(path);
@@ -213,6 +220,16 @@ impl Visit<'_> for Scan {
     fn visit_macro(&mut self, call: &syn::Macro) {
         self.add_tokens(call.tokens.clone());
         visit::visit_macro(self, call);
+    }
+
+    fn visit_attribute(&mut self, attribute: &Attribute) {
+        if !attribute.path().is_ident("doc") {
+            visit::visit_attribute(self, attribute);
+        }
+    }
+
+    fn visit_lit_str(&mut self, text: &syn::LitStr) {
+        self.file.strings.push(text.value());
     }
 
     /// The path in `pub(in crate::io)` imports nothing.

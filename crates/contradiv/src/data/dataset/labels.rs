@@ -7,7 +7,10 @@ use crate::{
         spelling::{NameFinder, distinct_strings},
         text_column::TextColumn,
     },
-    support::error::{Result, counted},
+    support::{
+        error::{Result, counted},
+        message::message,
+    },
 };
 
 const MOST_CLASSES: usize = 200;
@@ -42,7 +45,7 @@ impl Labels {
         if !(2..=MOST_CLASSES).contains(&classes.len()) {
             let found = counted(classes.len(), "distinct label");
             return Err(
-                table.error(format_args!("it has {found}, and needs from 2 to {MOST_CLASSES} classes; check --label"))
+                table.error(message!("it has {found}, and needs from 2 to {MOST_CLASSES} classes; check {}", [Label]))
             );
         }
         Ok(classes)

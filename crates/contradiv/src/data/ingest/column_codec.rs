@@ -9,7 +9,7 @@ use crate::{
         },
         table::{Table, TableKind, cell::Cell, spelling::NameFinder, text_column::TextColumn},
     },
-    support::error::Error,
+    support::{error::Error, message::message},
 };
 
 /// Beyond this many standard deviations, a value's square would swamp or overflow f32 arithmetic.
@@ -93,16 +93,21 @@ impl<'a> ColumnEncoder<'a> {
         let message = match self.coding {
             Coding::Binary { labels } => {
                 let [off, on] = labels.as_ref().map_or(["0", "1"], |labels| labels.each_ref().map(String::as_str));
-                format!(
-                    "is neither {off} nor {on}; train with --binarize for grey values, or set a kind with --columns"
+                message!(
+                    "is neither {off} nor {on}; train with {} for grey values, or set a kind with {}",
+                    [Binarize],
+                    [Columns]
                 )
             }
-            Coding::Categorical { .. } => "is not a category of the training rows; empty the cell to treat it as \
-                                           missing, or train again with such rows or with another kind in --columns"
-                .into(),
+            Coding::Categorical { .. } => message!(
+                "is not a category of the training rows; empty the cell to treat it as \
+                                           missing, or train again with such rows or with another kind in {}",
+                [Columns]
+            ),
             Coding::Count { maximum } => {
-                format!(
-                    "is not a whole number from 0 to {maximum}; correct it, or train with another kind in --columns"
+                message!(
+                    "is not a whole number from 0 to {maximum}; correct it, or train with another kind in {}",
+                    [Columns]
                 )
             }
             Coding::Real { .. } if is_number => "is absurdly far from the training values; check its units".into(),

@@ -16,7 +16,7 @@ use crate::{
     support::random::{Purpose, Random},
 };
 
-/// What to do with the probabilities of `--binarize soft`.
+/// What to do with the probabilities of [`Binarize::Soft`].
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum GreyValues {
     Keep,

@@ -11,6 +11,7 @@ use crate::{
     support::{
         error::{Result, quoted},
         memory,
+        message::message,
     },
 };
 
@@ -20,7 +21,9 @@ const PLACEHOLDERS: [char; 2] = ['?', '_'];
 /// A sparse row for each line.
 pub(super) fn encode_lines(schema: &Schema, table: &Table) -> Result<Arc<CompactMatrix>> {
     if table.kind != TableKind::Lines {
-        return Err(table.error("the model is one of lines of text; read this file with --format lines"));
+        return Err(
+            table.error(message!("the model is one of lines of text; read this file with {}", [Format = "lines"]))
+        );
     }
     let hidden = PLACEHOLDERS.into_iter().chain([HIDDEN]).map(|symbol| (symbol, f64::NAN));
     let known = schema.symbols().iter().zip(1..).filter_map(|(text, code)| Some((text.chars().next()?, code.into())));
@@ -33,9 +36,10 @@ pub(super) fn encode_lines(schema: &Schema, table: &Table) -> Result<Arc<Compact
         let number = |(position, symbol): (usize, char)| {
             numbers.get(&symbol).map(|&number| (position, number)).ok_or_else(|| {
                 let (place, position, symbol) = (table.place(row), position + 1, quoted(&symbol.to_string()));
-                table.error(format_args!(
+                table.error(message!(
                     "{place}, position {position}: {symbol} is not among the training lines' symbols; remove it, \
-                     or treat it as hidden with --missing"
+                     or treat it as hidden with {}",
+                    [Missing]
                 ))
             })
         };

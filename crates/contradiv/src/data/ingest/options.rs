@@ -5,7 +5,11 @@ use crate::{
         column::{Binarize, ColumnKind},
         transforms::{Returns, Transforms},
     },
-    support::options::options,
+    support::{
+        flags::as_flag,
+        mention::{Mention, OptionName},
+        options::options,
+    },
 };
 
 options! {
@@ -55,22 +59,23 @@ impl ColumnOptions {
         self
     }
 
-    /// The options as the command takes them, quoted for a shell.
-    pub(crate) fn typed(&self) -> Vec<String> {
-        let given = (self.binarize.iter().map(|binarize| ("binarize", binarize.to_string())))
-            .chain(self.grey_range.iter().map(|[low, high]| ("grey-range", format!("{low}..{high}"))))
-            .chain(self.returns.iter().map(|returns| ("returns", returns.to_string())))
-            .chain(self.reweight.iter().map(|identity| ("reweight", identity.to_string())))
-            .chain(self.kinds.iter().map(|(column, kind)| ("columns", format!("{column}={kind}"))))
-            .chain(self.dropped.iter().map(|column| ("drop", column.clone())))
-            .chain(self.weights.iter().map(|column| ("weights", column.clone())))
-            .chain(self.label.iter().map(|column| ("label", column.clone())));
-        let quote = |value: String| {
-            let is_plain = !value.is_empty() && value.chars().all(|c| c.is_alphanumeric() || "_-.=".contains(c));
-            if is_plain { value } else { format!("'{}'", value.replace('\'', r"'\''")) }
-        };
-        let flags = self.transforms().remove_mean.then(|| "--remove-mean".into());
-        given.map(|(option, value)| format!("--{option} {}", quote(value))).chain(flags).collect()
+    /// The options that were given, each with its value.
+    pub(crate) fn given(&self) -> impl Iterator<Item = Mention> {
+        (self.binarize.map(|binarize| OptionName::Binarize.with(binarize)).into_iter())
+            .chain(self.grey_range.map(|range| OptionName::GreyRange.with(range)))
+            .chain(self.returns.map(|returns| OptionName::Returns.with(returns)))
+            .chain(self.reweight.map(|identity| OptionName::Reweight.with(identity)))
+            .chain(self.kinds.iter().map(|(column, kind)| OptionName::Columns.with((column, kind))))
+            .chain(self.dropped.iter().map(|column| OptionName::Drop.with(column)))
+            .chain(self.weights.iter().map(|column| OptionName::Weights.with(column)))
+            .chain(self.label.iter().map(|column| OptionName::Label.with(column)))
+            .chain(self.transforms().remove_mean.then(|| OptionName::RemoveMean.into()))
+            .map(Mention::for_shell)
+    }
+
+    /// The options that were given, as a model's history holds them.
+    pub(crate) fn flags(&self) -> Vec<String> {
+        self.given().map(|option| as_flag(&option)).collect()
     }
 
     pub(super) fn transforms(&self) -> Transforms {

@@ -15,6 +15,8 @@ use crate::{
     },
     support::{
         error::{Error, Result, quoted},
+        mention::OptionName,
+        message::message,
         random::{Purpose, Random},
     },
 };
@@ -78,7 +80,7 @@ impl SplitRule {
         test.sort_unstable();
         if test.is_empty() || test.len() == rows {
             return Err(
-                table.error(format_args!("its {rows} rows cannot be divided by {rule}; choose a finer rule with --by"))
+                table.error(message!("its {rows} rows cannot be divided by {rule}; choose a finer rule with {}", [By]))
             );
         }
         let train: Vec<usize> = (0..rows).filter(|row| test.binary_search(row).is_err()).collect();
@@ -90,7 +92,7 @@ fn groups_by(table: &Table, name: &str) -> Result<Vec<Vec<usize>>> {
     let values: Vec<String> = match table.keys.iter().find(|(label, _)| label.eq_ignore_ascii_case(name)) {
         Some((_, strings)) => (0..table.height()).map(|row| strings.cell(row).to_string()).collect(),
         None => {
-            let column = table.find(name, "--by group")?;
+            let column = table.find(name, OptionName::By.with("group"))?;
             (0..table.height()).map(|row| table.cell(row, column).to_string()).collect()
         }
     };

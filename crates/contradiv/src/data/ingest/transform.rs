@@ -17,7 +17,7 @@ use crate::{
             text_column::TextColumn,
         },
     },
-    support::{error::Result, memory},
+    support::{error::Result, memory, message::message},
 };
 
 /// The table as the model sees it. With returns it lacks its first row.
@@ -59,7 +59,11 @@ fn locate_reals(schema: &Schema, table: &Table) -> Result<Vec<usize>> {
     let reals: Vec<usize> =
         sources.filter(|(_, column)| matches!(column.coding, Coding::Real { .. })).map(|(at, _)| at).collect();
     if reals.is_empty() {
-        return Err(table.error("--returns and --remove-mean need columns of numbers, and it has none"));
+        return Err(table.error(message!(
+            "{} and {} need columns of numbers, and it has none",
+            [Returns],
+            [RemoveMean]
+        )));
     }
     Ok(reals)
 }
@@ -75,7 +79,7 @@ fn require_oldest_first(schema: &Schema, table: &Table) -> Result<()> {
 
 fn to_returns(table: &Table, columns: &[usize], returns: Returns) -> Result<Table> {
     if table.height() < 2 {
-        return Err(table.error("--returns needs at least two rows of prices"));
+        return Err(table.error(message!("{} needs at least two rows of prices", [Returns])));
     }
     let factor = if returns == Returns::PercentLog { 100.0 } else { 1.0 };
     let log_price = |row: usize, column: usize| match table.cell(row, column) {
@@ -84,7 +88,10 @@ fn to_returns(table: &Table, columns: &[usize], returns: Returns) -> Result<Tabl
             table.cell_error(
                 row,
                 column,
-                "is not a price; give prices, or for rows that are returns already, train without --returns",
+                message!(
+                    "is not a price; give prices, or for rows that are returns already, train without {}",
+                    [Returns]
+                ),
             )
         }),
     };
@@ -105,7 +112,7 @@ fn without_means(table: &Table, columns: &[usize]) -> Result<Table> {
                 table.cell_error(
                     row,
                     column,
-                    "is no number, so --remove-mean cannot know the row's mean; remove the row",
+                    message!("is no number, so {} cannot know the row's mean; remove the row", [RemoveMean]),
                 )
             })?;
         }

@@ -12,10 +12,13 @@ use crate::{
         schema::{Schema, unmodelled::ColumnRole},
         table::Table,
     },
-    support::error::{Result, quoted},
+    support::{
+        error::{Result, quoted},
+        message::message,
+    },
 };
 
-/// The given weights and those from `--reweight` together, scaled to a mean of 1, or `None` if there are neither.
+/// The given weights and those from reweighting together, scaled to a mean of 1, or `None` if there are neither.
 pub(super) fn row_weights(table: &Table, column: Option<usize>, schema: &Schema) -> Result<Option<Vec<f32>>> {
     let mut weights = given_weights(table, column)?;
     if let Some(identity) = schema.transforms.reweight {
@@ -32,7 +35,7 @@ pub(super) fn row_weights(table: &Table, column: Option<usize>, schema: &Schema)
 /// Those of a column, or else the table's own.
 fn given_weights(table: &Table, column: Option<usize>) -> Result<Option<Vec<f64>>> {
     match (column, &table.weights) {
-        (Some(_), Some(_)) => Err(table.error("its rows are weighted twice; leave out --weights")),
+        (Some(_), Some(_)) => Err(table.error(message!("its rows are weighted twice; leave out {}", [Weights]))),
         (Some(column), None) => read_weights(table, column).map(Some),
         (None, Some(own)) if own.iter().all(|&weight| weight == 0.0) => {
             Err(table.error("every weight is zero; give some row a positive weight"))

@@ -7,7 +7,10 @@ use super::{
 };
 use crate::{
     data::table::TableKind,
-    support::error::{counted, quoted},
+    support::{
+        error::{counted, quoted},
+        message::{Message, message},
+    },
 };
 
 /// The columns in a line or two, as in "3 binary (a, b, c), 784 real".
@@ -32,21 +35,23 @@ pub(crate) fn column_summary(schema: &Schema) -> String {
 }
 
 /// What was done to the file beyond taking its columns as they are, a sentence each.
-pub(crate) fn schema_remarks(schema: &Schema) -> Vec<String> {
+pub(crate) fn schema_remarks(schema: &Schema) -> Vec<Message> {
     const MOST_NAMED: usize = 8;
     let mut remarks = Vec::new();
     if let Some(GreyScale { binarize, low, high }) = schema.grey {
-        remarks.push(format!("values from {low} to {high} are made binary by --binarize {binarize}"));
+        remarks.push(message!("values from {low} to {high} are made binary by {}", [Binarize = binarize]));
     }
     let Transforms { returns, remove_mean, reweight } = schema.transforms;
-    remarks.extend(returns.map(|returns| format!("prices are turned into {returns} returns")));
+    remarks.extend(returns.map(|returns| message!("prices are turned into {returns} returns")));
     remarks.extend(remove_mean.then(|| "each row's mean is removed".into()));
+    remarks.extend(
+        reweight.map(|identity| message!("rows that are at least {identity} identical share one row's weight")),
+    );
     remarks
-        .extend(reweight.map(|identity| format!("rows that are at least {identity} identical share one row's weight")));
-    remarks
-        .extend(schema.read_settings.patches.map(|side| format!("pictures are cut into patches of {side} x {side}")));
+        .extend(schema.read_settings.patches.map(|side| message!("pictures are cut into patches of {side} x {side}")));
     if let (TableKind::Alignment, Some(levels)) = (schema.kind, schema.columns[0].coding.labels()) {
-        remarks.push(format!("each column has the symbols {}, and any other letter is missing", levels.concat()));
+        let symbols = levels.concat();
+        remarks.push(message!("each column has the symbols {symbols}, and any other letter is missing"));
     }
     if !schema.unmodelled.is_empty() {
         let named = schema.unmodelled.iter().take(MOST_NAMED);
@@ -55,20 +60,24 @@ pub(crate) fn schema_remarks(schema: &Schema) -> Vec<String> {
         names.extend(
             (schema.unmodelled.len() > MOST_NAMED).then(|| format!("{} more", schema.unmodelled.len() - MOST_NAMED)),
         );
-        remarks.push(format!("columns set aside, not modelled: {}", names.join(", ")));
+        let names = names.join(", ");
+        remarks.push(message!("columns set aside, not modelled: {names}"));
     }
     if let [first, rest @ ..] = &schema.geometry.dependents[..] {
         let (name, dimensions) = (quoted(&schema.columns[first.column].name), schema.reals().count() - 1 - rest.len());
         let others = if rest.is_empty() { "is".into() } else { format!("and {} more are", rest.len()) };
-        remarks.push(format!(
-            "whitening dropped {}: column {name} {others} constant or given by the others, so densities are over {}",
-            counted(1 + rest.len(), "null direction"),
-            counted(dimensions, "real dimension"),
+        let (dropped, left) = (counted(1 + rest.len(), "null direction"), counted(dimensions, "real dimension"));
+        remarks.push(message!(
+            "whitening dropped {dropped}: column {name} {others} constant or given by the others, so densities are \
+             over {left}"
         ));
     }
     let is_real = |column: &Column| column.coding.kind() == ColumnKind::Real;
     if schema.image.is_some() && schema.read_settings.patches.is_none() && schema.columns.iter().all(is_real) {
-        remarks.push("the pixels are modelled as real numbers; for ink on paper, --binarize fits far better".into());
+        remarks.push(message!(
+            "the pixels are modelled as real numbers; for ink on paper, {} fits far better",
+            [Binarize]
+        ));
     }
     remarks
 }

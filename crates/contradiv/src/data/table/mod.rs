@@ -8,7 +8,7 @@ pub(crate) mod read_settings;
 pub(crate) mod spelling;
 pub(crate) mod text_column;
 
-use std::{borrow::Cow, collections::BTreeMap, fmt, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, sync::Arc};
 
 use indexmap::IndexSet;
 use ndarray::{Array2, ArrayView2};
@@ -17,7 +17,10 @@ use serde::{Deserialize, Serialize};
 use self::{
     builder::TableBuilder, cell::Cell, matrix::CompactMatrix, read_settings::ReadSettings, text_column::TextColumn,
 };
-use crate::support::error::{Error, Result, counted, quoted};
+use crate::support::{
+    error::{Error, Result, counted, quoted},
+    message::{Message, message},
+};
 
 /// Rows of numbers and text: what tasks take, and what they give back.
 #[derive(Clone, Debug)]
@@ -327,7 +330,7 @@ impl Table {
     }
 
     /// The column that an option means, by name, by name in any letter case, or by number from 1.
-    pub(crate) fn find(&self, wanted: &str, option: &str) -> Result<usize> {
+    pub(crate) fn find(&self, wanted: &str, option: impl Into<Message>) -> Result<usize> {
         let names = self.names().unwrap_or_default();
         let exact = names.iter().position(|name| name == wanted);
         exact
@@ -335,11 +338,11 @@ impl Table {
             .or_else(|| wanted.parse::<usize>().ok()?.checked_sub(1).filter(|&column| column < self.width()))
             .ok_or_else(|| {
                 let (wanted, width) = (quoted(wanted), self.width());
-                self.error(format_args!("{option}: no column is {wanted}; give a name, or a number from 1 to {width}"))
+                self.error(message!("{}: no column is {wanted}; give a name, or a number from 1 to {width}", option))
             })
     }
 
-    pub(crate) fn error(&self, message: impl fmt::Display) -> Error {
+    pub(crate) fn error(&self, message: impl Into<Message>) -> Error {
         Error::input(&self.source, message)
     }
 
@@ -352,9 +355,10 @@ impl Table {
         }
     }
 
-    pub(crate) fn cell_error(&self, row: usize, column: usize, message: impl fmt::Display) -> Error {
+    pub(crate) fn cell_error(&self, row: usize, column: usize, message: impl Into<Message>) -> Error {
         let place = self.place(row);
         let name = if self.names.is_some() { quoted(&self.name(column)) } else { self.name(column).into_owned() };
-        self.error(format_args!("{place}, column {name}: {} {message}", quoted(&self.cell(row, column).to_string())))
+        let cell = quoted(&self.cell(row, column).to_string());
+        self.error(message!("{place}, column {name}: {cell} {}", message))
     }
 }

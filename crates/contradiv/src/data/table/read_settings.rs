@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::support::mention::{Mention, OptionName};
+
 /// How a file was read, in the words of the options.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ReadSettings {
@@ -16,12 +18,15 @@ pub(crate) struct ReadSettings {
 }
 
 impl ReadSettings {
-    /// The options that were given, as the command takes them, each followed by a space.
-    pub(crate) fn typed(&self) -> String {
-        let header = self.header.map(|header| if header { "yes" } else { "no" }.into());
-        let patches = self.patches.map(|side| side.to_string());
-        let values = [&self.format, &header, &self.separator, &self.decimal, &patches];
-        let options = ["format", "header", "separator", "decimal", "patches"].into_iter().zip(values);
-        options.filter_map(|(name, value)| Some(format!("--{name} {} ", value.as_ref()?))).collect()
+    /// The options that were given, each with its value.
+    pub(crate) fn given(&self) -> impl Iterator<Item = Mention> {
+        let options = [
+            self.format.as_ref().map(|format| OptionName::Format.with(format)),
+            self.header.map(|header| OptionName::Header.with(header)),
+            self.separator.as_ref().map(|separator| OptionName::Separator.with(separator)),
+            self.decimal.as_ref().map(|decimal| OptionName::Decimal.with(decimal)),
+            self.patches.map(|side| OptionName::Patches.with(side)),
+        ];
+        options.into_iter().flatten()
     }
 }

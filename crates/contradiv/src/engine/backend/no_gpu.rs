@@ -3,14 +3,23 @@
 use std::sync::Arc;
 
 use super::factory::BackendFactory;
-use crate::support::error::{Error, Result};
+use crate::{
+    model::settings::hardware::Device,
+    support::{
+        error::{Error, Result},
+        message::message,
+    },
+};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Accelerator {}
 
 impl Accelerator {
     pub(crate) fn open() -> Result<Self> {
-        Err(Error::options("contradiv was built without its `gpu` feature; turn that on, or use --device cpu"))
+        Err(Error::options(message!(
+            "contradiv was built without its `gpu` feature; turn that on, or use {}",
+            [Device = Device::Cpu]
+        )))
     }
 
     pub(crate) fn name(&self) -> &str {

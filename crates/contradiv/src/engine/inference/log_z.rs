@@ -6,10 +6,14 @@ use crate::{
     model::{
         field::factorial::Independent,
         product::Product,
-        settings::hardware::{Device, Precision},
+        settings::{
+            hardware::{Device, Precision},
+            method::Method,
+        },
     },
     support::{
         estimate::Estimate,
+        message::{Message, message},
         options::{choices, options},
     },
 };
@@ -132,23 +136,28 @@ impl LogZ {
     }
 
     /// Why the value cannot be trusted, and what to try, if it cannot.
-    pub(crate) fn why_unreliable(&self) -> Option<String> {
+    pub(crate) fn why_unreliable(&self) -> Option<Message> {
         let Annealing { forward, reverse, effective_chains, chains, temperatures } = self.annealing.clone()?;
         let (width, more) = (self.high - self.low, 10 * temperatures);
         if width > WIDEST_INTERVAL || width.is_nan() {
-            Some(format!(
+            Some(message!(
                 "log Z is not reliable: annealing gives {forward:.2} forwards and {reverse:.2} in reverse, in an interval of \
-                 {width:.1} nats; try --temperatures {more}. If the gap stays, the model has modes that its chains cannot \
-                 cross, and --method ptt trains one that they can"
+                 {width:.1} nats; try {}. If the gap stays, the model has modes that its chains cannot \
+                 cross, and {} trains one that they can",
+                [Temperatures = more],
+                [Method = Method::Ptt]
             ))
         } else if are_too_few(chains) {
-            Some(format!(
-                "log Z is not reliable: {chains} chains are too few to check it; try --chains {DEFAULT_CHAINS}"
+            Some(message!(
+                "log Z is not reliable: {chains} chains are too few to check it; try {}",
+                [Chains = DEFAULT_CHAINS]
             ))
         } else if effective_chains < FEWEST_EFFECTIVE_CHAINS {
-            Some(format!(
+            Some(message!(
                 "log Z is not reliable: its {chains} chains are worth only {effective_chains:.1}; \
-                 try --temperatures {more}, or more --chains"
+                 try {}, or more {}",
+                [Temperatures = more],
+                [Chains]
             ))
         } else {
             None

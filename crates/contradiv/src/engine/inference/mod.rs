@@ -24,7 +24,10 @@ use crate::{
         plan::{Plan, needs::Needs},
     },
     model::{field::factorial::Independent, product::Product},
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        message::message,
+    },
 };
 
 /// The algorithms that suit a layout's rows.
@@ -58,7 +61,11 @@ pub(crate) fn find_log_z(
     let product = target.product;
     let is_in = |value: Option<usize>, low: usize, high: usize| value.is_none_or(|value| (low..=high).contains(&value));
     if !is_in(options.temperatures, 1, 10_000_000) || !is_in(options.chains, 2, 100_000) {
-        return Err(Error::options("--temperatures must be from 1 to 10000000, and --chains from 2 to 100000"));
+        return Err(Error::options(message!(
+            "{} must be from 1 to 10000000, and {} from 2 to 100000",
+            [Temperatures],
+            [Chains]
+        )));
     }
     let plan =
         Plan::new(product, Needs { precision: options.precision, ..Needs::default() })?.on(options.device, context)?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::needs::Needs;
 use crate::{
-    data::dataset::Dataset,
+    data::{dataset::Dataset, schema::column::Binarize},
     engine::{
         backend::{
             factory::BackendFactory,
@@ -17,9 +17,16 @@ use crate::{
     },
     model::{
         product::Product,
-        settings::{hardware::Precision, method::ModelTerm, sampler::Sampler},
+        settings::{
+            hardware::Precision,
+            method::{Method, ModelTerm},
+            sampler::Sampler,
+        },
     },
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        message::{Message, message},
+    },
 };
 
 /// The backend on the CPU, and the sampler of its free chains.
@@ -31,10 +38,12 @@ pub(super) fn choose_backend(product: &Product, needs: Needs<'_>) -> Result<(Arc
     }
     let samplers = choose_samplers(product, needs.sampler)?;
     if model_term == ModelTerm::Exact && Exact::for_training(product, None).is_none() {
-        return Err(Error::options(
-            "--method exact needs a closed form, at most two real columns, or a layer of about 20 units or \
-             fewer, and this product has none of them; use --method pcd",
-        ));
+        return Err(Error::options(message!(
+            "{} needs a closed form, at most two real columns, or a layer of about 20 units or \
+             fewer, and this product has none of them; use {}",
+            [Method = Method::Exact],
+            [Method = Method::Pcd]
+        )));
     }
     let general = GeneralFactory { samplers, model_term };
     if why_not_bitwise(product, samplers.free, needs).is_none() && needs.sparsity == 0.0 {
@@ -58,15 +67,17 @@ fn check_text_needs(product: &Product, needs: Needs<'_>) -> Result<()> {
     if needs.model_term == ModelTerm::Exact
         && JointStates::new(product, needs.data.map_or(0, Dataset::longest)).is_none()
     {
-        return Err(Error::options(
-            "--method exact needs at most about 1,000 joint states; use fewer experts, or --method cd",
-        ));
+        return Err(Error::options(message!(
+            "{} needs at most about 1,000 joint states; use fewer experts, or {}",
+            [Method = Method::Exact],
+            [Method = Method::Cd]
+        )));
     }
     Ok(())
 }
 
 fn refuse_sampler(reason: &str, instead: Sampler) -> Error {
-    Error::options(format_args!("{reason}; use --sampler {instead}"))
+    Error::options(message!("{reason}; use {}", [Sampler = instead]))
 }
 
 /// A Gibbs step on coupled columns factors a matrix for each row. That is dearer than HMC, unless most are clamped.
@@ -85,17 +96,23 @@ fn choose_samplers(product: &Product, wanted: Option<Sampler>) -> Result<Sampler
 }
 
 /// Why states cannot be bits, as they are in the packed backend and on a GPU, if they cannot.
-pub(super) fn why_not_bitwise(product: &Product, sampler: Sampler, needs: Needs<'_>) -> Option<&'static str> {
-    let reasons = [
-        (
-            !product.layout().is_bits(),
-            "takes only binary and categorical columns; for grey values use --binarize sample, or else",
-        ),
-        (product.packed_shape().is_none(), "takes only one bank of bernoulli experts;"),
-        (needs.model_term != ModelTerm::Chains, "runs chains, and this method has none; use --method pcd, or else"),
-        (sampler != Sampler::Gibbs, "samples only by Gibbs steps; leave out --sampler, or else"),
-        (needs.data.is_some_and(Dataset::is_soft), "holds cells as bits; use --binarize sample, or else"),
-        (needs.data.is_some_and(|data| !data.gappy_rows().is_empty()), "takes no rows with missing cells;"),
-    ];
-    reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
+pub(super) fn why_not_bitwise(product: &Product, sampler: Sampler, needs: Needs<'_>) -> Option<Message> {
+    Some(if !product.layout().is_bits() {
+        message!(
+            "takes only binary and categorical columns; for grey values use {}, or else",
+            [Binarize = Binarize::Sample]
+        )
+    } else if product.packed_shape().is_none() {
+        "takes only one bank of bernoulli experts;".into()
+    } else if needs.model_term != ModelTerm::Chains {
+        message!("runs chains, and this method has none; use {}, or else", [Method = Method::Pcd])
+    } else if sampler != Sampler::Gibbs {
+        message!("samples only by Gibbs steps; leave out {}, or else", [Sampler])
+    } else if needs.data.is_some_and(Dataset::is_soft) {
+        message!("holds cells as bits; use {}, or else", [Binarize = Binarize::Sample])
+    } else if needs.data.is_some_and(|data| !data.gappy_rows().is_empty()) {
+        "takes no rows with missing cells;".into()
+    } else {
+        return None;
+    })
 }

@@ -28,9 +28,16 @@ use crate::{
         checkpoint::LearnerState,
         field::factorial::Independent,
         product::Product,
-        settings::{hardware::Device, method::ModelTerm, sampler::Sampler},
+        settings::{
+            hardware::Device,
+            method::{Method, ModelTerm},
+            sampler::Sampler,
+        },
     },
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        message::{Message, message},
+    },
 };
 
 #[derive(Clone, Debug)]
@@ -38,7 +45,7 @@ pub(crate) struct Plan {
     factory: Arc<dyn BackendFactory>,
     /// That of free chains.
     sampler: Sampler,
-    why_not_bitwise: Option<&'static str>,
+    why_not_bitwise: Option<Message>,
     has_experts: bool,
     accelerator: Option<Accelerator>,
     sparsity: f32,
@@ -48,9 +55,11 @@ impl Plan {
     pub(crate) fn new(product: &Product, needs: Needs<'_>) -> Result<Self> {
         let (factory, sampler) = choose_backend(product, needs)?;
         if needs.model_term == ModelTerm::Maximized && !product.can_maximize() {
-            return Err(Error::options(
-                "--method em is for one mixture or hmm alone, as in mixture:1x15; use --method pcd",
-            ));
+            return Err(Error::options(message!(
+                "{} is for one mixture or hmm alone, as in mixture:1x15; use {}",
+                [Method = Method::Em],
+                [Method = Method::Pcd]
+            )));
         }
         Ok(Self {
             factory,
@@ -75,7 +84,7 @@ impl Plan {
             return Ok(self);
         }
         if let Some(reason) = self.why_not_bitwise {
-            return Err(Error::options(format_args!("the GPU {reason} use --device cpu")));
+            return Err(Error::options(message!("the GPU {} use {}", reason, [Device = Device::Cpu])));
         }
         let accelerator = context.accelerator()?;
         Ok(Self { factory: accelerator.factory(self.factory), accelerator: Some(accelerator), ..self })

@@ -4,10 +4,11 @@
 use super::chains::Chains;
 use crate::{
     data::layout::{Layout, support::Support},
-    model::{expert::capabilities::sampling::StandaloneExpert, product::Product},
+    model::{expert::capabilities::sampling::StandaloneExpert, product::Product, settings::sampler::Sampler},
     support::{
         dense::row_slices_mut,
         error::{Error, Result},
+        message::message,
         random::{Purpose, Random},
     },
 };
@@ -73,8 +74,9 @@ impl<'a> Agreement<'a> {
         let tries = (PILOT_ROWS as f64 / least) as usize;
         match (0..tries).filter(|_| self.attempt(&mut random, &mut values)).take(PILOT_ROWS).count() {
             PILOT_ROWS => Ok(()),
-            kept => Err(Error::options(format_args!(
-                "the experts agreed {kept} times in {tries} tries, so agreement sampling is hopeless; use --sampler gibbs"
+            kept => Err(Error::options(message!(
+                "the experts agreed {kept} times in {tries} tries, so agreement sampling is hopeless; use {}",
+                [Sampler = Sampler::Gibbs]
             ))),
         }
     }

@@ -8,8 +8,11 @@ use std::{
 use super::sequences::{joined, sized_builder};
 use crate::{
     data::table::{Origins, Table, TableKind, cell::Cell, text_column::TextColumn},
-    io::{source::Source, text::TextLines},
-    support::error::{Error, Result, quoted},
+    io::{format::Format, source::Source, text::TextLines},
+    support::{
+        error::{Error, Result, quoted},
+        message::{Message, message},
+    },
 };
 
 struct Record {
@@ -50,7 +53,7 @@ pub(in crate::io) fn read_fasta(source: &mut Source<'_>, has_insertions: bool) -
             let no_name = || {
                 Error::input(
                     &source_name,
-                    format_args!("line {number} comes before any >name; add one, or set --format"),
+                    message!("line {number} comes before any >name; add one, or set {}", [Format]),
                 )
             };
             records.last_mut().ok_or_else(no_name)?.extend(line, number, &source_name)?;
@@ -71,10 +74,10 @@ pub(in crate::io) fn read_stockholm(source: &mut Source<'_>) -> Result<Table> {
     let (mut text, mut records, mut places) = (TextLines::new(source), Vec::new(), HashMap::new());
     let (mut reference, mut has_ended) = (Vec::new(), false);
     while let Some((number, line)) = text.next()? {
-        let fault = |message: &str| Error::input(&source_name, format_args!("line {number} {message}"));
+        let fault = |message: Message| Error::input(&source_name, message!("line {number} {}", message));
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             [] => {}
-            _ if has_ended => return Err(fault("begins a second alignment; put each in a file of its own")),
+            _ if has_ended => return Err(fault("begins a second alignment; put each in a file of its own".into())),
             ["//"] => has_ended = true,
             ["#=GC", "RF", marks] => reference.extend(marks.bytes()),
             [first, ..] if first.starts_with('#') => {}
@@ -87,7 +90,7 @@ pub(in crate::io) fn read_stockholm(source: &mut Source<'_>) -> Result<Table> {
                 }));
                 records[place].extend(symbols, number, &source_name)?;
             }
-            _ => return Err(fault("is not a name and a sequence; correct it, or set --format")),
+            _ => return Err(fault(message!("is not a name and a sequence; correct it, or set {}", [Format]))),
         }
     }
     if !has_ended {
@@ -117,15 +120,17 @@ fn common_width(source: &str, records: &[Record]) -> Result<usize> {
     let width = lengths.get(lengths.len() / 2).copied().unwrap_or(0);
     match records.iter().find(|record| record.symbols.len() != width) {
         None => Ok(width),
-        Some(Record { name, line, symbols }) => Err(Error::input(
-            source,
-            format_args!(
-                "line {line}: record {} has {} columns, but the alignment has {width}; align the sequences, or use \
-                 --format a3m if lower case marks insertions",
-                quoted(name),
-                symbols.len()
-            ),
-        )),
+        Some(Record { name, line, symbols }) => {
+            let (name, length) = (quoted(name), symbols.len());
+            Err(Error::input(
+                source,
+                message!(
+                    "line {line}: record {name} has {length} columns, but the alignment has {width}; align the \
+                     sequences, or use {} if lower case marks insertions",
+                    [Format = Format::A3m]
+                ),
+            ))
+        }
     }
 }
 

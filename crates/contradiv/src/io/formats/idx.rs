@@ -6,7 +6,11 @@ use super::{
     array,
     array::{ArrayHeader, Element, Number},
 };
-use crate::{data::table::Table, io::source::Source, support::error::Result};
+use crate::{
+    data::table::Table,
+    io::source::Source,
+    support::{error::Result, message::message},
+};
 
 const TYPES: [(u8, Number, usize); 6] = [
     (0x08, Number::Unsigned, 1),
@@ -26,7 +30,7 @@ pub(in crate::io) fn recognize(magic: &[u8]) -> Option<(Element, usize)> {
 
 pub(in crate::io) fn read(source: &mut Source<'_>) -> Result<Table> {
     let (element, rank) =
-        recognize(&source.start).ok_or_else(|| source.error("it is not an IDX file; set --format"))?;
+        recognize(&source.start).ok_or_else(|| source.error(message!("it is not an IDX file; set {}", [Format])))?;
     let mut header = vec![0; 4 + 4 * rank];
     source.read_exact(&mut header)?;
     let shape = header[4..].as_chunks().0.iter().map(|&size| u32::from_be_bytes(size) as usize).collect();

@@ -9,7 +9,10 @@ use crate::{
         source::Source,
         text::TextLines,
     },
-    support::error::{Error, Result, quoted},
+    support::{
+        error::{Error, Result, quoted},
+        message::message,
+    },
 };
 
 fn pair(word: &str) -> Option<(usize, f64)> {
@@ -37,11 +40,11 @@ pub(in crate::io) fn read(source: &mut Source<'_>, from_zero: bool) -> Result<Ta
             continue;
         }
         let fault = |word: &str| {
-            let message = format!(
+            let problem = format!(
                 "line {number}: {} is not a label or index:value with an index up to {MOST_COLUMNS}",
                 quoted(word)
             );
-            Error::input(&name, format_args!("{message}; correct it, or set --format"))
+            Error::input(&name, message!("{problem}; correct it, or set {}", [Format]))
         };
         labels.push(words.next_if(|word| !word.contains(':')).map_or(Cell::Missing, Cell::Text));
         for word in words {

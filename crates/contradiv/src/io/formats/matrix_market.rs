@@ -9,7 +9,10 @@ use crate::{
         source::Source,
         text::TextLines,
     },
-    support::error::{Error, Result, quoted},
+    support::{
+        error::{Error, Result, quoted},
+        message::message,
+    },
 };
 
 struct Header {
@@ -31,7 +34,10 @@ pub(in crate::io) fn read(source: &mut Source<'_>) -> Result<Table> {
         }
     };
     let header = header.ok_or_else(|| {
-        Error::input(&name, "it does not start as a Matrix Market file of real numbers does; set --format")
+        Error::input(
+            &name,
+            message!("it does not start as a Matrix Market file of real numbers does; set {}", [Format]),
+        )
     })?;
 
     let (mut size, mut listed, mut entries) = (None::<[usize; 3]>, 0, Vec::new());

@@ -4,7 +4,10 @@ use std::io::{self, Write};
 
 use crate::{
     data::table::Table,
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        message::message,
+    },
 };
 
 /// Small pictures are enlarged to at least this many pixels a side, while the mosaic stays near [`ROOMY`].
@@ -23,11 +26,12 @@ pub(in crate::io) struct Mosaic {
 impl Mosaic {
     pub(in crate::io) fn plan(count: usize, columns: usize, image: Option<[usize; 2]>) -> Result<Self> {
         let side = columns.isqrt();
-        let picture = image.unwrap_or([side, side]);
-        if picture[0].checked_mul(picture[1]) != Some(columns) || count == 0 {
-            return Err(Error::options(format_args!(
-                "{count} rows of {columns} columns make no pictures of {} x {}; give --image-shape HEIGHTxWIDTH, or write another format",
-                picture[0], picture[1]
+        let picture @ [height, width] = image.unwrap_or([side, side]);
+        if height.checked_mul(width) != Some(columns) || count == 0 {
+            return Err(Error::options(message!(
+                "{count} rows of {columns} columns make no pictures of {height} x {width}; give {}, or write \
+                 another format",
+                [ImageShape = ["HEIGHT", "WIDTH"]]
             )));
         }
         if count.saturating_mul(columns) > MOST_PIXELS {

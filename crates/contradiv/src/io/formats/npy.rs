@@ -11,7 +11,7 @@ use super::{
 use crate::{
     data::table::{Table, builder::TableBuilder, cell::Cell},
     io::source::Source,
-    support::error::Result,
+    support::{error::Result, message::message},
 };
 
 pub(in crate::io) const MAGIC: &[u8] = b"\x93NUMPY";
@@ -56,7 +56,7 @@ fn read_header(source: &mut Source<'_>) -> Result<Header> {
     let length = match source.start.strip_prefix(MAGIC) {
         Some(&[1, _, low, high, ..]) => 10 + usize::from(u16::from_le_bytes([low, high])),
         Some(&[2 | 3, _, a, b, c, d, ..]) => 12usize.saturating_add(u32::from_le_bytes([a, b, c, d]) as usize),
-        _ => return Err(source.error("it is not an NPY file; save it with numpy.save, or set --format")),
+        _ => return Err(source.error(message!("it is not an NPY file; save it with numpy.save, or set {}", [Format]))),
     };
     let mut bytes = vec![0; length.min(MOST_HEADER_BYTES)];
     source.read_exact(&mut bytes)?;

@@ -11,7 +11,10 @@ use crate::{
         limits::{check_shape, check_sparse_height},
         source::Source,
     },
-    support::error::{Error, Result, quoted},
+    support::{
+        error::{Error, Result, quoted},
+        message::{Message, message},
+    },
 };
 
 pub(in crate::io) struct Archive {
@@ -23,7 +26,7 @@ impl Archive {
     /// A zip file's index is at its end, so the file is held whole. Its arrays are still inflated as they are read.
     pub(in crate::io) fn open(source: &mut Source<'_>) -> Result<Self> {
         let zip = ZipArchive::new(Cursor::new(source.read_all()?)).map_err(|cause| {
-            source.error(format_args!("it is not a whole NPZ file ({cause}); copy it again, or set --format"))
+            source.error(message!("it is not a whole NPZ file ({cause}); copy it again, or set {}", [Format]))
         })?;
         Ok(Self { name: source.name.clone(), zip })
     }
@@ -39,7 +42,7 @@ impl Archive {
         if is_sparse && wanted.is_none() {
             self.read_sparse()
         } else {
-            self.read(wanted, "choose one with --array NAME")
+            self.read(wanted, message!("choose one with {}", [Array = "NAME"]))
         }
     }
 
@@ -81,7 +84,7 @@ impl Archive {
     }
 
     /// The named array, or the only one. `cure` ends the message if there is no such array.
-    pub(in crate::io) fn read(&mut self, wanted: Option<&str>, cure: &str) -> Result<Table> {
+    pub(in crate::io) fn read(&mut self, wanted: Option<&str>, cure: impl Into<Message>) -> Result<Table> {
         let names = self.names();
         let name = match (wanted, &names[..]) {
             (Some(wanted), _) if names.iter().any(|name| name == wanted) => wanted,
@@ -89,7 +92,7 @@ impl Archive {
             _ => {
                 let listed = names.iter().take(12).map(|name| quoted(name)).collect::<Vec<_>>().join(", ");
                 let lacks = wanted.map(|wanted| format!(" but not {}", quoted(wanted))).unwrap_or_default();
-                return Err(Error::input(&self.name, format_args!("it holds the arrays [{listed}]{lacks}; {cure}")));
+                return Err(Error::input(&self.name, message!("it holds the arrays [{listed}]{lacks}; {}", cure)));
             }
         };
         let entry = self.zip.by_name(&format!("{name}.npy")).map_err(|cause| {

@@ -26,6 +26,7 @@ use crate::{
     support::{
         error::{Error, Result, quoted},
         memory,
+        message::message,
     },
 };
 
@@ -48,7 +49,7 @@ pub fn is_panic_handled() -> bool {
 }
 
 fn damaged(name: &str, cause: impl std::fmt::Display) -> Error {
-    Error::input(name, format_args!("it is not a whole Parquet file ({cause}); copy it again, or set --format"))
+    Error::input(name, message!("it is not a whole Parquet file ({cause}); copy it again, or set {}", [Format]))
 }
 
 fn decode(name: &str, bytes: Vec<u8>, context: &mut Context<'_>) -> Result<Table> {

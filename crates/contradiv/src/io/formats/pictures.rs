@@ -12,6 +12,8 @@ use crate::{
     support::{
         error::{Error, Result},
         memory,
+        mention::OptionValue,
+        message::message,
     },
 };
 
@@ -108,10 +110,11 @@ impl PixelRows {
             self.table.get_or_insert_with(|| (shape, TableBuilder::new(&self.source, tall * wide)));
         if shape != *expected {
             let (name, [height, width]) = (&picture.name, expected);
-            let cure = "resize the pictures, or cut them with --patches N";
+            let cure =
+                message!("resize the pictures, or cut them with {}", [Patches = OptionValue::Number("N".into())]);
             return Err(Error::input(
                 &self.source,
-                format_args!("{name} is {tall} x {wide}, but the first is {height} x {width}; {cure}"),
+                message!("{name} is {tall} x {wide}, but the first is {height} x {width}; {}", cure),
             ));
         }
         for top in (0..picture.shape[0] / tall).map(|index| index * tall) {
@@ -126,10 +129,9 @@ impl PixelRows {
     }
 
     fn finish(self) -> Result<Table> {
-        let (shape, builder) = self
-            .table
-            .filter(|_| !self.names.dictionary.is_empty())
-            .ok_or_else(|| Error::input(&self.source, "its pictures are smaller than one patch; lower --patches"))?;
+        let (shape, builder) = self.table.filter(|_| !self.names.dictionary.is_empty()).ok_or_else(|| {
+            Error::input(&self.source, message!("its pictures are smaller than one patch; lower {}", [Patches]))
+        })?;
         Ok(Table { image: Some(shape), keys: vec![("picture".into(), self.names)], ..Table::from_builder(builder) })
     }
 }

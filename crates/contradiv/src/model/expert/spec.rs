@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     data::layout::Layout,
-    support::error::{Error, Result, quoted},
+    support::{
+        error::{Error, Result, quoted},
+        message::message,
+    },
 };
 
 /// A family, a number of experts and, for some families, a number of states: `KIND:COUNT` or `KIND:COUNTxSTATES`.
@@ -67,8 +70,9 @@ impl ExpertSpec {
     /// The number of real columns, for a family that needs some.
     pub(crate) fn reals(&self, layout: &Layout) -> Result<usize> {
         match layout.real_slots().len() {
-            0 => Err(Error::options(format_args!(
-                "{self} models real columns, and there are none; mark them with --columns NAME=real, or use bernoulli"
+            0 => Err(Error::options(message!(
+                "{self} models real columns, and there are none; mark them with {}, or use bernoulli",
+                [Columns = ("NAME", "real")]
             ))),
             reals => Ok(reals),
         }

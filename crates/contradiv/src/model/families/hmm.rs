@@ -23,6 +23,7 @@ use crate::{
     support::{
         dense::{parts, row_slices_mut, rows_of},
         error::{Error, Result},
+        message::message,
         numeric::log_sum_exp_f32,
         random::Random,
     },
@@ -46,9 +47,10 @@ impl Hmm {
             [(first @ Support::Categorical(symbols), _), rest @ ..] if rest.iter().all(|(other, _)| other == first) => {
                 Ok(Self(HmmShape { experts: spec.count(), states, symbols: *symbols }))
             }
-            _ => Err(Error::options(format_args!(
-                "{spec} models sequences; give lines of text (--format lines), an alignment, or categorical columns \
-                 that all have the same categories"
+            _ => Err(Error::options(message!(
+                "{spec} models sequences; give lines of text ({}), an alignment, or categorical columns \
+                 that all have the same categories",
+                [Format = "lines"]
             ))),
         }
     }

@@ -25,15 +25,16 @@ use crate::{
         settings::{Stage, method::Method},
         step_size::StepSize,
     },
+    support::message::{Message, message},
 };
 
 type Decoded<T> = std::result::Result<T, String>;
 
-fn damaged(cause: impl std::fmt::Display) -> String {
-    format!("the model is damaged ({cause}); restore it from a copy, or train it again")
+fn damaged(cause: impl Into<Message>) -> Message {
+    message!("the model is damaged ({}); restore it from a copy, or train it again", cause)
 }
 
-pub(super) fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Option<CheckpointState>)> {
+pub(super) fn decode(bytes: &[u8], registry: &Registry) -> Result<(Model, Option<CheckpointState>), Message> {
     const FOREIGN: &str = "it is not a contradiv model; give a file that `train` or `import` wrote";
     if bytes.get(8) != Some(&b'{') {
         return Err(FOREIGN.into());
@@ -45,14 +46,14 @@ pub(super) fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Optio
     struct Versioned {
         version: u32,
     }
-    let Versioned { version } = serde_json::from_str(json).map_err(damaged)?;
+    let Versioned { version } = serde_json::from_str(json).map_err(|cause| damaged(cause.to_string()))?;
     if version != FORMAT_VERSION {
-        return Err(format!(
+        return Err(message!(
             "it is in model format {version}, and this version reads {FORMAT_VERSION}; upgrade contradiv"
         ));
     }
     let FileDescription { schema, products: summaries, history, curve, data_fingerprint, trials, .. } =
-        serde_json::from_str(json).map_err(damaged)?;
+        serde_json::from_str(json).map_err(|cause| damaged(cause.to_string()))?;
     schema_fault(&schema).map_or(Ok(()), |fault| Err(damaged(fault)))?;
     history.iter().try_for_each(|stage| stage.settings.check()).map_err(damaged)?;
 
@@ -66,10 +67,7 @@ pub(super) fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Optio
     }
     let own_tensors = |index: usize| tensors.under(product_prefix(summaries.len() > 1, index));
     let fitted = |(index, ProductDescription { experts, share, updates, .. }): (usize, &ProductDescription)| {
-        let (architecture, tensors) = (
-            Architecture::new(layout.clone(), experts, registry).map_err(|cause| cause.to_string())?,
-            own_tensors(index),
-        );
+        let (architecture, tensors) = (Architecture::new(layout.clone(), experts, registry)?, own_tensors(index));
         let blocks = architecture.blocks().iter().map(|(block, _)| tensors.get(&block.name, &block.shape));
         let parameters = blocks.collect::<Decoded<Vec<_>>>().map_err(damaged)?.concat();
         let reference = read_reference(&tensors, &layout).map_err(damaged)?;
@@ -85,7 +83,7 @@ pub(super) fn decode(bytes: &[u8], registry: &Registry) -> Decoded<(Model, Optio
             updates: *updates,
         })
     };
-    let products = summaries.iter().enumerate().map(fitted).collect::<Decoded<Vec<_>>>()?;
+    let products = summaries.iter().enumerate().map(fitted).collect::<Result<Vec<_>, Message>>()?;
     let head_shape = [labels.len(), labels.len() + 1 + layout.row_shape().length_inputs()];
     let head = (!labels.is_empty()).then(|| tensors.matrix("head.weights", head_shape)).transpose().map_err(damaged)?;
     let classifier = head.map(|weights| Classifier { labels, head: ClassifierHead { weights } });

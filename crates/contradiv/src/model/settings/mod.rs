@@ -7,7 +7,7 @@ pub(crate) mod optimizer;
 pub(crate) mod sampler;
 pub(crate) mod steps;
 
-use std::{f64::consts::PI, fmt};
+use std::f64::consts::PI;
 
 use contradiv_kernels::{Rule, Step};
 use serde::{Deserialize, Serialize};
@@ -20,8 +20,14 @@ use self::{
     steps::Steps,
 };
 use crate::{
+    data::table::read_settings::ReadSettings,
     model::expert::spec::ExpertSpec,
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        flags::parse_column_flag,
+        mention::{Mention, OptionName},
+        message::{Message, message},
+    },
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,7 +49,7 @@ pub(crate) struct Settings {
     pub(crate) sparsity: f64,
     pub(crate) precision: Precision,
     pub(crate) seed: u64,
-    /// The options that shaped the columns, as they would be typed.
+    /// The options that shaped the columns, as the command's flags.
     pub(crate) column_options: Vec<String>,
 }
 
@@ -71,29 +77,34 @@ impl Settings {
     }
 
     /// The options that repeat the run, each with its value.
-    pub(crate) fn options(&self) -> Vec<String> {
-        let mut options = self.column_options.clone();
-        options.extend(self.experts.iter().map(|spec| format!("--experts {spec}")));
-        let mut add = |applies: bool, name: &str, value: &dyn fmt::Display| {
-            options.extend(applies.then(|| format!("--{name} {value}").trim_end().to_owned()));
-        };
-        add(true, "method", &self.method);
+    pub(crate) fn options(&self) -> Message {
+        let of_columns = self.column_options.iter();
+        let mut options: Vec<Message> =
+            of_columns.map(|flag| parse_column_flag(flag).map_or_else(|| flag.as_str().into(), Into::into)).collect();
+        options.extend(self.experts.iter().map(|spec| OptionName::Experts.with(&spec.to_string()).into()));
+        let mut add = |applies: bool, option: Mention| options.extend(applies.then(|| option.into()));
+        add(true, OptionName::Method.with(self.method));
         let (has_chains, has_steps) = (self.method.has_chains(), self.method != Method::Em);
-        add(has_chains, "sampler", &self.sampler);
-        add(has_chains, "steps", &self.steps);
-        add(has_steps, "batch", &self.batch);
-        add(has_chains && !self.method.starts_at_rows(), "chains", &self.chains);
-        add(self.method != Method::Boost, "epochs", &self.epochs);
-        add(has_steps, "optimizer", &self.optimizer);
-        add(has_steps, "rate", &self.rate);
-        add(has_steps, "schedule", &self.schedule);
-        add(!self.centering, "no-centering", &"");
-        add(self.l1 > 0.0, "l1", &self.l1);
-        add(self.l2 > 0.0, "l2", &self.l2);
-        add(self.sparsity > 0.0, "sparsity", &self.sparsity);
-        add(self.precision != Precision::Auto, "precision", &self.precision);
-        add(true, "seed", &self.seed);
-        options
+        add(has_chains, OptionName::Sampler.with(self.sampler));
+        add(has_chains, OptionName::Steps.with(self.steps));
+        add(has_steps, OptionName::Batch.with(self.batch));
+        add(has_chains && !self.method.starts_at_rows(), OptionName::Chains.with(self.chains));
+        add(self.method != Method::Boost, OptionName::Epochs.with(self.epochs));
+        add(has_steps, OptionName::Optimizer.with(self.optimizer));
+        add(has_steps, OptionName::Rate.with(self.rate));
+        add(has_steps, OptionName::Schedule.with(self.schedule));
+        add(!self.centering, OptionName::NoCentering.into());
+        add(self.l1 > 0.0, OptionName::L1.with(self.l1));
+        add(self.l2 > 0.0, OptionName::L2.with(self.l2));
+        add(self.sparsity > 0.0, OptionName::Sparsity.with(self.sparsity));
+        add(self.precision != Precision::Auto, OptionName::Precision.with(self.precision));
+        add(true, OptionName::Seed.with(self.seed));
+        Message::joined(options)
+    }
+
+    /// The command's flags that repeat the run, from the reading of its file on.
+    pub(crate) fn flags(&self, read_settings: &ReadSettings) -> String {
+        Message::joined(read_settings.given().map(Message::from).chain([self.options()])).with_flags()
     }
 
     /// Refuses values that are out of range, whether they came from the user or from a file.
@@ -101,13 +112,13 @@ impl Settings {
         const MOST_CHAINS: usize = 1_000_000;
         let is_penalty = |penalty: f64| penalty.is_finite() && penalty >= 0.0;
         let faults = [
-            (self.batch == 0, "--batch must be at least 1"),
-            (!(1..=MOST_CHAINS).contains(&self.chains), "--chains must be from 1 to 1000000"),
-            (!self.steps.is_valid(), "--steps must be at least 1, and a range must rise"),
-            (!(self.rate.is_finite() && self.rate > 0.0), "--rate must be a positive number"),
+            (self.batch == 0, message!("{} must be at least 1", [Batch])),
+            (!(1..=MOST_CHAINS).contains(&self.chains), message!("{} must be from 1 to 1000000", [Chains])),
+            (!self.steps.is_valid(), message!("{} must be at least 1, and a range must rise", [Steps])),
+            (!(self.rate.is_finite() && self.rate > 0.0), message!("{} must be a positive number", [Rate])),
             (
                 ![self.l1, self.l2, self.sparsity].into_iter().all(is_penalty),
-                "--l1, --l2 and --sparsity must be zero or positive",
+                message!("{}, {} and {} must be zero or positive", [L1], [L2], [Sparsity]),
             ),
         ];
         faults.into_iter().find(|(is_fault, _)| *is_fault).map_or(Ok(()), |(_, message)| Err(Error::options(message)))

@@ -4,7 +4,10 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::support::error::{Error, Result, quoted};
+use crate::support::{
+    error::{Error, Result, quoted},
+    mention::{IntoOptionValue, OptionValue},
+};
 
 /// The sampler's steps for each update: fixed, as in `5`, or rising evenly over the run, as in `1..25`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +60,12 @@ impl FromStr for Steps {
                 quoted(text)
             ))
         })
+    }
+}
+
+impl IntoOptionValue for Steps {
+    fn into_option_value(self) -> OptionValue {
+        if self.is_fixed() { OptionValue::Number(self.to_string()) } else { OptionValue::Word(self.to_string()) }
     }
 }
 

@@ -47,6 +47,7 @@ use crate::{
     support::{
         budgets::REPORT_SAMPLES_STEP_WORK,
         error::{Error, Result},
+        message::{Message, message},
         options::options,
     },
     task::{
@@ -93,6 +94,9 @@ pub struct Report {
     pub evaluation: Evaluation,
     #[serde(flatten)]
     evidence: Evidence,
+    /// The findings' messages, for a front end that spells options its own way.
+    #[serde(skip)]
+    pub(crate) finding_messages: Vec<Message>,
 }
 
 impl Report {
@@ -154,9 +158,11 @@ impl Model {
                 mixing: Autocorrelation::new(self, &data, is_unmixed, context)?,
                 row_scores,
             };
-            let findings = verdict::findings(&evaluation, &evidence, log_z_warning);
+            let faults = verdict::findings(&evaluation, &evidence, log_z_warning).into_iter();
+            let (findings, finding_messages): (Vec<_>, _) =
+                faults.map(|(fault, message)| (Finding { fault, message: message.with_flags() }, message)).unzip();
             let verdict = findings.first().map_or(Verdict::Good, |finding| finding.fault.verdict());
-            Ok(Report { verdict, findings, evaluation, evidence })
+            Ok(Report { verdict, findings, evaluation, evidence, finding_messages })
         })
     }
 }
@@ -164,9 +170,10 @@ impl Model {
 fn sample_count(model: &Model, data: &Dataset, options: &ReportOptions) -> Result<usize> {
     let (product, room) = (&model.products[0].product, (MOST_SLOTS / rows::width(data)).max(ROWS_ALWAYS_HELD));
     let affordable = (REPORT_SAMPLES_STEP_WORK / Plan::new(product, Needs::default())?.step_work(product)) as usize;
+    let most = 4 * room;
     match options.samples {
-        Some(count) if (100..=4 * room).contains(&count) => Ok(count),
-        Some(_) => Err(Error::options(format_args!("--samples must be from 100 to {} for rows this wide", 4 * room))),
+        Some(count) if (100..=most).contains(&count) => Ok(count),
+        Some(_) => Err(Error::options(message!("{} must be from 100 to {most} for rows this wide", [Samples]))),
         None => Ok(affordable.min(data.len() / 2).clamp(USUAL_SAMPLES[0], USUAL_SAMPLES[1]).min(room)),
     }
 }

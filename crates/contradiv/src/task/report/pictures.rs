@@ -8,7 +8,10 @@ use crate::{
         dataset::Dataset,
         schema::{Schema, column::ColumnKind, summary::column_summary},
     },
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        message::message,
+    },
 };
 
 const SHOWN: usize = 64;
@@ -46,9 +49,10 @@ pub(super) fn shape(schema: &Schema, data: &Dataset, given: Option<[usize; 2]>) 
     let are_numbers = schema.columns.iter().all(|column| column.coding.kind() != ColumnKind::Categorical);
     match given {
         Some([height, width]) if height.checked_mul(width) != Some(count) || !are_numbers => {
-            return Err(Error::options(format_args!(
-                "the model's columns ({}) make no picture of {height} x {width}; change --image-shape or leave it out",
-                column_summary(schema)
+            let columns = column_summary(schema);
+            return Err(Error::options(message!(
+                "the model's columns ({columns}) make no picture of {height} x {width}; change {} or leave it out",
+                [ImageShape]
             )));
         }
         None if schema.image.is_none() && side >= 8 && side * side == count && are_numbers => {}

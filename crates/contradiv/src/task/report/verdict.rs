@@ -3,7 +3,14 @@
 use serde::Serialize;
 
 use super::{comparison::Comparison, components::Cluster, evidence::Evidence};
-use crate::{support::options::choices, task::evaluate::Evaluation};
+use crate::{
+    model::settings::{effort::Effort, method::Method},
+    support::{
+        message::{Message, message},
+        options::choices,
+    },
+    task::evaluate::Evaluation,
+};
 
 /// A gain on independent columns below this many nats is none.
 const LEAST_GAIN: f64 = 0.01;
@@ -90,9 +97,13 @@ pub(super) fn headline(verdict: Verdict, evaluation: &Evaluation) -> String {
 }
 
 /// The faults that the evidence shows, gravest first.
-pub(super) fn findings(evaluation: &Evaluation, evidence: &Evidence, log_z_warning: Option<String>) -> Vec<Finding> {
+pub(super) fn findings(
+    evaluation: &Evaluation,
+    evidence: &Evidence,
+    log_z_warning: Option<Message>,
+) -> Vec<(Fault, Message)> {
     let (mut found, gain) = (Vec::new(), gain(evaluation));
-    let mut add = |fault: Fault, message: String| found.push(Finding { fault, message });
+    let mut add = |fault: Fault, message: Message| found.push((fault, message));
     let learned = evidence.comparison.as_ref().and_then(|own| own.moments.pairs.share_learned());
     let has_no_update =
         evidence.model.history.last().is_some_and(|stage| stage.updates == 0) && !evidence.model.experts.is_empty();
@@ -103,13 +114,13 @@ pub(super) fn findings(evaluation: &Evaluation, evidence: &Evidence, log_z_warni
         });
         add(
             Fault::Untrained,
-            format!("It is untrained: {sign}. Train it for longer, or leave out --epochs and --rate."),
+            message!("It is untrained: {sign}. Train it for longer, or leave out {} and {}.", [Epochs], [Rate]),
         );
     } else if gain < -LEAST_GAIN.max(evaluation.log_likelihood_error) {
         let cure = "Leave out the training options, so that held-out rows choose them.";
         add(
             Fault::WorseThanIndependent,
-            format!("It is {:.2} nats a row worse than independent columns. {cure}", -gain),
+            format!("It is {:.2} nats a row worse than independent columns. {cure}", -gain).into(),
         );
     } else if gain < LEAST_GAIN {
         add(
@@ -118,13 +129,13 @@ pub(super) fn findings(evaluation: &Evaluation, evidence: &Evidence, log_z_warni
         );
     }
     if let Some(warning) = log_z_warning {
-        add(Fault::Unreliable, format!("Its likelihood cannot be trusted, since {warning}."));
+        add(Fault::Unreliable, message!("Its likelihood cannot be trusted, since {}.", warning));
     }
     if !evidence.mixing.samples_are_sound {
-        let cure = "Try more --steps, or train with --method ptt.";
+        let cure = message!("Try more {}, or train with {}.", [Steps], [Method = Method::Ptt]);
         add(
             Fault::Unmixed,
-            format!("Its chains did not mix, so its samples may hold its modes in the wrong shares. {cure}"),
+            message!("Its chains did not mix, so its samples may hold its modes in the wrong shares. {}", cure),
         );
     }
     match &evidence.comparison {
@@ -135,11 +146,11 @@ pub(super) fn findings(evaluation: &Evaluation, evidence: &Evidence, log_z_warni
         Some(comparison) if !is_untrained => compare(comparison, add),
         Some(_) => {}
     }
-    found.sort_by_key(|finding| finding.fault as u8);
+    found.sort_by_key(|(fault, _)| *fault as u8);
     found
 }
 
-fn compare(Comparison { neighbors, components, moments, .. }: &Comparison, mut add: impl FnMut(Fault, String)) {
+fn compare(Comparison { neighbors, components, moments, .. }: &Comparison, mut add: impl FnMut(Fault, Message)) {
     let sets = [(&neighbors.to_rows, "the rows"), (&neighbors.to_own_kind, "each other")];
     let copied = sets.into_iter().find_map(|(distances, whom)| {
         Some((distances.squared_distance_ratio().filter(|&share| share < COPY_DISTANCE_RATIO)?, whom))
@@ -156,33 +167,35 @@ fn compare(Comparison { neighbors, components, moments, .. }: &Comparison, mut a
     if let Some((share, whom)) =
         copied.filter(|&(share, _)| rows < LEAST_MODE_SHARE || share < COPY_DISTANCE_RATIO / 2.0)
     {
+        let percent = 100.0 * share;
         add(
             Fault::Memorized,
-            format!(
-                "It has memorised its rows: its samples lie nearer {whom} than fresh rows do, at {:.0}% of the squared distance. \
-             Use fewer experts or a penalty, or leave out --epochs.",
-                100.0 * share
+            message!(
+                "It has memorised its rows: its samples lie nearer {whom} than fresh rows do, at {percent:.0}% of \
+                 the squared distance. Use fewer experts or a penalty, or leave out {}.",
+                [Epochs]
             ),
         );
     }
-    let cure = "Try more experts, --effort thorough, or for an RBM --method ptt.";
+    let cure = message!("Try more experts, {}, or for an RBM {}.", [Effort = Effort::Thorough], [Method = Method::Ptt]);
     if rows >= LEAST_MODE_SHARE {
-        add(Fault::LostMode, format!("It has lost a mode: one region holds {}. {cure}", shares(rows, samples)));
+        let shares = shares(rows, samples);
+        add(Fault::LostMode, message!("It has lost a mode: one region holds {shares}. {}", cure));
     } else if let Some(worst) = clusters()
         .filter(|&cluster| off(cluster) > SHARE_TOLERANCES[0] || cluster.samples < SHARE_TOLERANCES[1] * cluster.rows)
         .max_by(|a, b| off(a).total_cmp(&off(b)))
     {
-        add(
-            Fault::WrongShares,
-            format!("Its modes have the wrong shares: one cluster holds {}. {cure}", shares(worst.rows, worst.samples)),
-        );
+        let shares = shares(worst.rows, worst.samples);
+        add(Fault::WrongShares, message!("Its modes have the wrong shares: one cluster holds {shares}. {}", cure));
     }
     let (error, floor) = (moments.pairs.error, moments.pairs.noise_floor);
     if error > (MOMENT_TOLERANCES[0] * floor).max(MOMENT_TOLERANCES[1]) {
         add(
             Fault::WrongMoments,
-            format!(
-                "Its pair correlations are off by {error:.2}, where two halves of the rows differ by {floor:.2}. Try --effort thorough."
+            message!(
+                "Its pair correlations are off by {error:.2}, where two halves of the rows differ by {floor:.2}. \
+                 Try {}.",
+                [Effort = Effort::Thorough]
             ),
         );
     }

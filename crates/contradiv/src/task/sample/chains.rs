@@ -19,8 +19,8 @@ use crate::{
         },
         plan::Plan,
     },
-    model::FittedProduct,
-    support::{budgets::SAMPLING_WORK, error::Result},
+    model::{FittedProduct, settings::method::Method},
+    support::{budgets::SAMPLING_WORK, error::Result, message::message},
 };
 
 /// Each try has four times the steps of the one before, up to this many.
@@ -96,15 +96,18 @@ pub(super) fn draw_mixed(
             continue;
         }
         if is_unmixed {
-            context.warn(format!(
+            context.warn(message!(
                 "the chains did not mix in {steps} steps, so the samples may hold the model's modes in the wrong \
-                 shares; try more --steps, or train with --method ptt"
+                 shares; try more {}, or train with {}",
+                [Steps],
+                [Method = Method::Ptt]
             ));
         } else if are_means_far {
-            context.warn(
+            context.warn(message!(
                 "the samples' column means are far from the training data's, so either the chains did not mix \
-                 and missed a mode, or the model fits badly; try more --steps, and check the model with `eval`",
-            );
+                 and missed a mode, or the model fits badly; try more {}, and check the model with `eval`",
+                [Steps]
+            ));
         } else if given_steps.is_none() {
             let how = if is_autocorrelated {
                 "keep to their modes, whose shares come from their annealing weights"

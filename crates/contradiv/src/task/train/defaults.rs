@@ -23,6 +23,7 @@ use crate::{
     support::{
         budgets::TRAINING_WORK,
         error::{Error, Result},
+        message::message,
     },
 };
 
@@ -109,7 +110,7 @@ pub(super) fn settings(
         l2: options.l2.unwrap_or(if is_penalized { l2(data) } else { 0.0 }),
         precision: options.precision.unwrap_or(Precision::Auto),
         seed,
-        column_options: options.columns.as_ref().map(ColumnOptions::typed).unwrap_or_default(),
+        column_options: options.columns.as_ref().map(ColumnOptions::flags).unwrap_or_default(),
     };
     settings.check()?;
     refuse_unused(options, &settings)?;
@@ -117,9 +118,12 @@ pub(super) fn settings(
         && !options.experts.iter().all(|spec| spec.count() == 0)
         && settings.l1 + settings.l2 + settings.sparsity > 0.0
     {
-        return Err(Error::options(
-            "--l1, --l2 and --sparsity act on bernoulli, drelu and mixture experts, and there are none; leave them out",
-        ));
+        return Err(Error::options(message!(
+            "{}, {} and {} act on bernoulli, drelu and mixture experts, and there are none; leave them out",
+            [L1],
+            [L2],
+            [Sparsity]
+        )));
     }
     let work = update_work(&settings, &plan, product, data);
     settings.epochs =
@@ -249,19 +253,33 @@ fn one_digit(value: f64) -> f64 {
 /// An option that would be ignored is more likely a misunderstanding than a wish.
 pub(super) fn refuse_unused(options: &TrainOptions, settings: &Settings) -> Result<()> {
     match settings.method {
-        method @ (Method::Exact | Method::Em) if sets_chains(options) => Err(Error::options(format_args!(
-            "--method {method} runs no chains; leave out --steps, --chains and --sampler"
+        method @ (Method::Exact | Method::Em) if sets_chains(options) => Err(Error::options(message!(
+            "{} runs no chains; leave out {}, {} and {}",
+            [Method = method],
+            [Steps],
+            [Chains],
+            [Sampler]
         ))),
-        Method::Em if sets_steps(options) => Err(Error::options(
-            "--method em uses all rows at once and takes no gradient steps; leave out --batch, --optimizer, --rate, \
-             --schedule, --no-centering and any penalty",
-        )),
-        Method::Boost if options.epochs.is_some() => {
-            Err(Error::options("--method boost ends by itself, at most at the count in --experts; leave out --epochs"))
-        }
+        Method::Em if sets_steps(options) => Err(Error::options(message!(
+            "{} uses all rows at once and takes no gradient steps; leave out {}, {}, {}, {}, {} and any penalty",
+            [Method = Method::Em],
+            [Batch],
+            [Optimizer],
+            [Rate],
+            [Schedule],
+            [NoCentering]
+        ))),
+        Method::Boost if options.epochs.is_some() => Err(Error::options(message!(
+            "{} ends by itself, at most at the count in {}; leave out {}",
+            [Method = Method::Boost],
+            [Experts],
+            [Epochs]
+        ))),
         method if method.starts_at_rows() && options.chains.is_some_and(|chains| chains != settings.batch) => {
-            Err(Error::options(format_args!(
-                "--method {method} starts one chain at each row of the batch; leave out --chains, or use pcd"
+            Err(Error::options(message!(
+                "{} starts one chain at each row of the batch; leave out {}, or use pcd",
+                [Method = method],
+                [Chains]
             )))
         }
         _ => Ok(()),

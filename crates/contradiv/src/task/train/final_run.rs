@@ -18,7 +18,10 @@ use super::{
 use crate::{
     engine::{context::Context, observer::Epoch},
     model::settings::{Settings, method::Method},
-    support::error::{Error, ErrorKind, Result},
+    support::{
+        error::{Error, ErrorKind, Result},
+        message::message,
+    },
 };
 
 /// How often a run starts again at a lower rate, if the rate was not the user's.
@@ -99,7 +102,7 @@ impl<'a, 'b> FinalRun<'a, 'b> {
             Ok(model) => model,
             Err(divergence) => return Ok(Err(format!("by update {}, {divergence}", in_training.done()))),
         };
-        in_training.warning().iter().for_each(|warning| context.warn(warning));
+        in_training.warning().into_iter().for_each(|warning| context.warn(warning));
         match stop {
             Stop::Finished => {}
             Stop::Interrupted => checkpointer.save(&in_training, &model)?,
@@ -147,8 +150,8 @@ fn divergence_error(divergence: &str, settings: &Settings, checkpointer: &Checkp
         .last_saved()
         .map(|(path, update)| format!("; the last good checkpoint, of update {update}, is {}", path.display()));
     let (rate, saved) = (settings.rate, saved.unwrap_or_default());
-    Error::new(
+    Error::from_message(
         ErrorKind::Diverged,
-        format_args!("the model diverged: {divergence}; use a --rate well below {rate:e}{saved}"),
+        message!("the model diverged: {divergence}; use a {} well below {rate:e}{saved}", [Rate]),
     )
 }

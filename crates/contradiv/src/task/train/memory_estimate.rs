@@ -7,6 +7,7 @@ use crate::{
     support::{
         error::{Error, Result},
         memory,
+        message::message,
         parallel::MOST_PARTS,
     },
 };
@@ -22,8 +23,10 @@ pub(super) fn require_memory(architecture: &Architecture, options: &TrainOptions
         (architecture.values() * (44 + 4 * shards), rows.saturating_mul(slots + architecture.len() / slots));
     let bytes = parameters.saturating_add(batches.saturating_mul(if data.layout().is_bits() { 4 } else { 16 }));
     memory::check_available(bytes.saturating_mul(split.parts.len())).map_err(|need| {
-        Error::options(format_args!(
-            "training cannot start: {need}; use fewer experts, or a smaller --batch and --chains"
+        Error::options(message!(
+            "training cannot start: {need}; use fewer experts, or a smaller {} and {}",
+            [Batch],
+            [Chains]
         ))
     })
 }

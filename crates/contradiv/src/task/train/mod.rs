@@ -54,6 +54,8 @@ use crate::{
     support::{
         atomic_file::check_writable,
         error::{Error, Result},
+        mention::OptionName,
+        message::message,
     },
 };
 
@@ -82,7 +84,8 @@ fn start_or_resume(table: Cow<'_, Table>, request: TrainRequest<'_>, context: &m
         (true, Some(path)) => return resume(table, path, request, context),
         (true, None) => context.note("there is no checkpoint to resume, so training starts from the beginning"),
         (false, Some(path)) => {
-            context.warn(format!("{} will be replaced; --resume would go on from it", path.display()))
+            let path = path.display();
+            context.warn(message!("{path} will be replaced; {} would go on from it", [Resume]))
         }
         (false, None) => {}
     }
@@ -97,7 +100,7 @@ fn read_rows<'a>(
 ) -> Result<(Cow<'a, Table>, Schema, Dataset)> {
     let (columns, registry) =
         (options.columns.clone().unwrap_or_default(), options.registry.clone().unwrap_or_default());
-    let weights = columns.weights.as_ref().map(|name| table.find(name, "--weights")).transpose()?;
+    let weights = columns.weights.as_ref().map(|name| table.find(name, OptionName::Weights)).transpose()?;
     // Returns are taken between neighbouring rows, so those must all stay until then.
     let mut table = if columns.returns.is_none() { without_weightless(table, weights)? } else { table };
     if table.kind == TableKind::Lines
@@ -143,7 +146,10 @@ fn start(
     if wants != GeometryNeeds::default() {
         let said = schema_remarks(&schema);
         data = fit_geometry(&mut schema, data, wants).map_err(|cause| table.error(cause))?;
-        schema_remarks(&schema).iter().filter(|remark| !said.contains(remark)).for_each(|remark| context.note(remark));
+        schema_remarks(&schema)
+            .into_iter()
+            .filter(|remark| !said.contains(remark))
+            .for_each(|remark| context.note(remark));
     }
 
     let (split, valid) = (ClassSplit::new(data, &schema, &table, seed)?, options.encode_valid(&schema, context)?);
@@ -184,14 +190,15 @@ fn resume(table: Cow<'_, Table>, path: &Path, request: TrainRequest<'_>, context
     let data = encode_table(&table, &schema, GreyValues::Keep, settings.seed)?;
     if fingerprint(&data) != checkpoint_state.data {
         let path = path.display();
-        return Err(table.error(format_args!("these are not the rows that {path} was trained on; leave out --resume")));
+        return Err(table.error(message!("these are not the rows that {path} was trained on; leave out {}", [Resume])));
     }
     remarks::describe_rows(&schema, &data, context);
     let (split, valid) =
         (ClassSplit::new(data, &schema, &table, settings.seed)?, options.encode_valid(&schema, context)?);
     if products.iter().zip(&split.parts).any(|(fitted, (data, _))| fitted.updates > settings.updates(data.len())) {
-        return Err(Error::options(format_args!(
-            "the checkpoint is at update {done}, past the end of that run; raise --epochs"
+        return Err(Error::options(message!(
+            "the checkpoint is at update {done}, past the end of that run; raise {}",
+            [Epochs]
         )));
     }
     let training = TrainingData::new(schema, split, valid, options, &context.ranks);

@@ -14,7 +14,7 @@ use crate::{
         field::factorial::Independent,
         settings::{Settings, Stage, method::Method},
     },
-    support::error::Result,
+    support::{error::Result, message::Message},
     task::classes::head_inputs,
 };
 
@@ -102,7 +102,7 @@ impl<'a> ModelInTraining<'a> {
         self.curve.push(point);
     }
 
-    pub(super) fn warning(&self) -> Option<String> {
+    pub(super) fn warning(&self) -> Option<Message> {
         self.procedures.iter().find_map(Procedure::warning)
     }
 

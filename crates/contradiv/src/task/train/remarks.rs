@@ -16,6 +16,7 @@ use crate::{
     },
     support::{
         error::{counted, quoted},
+        message::message,
         numeric::quantile,
     },
 };
@@ -29,13 +30,16 @@ pub(super) fn describe_rows(schema: &Schema, data: &Dataset, context: &mut Conte
         count => format!(" ({count} with missing cells)"),
     };
     context.note(format!("{}{gaps}; columns: {}", counted(data.len(), "row"), column_summary(schema)));
-    schema_remarks(schema).into_iter().for_each(|remark_on_run| context.note(remark_on_run));
+    schema_remarks(schema).into_iter().for_each(|remark| context.note(remark));
 }
 
-/// Notes the options that repeat the run.
+/// Notes the options that repeat the run. Every front end hears them as flags, as a model's history gives them.
 pub(super) fn note_options(training: &TrainingData, settings: &Settings, context: &mut Context<'_>) {
-    let device = if training.device == Some(Device::Gpu) { " --device gpu" } else { "" };
-    context.note(format!("options: {}{}{device}", training.schema.read_settings.typed(), settings.options().join(" ")));
+    let flags = settings.flags(&training.schema.read_settings);
+    context.note(match training.device {
+        Some(Device::Gpu) => message!("options: {flags} {}", [Device = Device::Gpu]).with_flags(),
+        _ => format!("options: {flags}"),
+    });
 }
 
 pub(super) fn remark_on_run(initial: &InitialProduct, schema: &Schema, settings: &Settings, context: &mut Context<'_>) {

@@ -4,7 +4,11 @@ use super::{defaults::refuse_unused, options::TrainOptions};
 use crate::{
     data::ingest::options::ColumnOptions,
     model::settings::Settings,
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        mention::OptionName,
+        message::{Message, message},
+    },
 };
 
 /// A checkpoint's settings, with the changes that leave its chains and its place in the data meaningful.
@@ -12,22 +16,25 @@ pub(super) fn settings(options: &TrainOptions, saved: &Settings, seed: Option<u6
     fn differs<T: PartialEq>(given: Option<T>, saved: T) -> bool {
         given.is_some_and(|given| given != saved)
     }
-    let columns = options.columns.as_ref().map(ColumnOptions::typed).filter(|typed| !typed.is_empty());
-    let fixed = [
-        ("--experts", !options.experts.is_empty() && options.experts != saved.experts),
-        ("--method", differs(options.method, saved.method)),
-        ("--sampler", differs(options.sampler, saved.sampler)),
-        ("--batch", differs(options.batch, saved.batch)),
-        ("--chains", differs(options.chains, saved.chains)),
-        ("--optimizer", differs(options.optimizer, saved.optimizer)),
-        ("--no-centering", differs(options.centering, saved.centering)),
-        ("--seed", differs(seed, saved.seed)),
-        ("an option for the columns", differs(columns.as_ref(), &saved.column_options)),
+    let columns = options.columns.as_ref().map(ColumnOptions::flags).filter(|flags| !flags.is_empty());
+    let fixed: [(Message, bool); _] = [
+        (OptionName::Experts.into(), !options.experts.is_empty() && options.experts != saved.experts),
+        (OptionName::Method.into(), differs(options.method, saved.method)),
+        (OptionName::Sampler.into(), differs(options.sampler, saved.sampler)),
+        (OptionName::Batch.into(), differs(options.batch, saved.batch)),
+        (OptionName::Chains.into(), differs(options.chains, saved.chains)),
+        (OptionName::Optimizer.into(), differs(options.optimizer, saved.optimizer)),
+        (OptionName::NoCentering.into(), differs(options.centering, saved.centering)),
+        (OptionName::Seed.into(), differs(seed, saved.seed)),
+        ("an option for the columns".into(), differs(columns.as_ref(), &saved.column_options)),
     ];
     if let Some((name, _)) = fixed.into_iter().find(|(_, differs)| *differs) {
-        let saved = saved.options().join(" ");
-        return Err(Error::options(format_args!(
-            "{name} differs from the checkpoint's run ({saved}); leave it out, or leave out --resume to start again"
+        let saved = saved.options();
+        return Err(Error::options(message!(
+            "{} differs from the checkpoint's run ({}); leave it out, or leave out {} to start again",
+            name,
+            saved,
+            [Resume]
         )));
     }
     let settings = Settings {

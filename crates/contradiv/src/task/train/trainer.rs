@@ -31,7 +31,10 @@ use crate::{
         file,
         settings::{Settings, Stage, method::Method, optimizer::Schedule},
     },
-    support::error::{Error, ErrorKind, Result, quoted},
+    support::{
+        error::{Error, ErrorKind, Result, quoted},
+        message::message,
+    },
     task::classes::{head_inputs, known_classes},
 };
 
@@ -67,15 +70,21 @@ type ClassifierHeadRows = (Dataset, Vec<(usize, f64)>);
 /// The options for one pass at a constant rate.
 fn single_pass_options(options: &TrainOptions) -> Result<TrainOptions> {
     let refusals = [
-        (matches!(options.method, Some(Method::Em | Method::Boost)), "takes gradient steps; use another --method"),
+        (
+            matches!(options.method, Some(Method::Em | Method::Boost)),
+            message!("takes gradient steps; use another {}", [Method]),
+        ),
         (
             options.schedule.is_some_and(|schedule| schedule != Schedule::Constant),
-            "has no end to plan for; leave out --schedule",
+            message!("has no end to plan for; leave out {}", [Schedule]),
         ),
-        (options.steps.is_some_and(|steps| !steps.is_fixed()), "has no end to plan for; give --steps one number"),
+        (
+            options.steps.is_some_and(|steps| !steps.is_fixed()),
+            message!("has no end to plan for; give {} one number", [Steps]),
+        ),
     ];
     match refusals.into_iter().find(|(applies, _)| *applies) {
-        Some((_, refusal)) => Err(Error::options(format_args!("training in pieces {refusal}"))),
+        Some((_, refusal)) => Err(Error::options(message!("training in pieces {}", refusal))),
         None => Ok(TrainOptions { valid: None, checkpoint: None, resume: None, ..options.clone() }
             .schedule(Schedule::Constant)
             .epochs(1)),
@@ -230,10 +239,11 @@ impl SinglePass<'_> {
         let Self { procedure, settings, .. } = self;
         (fitted.product, fitted.trajectory, fitted.updates) =
             (procedure.product(), procedure.trajectory().to_vec(), procedure.done());
+        let rate = settings.rate;
         match divergence::overflow(&fitted.product) {
-            Some(overflow) => Err(Error::new(
+            Some(overflow) => Err(Error::from_message(
                 ErrorKind::Diverged,
-                format_args!("the model diverged: {overflow}; use a --rate well below {:e}", settings.rate),
+                message!("the model diverged: {overflow}; use a {} well below {rate:e}", [Rate]),
             )),
             None => procedure.state(),
         }

@@ -12,7 +12,10 @@ use crate::{
             text_column::TextColumn,
         },
     },
-    support::error::{Result, quoted},
+    support::{
+        error::{Result, quoted},
+        message::message,
+    },
 };
 
 /// A lone column of whole numbers is categorical up to this many values.
@@ -45,8 +48,9 @@ pub(super) fn coding_of_text(table: &Table, column: usize, strings: &TextColumn,
     let rows = || 0..table.height();
     if let Some(row) = formatted_number(strings).and_then(|entry| rows().find(|&row| strings.code(row) == Some(entry)))
     {
-        let cure = format_args!("save it as a plain number, or use --columns {}=categorical", table.name(column));
-        return Err(table.cell_error(row, column, format_args!("is a number with a unit or unusual marks; {cure}")));
+        let cure =
+            message!("save it as a plain number, or use {}", [Columns = (table.name(column), ColumnKind::Categorical)]);
+        return Err(table.cell_error(row, column, message!("is a number with a unit or unusual marks; {}", cure)));
     }
     let filled = rows().filter(|&row| strings.code(row).is_some()).count();
     let is_word = |&row: &usize| strings.get(row).is_some_and(|text| Cell::Text(text).number().is_none());
@@ -55,8 +59,11 @@ pub(super) fn coding_of_text(table: &Table, column: usize, strings: &TextColumn,
         None => coding_of_numbers(table, column, survey, &SharedPattern::Unrelated),
         Some(row) if 20 * survey.count >= 19 * filled || (measured && 2 * survey.count > filled) => {
             let name = table.name(column);
-            let cure = format_args!("correct it, empty it if it is missing, or use --columns {name}=categorical");
-            Err(table.cell_error(row, column, format_args!("is text in a column of numbers; {cure}")))
+            let cure = message!(
+                "correct it, empty it if it is missing, or use {}",
+                [Columns = (name, ColumnKind::Categorical)]
+            );
+            Err(table.cell_error(row, column, message!("is text in a column of numbers; {}", cure)))
         }
         Some(_) => categorical_coding(table, column),
     }
@@ -103,9 +110,9 @@ fn categorical_coding(table: &Table, column: usize) -> Result<Coding> {
 pub(super) fn coding_of_levels(table: &Table, column: usize, levels: Vec<String>) -> Result<Coding> {
     if levels.len() > MOST_LEVELS {
         let (name, count) = (quoted(&table.name(column)), levels.len());
-        let cure = "merge the rare ones, or leave it out with --drop";
+        let cure = message!("merge the rare ones, or leave it out with {}", [Drop]);
         return Err(
-            table.error(format_args!("column {name} has {count} categories, over the {MOST_LEVELS} allowed; {cure}"))
+            table.error(message!("column {name} has {count} categories, over the {MOST_LEVELS} allowed; {}", cure))
         );
     }
     Ok(Coding::Categorical { levels })

@@ -9,13 +9,16 @@ use crate::{
         schema::{Schema, column::Column},
         table::{Table, TableKind, positions::HIDDEN},
     },
-    support::error::{Error, Result},
+    support::{
+        error::{Error, Result},
+        message::message,
+    },
 };
 
 /// One categorical column stands for every position.
 pub(super) fn schema_of_lines(table: &Table, options: &ColumnOptions) -> Result<Schema> {
-    if let Some(option) = options.typed().first() {
-        return Err(Error::options(format_args!("lines of varying length have no columns; leave out {option}")));
+    if let Some(option) = options.given().next() {
+        return Err(Error::options(message!("lines of varying length have no columns; leave out {}", option)));
     }
     let (mut symbols, mut lengths) = (BTreeSet::new(), BTreeMap::new());
     for line in (0..table.height()).map(|row| table.line(row)) {

@@ -26,7 +26,11 @@ use crate::{
         },
         table::{Table, TableKind},
     },
-    support::error::{Error, Result, quoted},
+    support::{
+        error::{Error, Result, quoted},
+        mention::{OptionName, OptionValue},
+        message::message,
+    },
 };
 
 pub(crate) fn infer_schema(table: &Table, options: &ColumnOptions) -> Result<Schema> {
@@ -36,19 +40,26 @@ pub(crate) fn infer_schema(table: &Table, options: &ColumnOptions) -> Result<Sch
     }
     let mut kinds: BTreeMap<_, _> = table.categories.keys().map(|&column| (column, ColumnKind::Categorical)).collect();
     for (name, kind) in &options.kinds {
-        kinds.insert(table.find(name, "--columns")?, *kind);
+        kinds.insert(table.find(name, OptionName::Columns)?, *kind);
     }
     let (surveys, alphabet, transforms) = (Survey::of_columns(table), shared_levels(table), options.transforms());
     if options.binarize.is_some() && transforms.change_values() {
-        return Err(Error::options("--binarize cannot go with --returns or --remove-mean; leave one out"));
+        return Err(Error::options(message!(
+            "{} cannot go with {} or {}; leave one out",
+            [Binarize],
+            [Returns],
+            [RemoveMean]
+        )));
     }
     let roles = unmodelled_roles(table, options, &kinds, &surveys, alphabet.is_some())?;
     let modelled: Vec<usize> = (0..table.width()).filter(|column| !roles.contains_key(column)).collect();
     if modelled.is_empty() {
-        return Err(table.error(
-            "every column is empty, dropped, a date or an identifier; name one to model with --columns NAME=KIND, \
-             or use --format lines for text",
-        ));
+        return Err(table.error(message!(
+            "every column is empty, dropped, a date or an identifier; name one to model with {}, \
+             or use {} for text",
+            [Columns = ("NAME", "KIND")],
+            [Format = "lines"]
+        )));
     }
     require_distinct_names(table, &modelled)?;
 
@@ -56,7 +67,7 @@ pub(crate) fn infer_schema(table: &Table, options: &ColumnOptions) -> Result<Sch
     let open: Vec<&Survey> = modelled.iter().filter(|column| is_open(column)).map(|&at| &surveys[at]).collect();
     let grey = options.binarize.map(|binarize| grey_scale(table, binarize, options.grey_range, &open)).transpose()?;
     if options.grey_range.is_some() && grey.is_none() {
-        return Err(Error::options("--grey-range is for --binarize; add that, or leave it out"));
+        return Err(Error::options(message!("{} is for {}; add that, or leave it out", [GreyRange], [Binarize])));
     }
     let pattern =
         if transforms.change_values() { SharedPattern::Measurements } else { SharedPattern::of(table, &open) };
@@ -107,16 +118,16 @@ fn unmodelled_roles(
         .filter_map(|column| Some((column, unmodelled_role(table, column, &surveys[column])?)))
         .collect();
     for name in &options.dropped {
-        roles.insert(table.find(name, "--drop")?, ColumnRole::Dropped);
+        roles.insert(table.find(name, OptionName::Drop)?, ColumnRole::Dropped);
     }
     if let Some(name) = &options.weights {
-        roles.insert(table.find(name, "--weights")?, ColumnRole::Weights);
+        roles.insert(table.find(name, OptionName::Weights)?, ColumnRole::Weights);
     }
     if let Some(name) = &options.label {
         if table.labels.is_some() {
-            return Err(Error::options("--label and --labels both give the classes; leave one out"));
+            return Err(Error::options(message!("{} and {} both give the classes; leave one out", [Label], [Labels])));
         }
-        roles.insert(table.find(name, "--label")?, ColumnRole::Label);
+        roles.insert(table.find(name, OptionName::Label)?, ColumnRole::Label);
     }
     Ok(roles)
 }
@@ -131,7 +142,10 @@ fn require_distinct_names(table: &Table, columns: &[usize]) -> Result<()> {
     match columns.iter().find(|&&column| !seen.insert(&names[column])) {
         Some(&column) => {
             let (number, name) = (column + 1, quoted(&names[column]));
-            Err(table.error(format_args!("column {number} repeats the name {name}; rename it, or use --drop {number}")))
+            Err(table.error(message!(
+                "column {number} repeats the name {name}; rename it, or use {}",
+                [Drop = OptionValue::Position(column)]
+            )))
         }
         None => Ok(()),
     }
@@ -144,9 +158,9 @@ fn grey_scale(table: &Table, binarize: Binarize, range: Option<[f64; 2]>, survey
     if low < high && (high - low).is_finite() {
         Ok(GreyScale { binarize, low, high })
     } else if range.is_some() {
-        Err(Error::options("--grey-range must rise, as in 0..255"))
+        Err(Error::options(message!("{} must rise, as in 0..255", [GreyRange])))
     } else {
-        Err(table.error("--binarize needs numbers that span a range, and there are none; leave it out"))
+        Err(table.error(message!("{} needs numbers that span a range, and there are none; leave it out", [Binarize])))
     }
 }
 

@@ -11,32 +11,38 @@ use contradiv_gpu::{Fault, Gpu};
 use self::factory::GpuFactory;
 use crate::{
     engine::backend::factory::BackendFactory,
-    support::error::{Error, ErrorKind, Result},
+    model::settings::hardware::Device,
+    support::{
+        error::{Error, ErrorKind, Result},
+        message::{Message, message},
+    },
 };
 
 #[derive(Clone, Debug)]
 pub(crate) struct Accelerator(Gpu);
 
-const SHRINK: &str = "use fewer experts or rows, a smaller --batch and --chains, or --device cpu";
-
-fn failure(message: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Failed, message)
+fn failure(message: Message) -> Error {
+    Error::from_message(ErrorKind::Failed, message)
 }
 
 fn explain(fault: &Fault, name: &str) -> Error {
+    let shrink =
+        message!("use fewer experts or rows, a smaller {} and {}, or {}", [Batch], [Chains], [Device = Device::Cpu]);
     match fault {
-        Fault::NoAdapter => failure(
+        Fault::NoAdapter => failure(message!(
             "no GPU was found that offers Vulkan, Metal or DirectX 12; install its driver (on Linux, with the Vulkan \
-             loader), check any WGPU_ADAPTER_NAME, or use --device cpu",
-        ),
+             loader), check any WGPU_ADAPTER_NAME, or use {}",
+            [Device = Device::Cpu]
+        )),
         Fault::TooLarge { contents, bytes, limit } => {
             let [size, limit] = [bytes, limit].map(|&bytes| bytes as f64 / 1e6);
-            failure(format_args!(
-                "{contents} would take an array of {size:.0} MB, and {name} allows {limit:.0} MB; {SHRINK}"
+            failure(message!(
+                "{contents} would take an array of {size:.0} MB, and {name} allows {limit:.0} MB; {}",
+                shrink
             ))
         }
-        Fault::OutOfMemory => failure(format_args!("{name} has too little free memory; {SHRINK}")),
-        Fault::Driver(cause) => failure(format_args!("{name} failed ({cause}); use --device cpu")),
+        Fault::OutOfMemory => failure(message!("{name} has too little free memory; {}", shrink)),
+        Fault::Driver(cause) => failure(message!("{name} failed ({cause}); use {}", [Device = Device::Cpu])),
     }
 }
 

@@ -23,6 +23,7 @@ use crate::{
     model::{field::factorial::Independent, product::Product},
     support::{
         error::{Error, Result},
+        message::message,
         numeric::log_sum_exp_f32,
         random::Purpose,
     },
@@ -83,7 +84,12 @@ fn by_length(
             return Ok(lengths.iter().map(|&length| (length, LogZ::summed(values[length - 1], None))).collect());
         }
         (None | Some(LogZMethod::Ais), None) => {}
-        _ => return Err(Error::options("log Z cannot be found that way for these lines; use --log-z ais")),
+        _ => {
+            return Err(Error::options(message!(
+                "log Z cannot be found that way for these lines; use {}",
+                [LogZ = LogZMethod::Ais]
+            )));
+        }
     }
     let knots = knots(&lengths);
     let squares: f64 = knots.iter().map(|&length| (length as f64).powi(2)).sum();

@@ -17,6 +17,7 @@ use crate::{
     },
     support::{
         error::{Error, Result},
+        message::message,
         random::Purpose,
     },
 };
@@ -33,10 +34,16 @@ pub(super) fn find(
         None => Exact::whole_within(product, options.share()),
         Some(LogZMethod::Ais) => None,
         Some(LogZMethod::Exact) => Some(Exact::whole(product).ok_or_else(|| {
-            Error::options("the model has no closed form, and too many states for an exact log Z; use --log-z ais")
+            Error::options(message!(
+                "the model has no closed form, and too many states for an exact log Z; use {}",
+                [LogZ = LogZMethod::Ais]
+            ))
         })?),
         Some(LogZMethod::Quadrature) => Some(Exact::whole_by_quadrature(product).ok_or_else(|| {
-            Error::options("quadrature needs one or two real columns and few others, and must settle; use --log-z ais")
+            Error::options(message!(
+                "quadrature needs one or two real columns and few others, and must settle; use {}",
+                [LogZ = LogZMethod::Ais]
+            ))
         })?),
     };
     if let Some(sum) = sum {

@@ -10,7 +10,10 @@ use super::{
 use crate::{
     data::table::read_settings::ReadSettings,
     io::{limits::MOST_COLUMNS, read_options::ReadOptions},
-    support::error::quoted,
+    support::{
+        error::quoted,
+        message::{Message, message},
+    },
 };
 
 const MOST_SAMPLED_RECORDS: usize = 1000;
@@ -27,7 +30,7 @@ pub(super) struct Dialect {
 }
 
 /// An error is a message for the user, who can settle any ambiguity with an option.
-pub(super) fn sniff(head: &[u8], options: &ReadOptions) -> Result<Dialect, String> {
+pub(super) fn sniff(head: &[u8], options: &ReadOptions) -> Result<Dialect, Message> {
     // What was said of the training file settles only what this one leaves open.
     let ReadSettings { header, separator: earlier_separator, decimal: earlier_decimal, .. } = &options.earlier;
     let mut settled = options.clone().header(options.header.or(*header));
@@ -49,7 +52,7 @@ pub(in crate::io) fn is_prose(start: &[u8]) -> bool {
     records.len() >= 10 && is_wordy && !Separator::ALL.into_iter().any(is_table)
 }
 
-fn sniff_as_told(head: &[u8], options: &ReadOptions) -> Result<Dialect, String> {
+fn sniff_as_told(head: &[u8], options: &ReadOptions) -> Result<Dialect, Message> {
     let separator = options.separator.unwrap_or_else(|| separator(head));
     let records = sample(head, separator);
     let (width, _) = usual_width(&records);
@@ -75,10 +78,12 @@ fn sniff_as_told(head: &[u8], options: &ReadOptions) -> Result<Dialect, String> 
             && last.cells.len() == 1
             && body.are_whole()
         {
-            return Err(format!(
-                "line {}: this may be one column with decimal commas, or two under a title; say which with \
-                 --separator semicolon or --separator comma",
-                first.line
+            let line = first.line;
+            return Err(message!(
+                "line {line}: this may be one column with decimal commas, or two under a title; say which with \
+                 {} or {}",
+                [Separator = Separator::Semicolon],
+                [Separator = Separator::Comma]
             ));
         }
         // NumPy comments out its header, and R leaves the column of row names without one.
@@ -164,7 +169,7 @@ fn is_title(record: &CandidateRecord, width: usize, all: &[CandidateRecord]) -> 
     is_comment || (is_prose && (record.cells.len() != width || (is_padded && starts_uniquely())))
 }
 
-fn decimal(records: &[CandidateRecord], separator: Separator) -> Result<Decimal, String> {
+fn decimal(records: &[CandidateRecord], separator: Separator) -> Result<Decimal, Message> {
     let (mut only_point, mut only_comma, mut either) = (0, 0, None);
     for (record, cell) in records.iter().flat_map(|record| record.cells.iter().map(move |cell| (record, cell))) {
         match [Decimal::Point, Decimal::Comma].map(|mark| parse(cell.as_bytes(), mark)) {
@@ -178,11 +183,14 @@ fn decimal(records: &[CandidateRecord], separator: Separator) -> Result<Decimal,
         _ if only_comma > only_point => Ok(Decimal::Comma),
         _ if only_point > 0 => Ok(Decimal::Point),
         Some(_) if separator == Separator::Semicolon => Ok(Decimal::Comma),
-        Some((line, cell)) => Err(format!(
-            "line {line}: the comma in {} may mark a fraction or group thousands; say which with --decimal comma or \
-             --decimal point",
-            quoted(cell)
-        )),
+        Some((line, cell)) => {
+            let cell = quoted(cell);
+            Err(message!(
+                "line {line}: the comma in {cell} may mark a fraction or group thousands; say which with {} or {}",
+                [Decimal = Decimal::Comma],
+                [Decimal = Decimal::Point]
+            ))
+        }
         None => Ok(Decimal::Point),
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::cell::{Decimal, Token, parse};
+use crate::support::message::{Message, message};
 
 /// A line of the sample.
 pub(super) struct CandidateRecord {
@@ -44,7 +45,7 @@ impl Body<'_> {
         self.rest.iter().all(|record| seen.insert(&record.cells[0]))
     }
 
-    pub(super) fn is_header(&self, first: &CandidateRecord, width: usize) -> Result<bool, String> {
+    pub(super) fn is_header(&self, first: &CandidateRecord, width: usize) -> Result<bool, Message> {
         let cells = &first.cells[..width.min(first.cells.len())];
         // Each cell that stands over a column of numbers, with those numbers.
         let over_numbers: Vec<(Token, Vec<f64>)> = cells
@@ -64,10 +65,12 @@ impl Body<'_> {
         }
         let steps = numbered.len() >= 3 && numbered.is_sorted_by(|a, b| a.0 < b.0);
         if words > 0 || (steps && numbered.iter().any(is_far_out)) {
-            return Err(format!(
-                "line {}: this row may be a header, or data with a slip in it; correct it, or say what it is with \
-                 --header yes or --header no",
-                first.line
+            let line = first.line;
+            return Err(message!(
+                "line {line}: this row may be a header, or data with a slip in it; correct it, or say what it is with \
+                 {} or {}",
+                [Header = true],
+                [Header = false]
             ));
         }
         // With no numbers to go by, a header is a row of distinct words that never come again.

@@ -20,7 +20,10 @@ use crate::{
         source::{Source, read_error},
         text::plain_lines,
     },
-    support::error::{Error, Result, counted},
+    support::{
+        error::{Error, Result, counted},
+        message::message,
+    },
 };
 
 /// The dialect is judged from this much text, or from [`FEWEST_SAMPLED_LINES`] if they are longer.
@@ -38,7 +41,10 @@ pub(in crate::io) fn read(source: &mut Source<'_>, options: &ReadOptions, contex
         }
     }
     if head.contains(&0) {
-        return Err(Error::input(name, "it is not text; save it as CSV or NPY, or name its format with --format"));
+        return Err(Error::input(
+            name,
+            message!("it is not text; save it as CSV or NPY, or name its format with {}", [Format]),
+        ));
     }
     let dialect = sniff(&head, options).map_err(|message| Error::input(name, message))?;
     if dialect.width > MOST_COLUMNS {

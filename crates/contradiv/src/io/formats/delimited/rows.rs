@@ -10,7 +10,10 @@ use crate::{
     data::table::{Origins, Table, builder::TableBuilder, cell::Cell},
     engine::context::Context,
     io::text::as_text,
-    support::error::{Error, Result, counted},
+    support::{
+        error::{Error, Result, counted},
+        message::message,
+    },
 };
 
 const TOTALS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
@@ -62,7 +65,8 @@ impl<'a> RowParser<'a> {
                 Ok(Some(line)) => line,
                 Ok(None) => return Ok((rows, None)),
                 Err(cause) => {
-                    let (rest, error) = (Piece { text: text.to_vec(), lines_before }, Error::input(source, cause));
+                    let (rest, error) =
+                        (Piece { text: text.to_vec(), lines_before }, Error::input(source, cause.to_string()));
                     return Ok((rows, Some(OpenQuote { rest, error })));
                 }
             };
@@ -147,7 +151,7 @@ impl<'a> RowParser<'a> {
 
     fn ragged(&self, line: usize, found: usize) -> Error {
         let (found, Dialect { width, separator, .. }) = (counted(found, "cell"), self.dialect);
-        let cure = format_args!("correct or remove the line, or set --separator if it is not {separator}");
-        Error::input(self.source, format_args!("line {line} has {found}, but the table has {width}; {cure}"))
+        let cure = message!("correct or remove the line, or set {} if it is not {separator}", [Separator]);
+        Error::input(self.source, message!("line {line} has {found}, but the table has {width}; {}", cure))
     }
 }

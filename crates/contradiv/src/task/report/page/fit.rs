@@ -6,6 +6,7 @@ use maud::{Markup, html};
 use super::markup::{figure, plot, section};
 use crate::{
     model::CurvePoint,
+    support::flags::split_flags,
     task::{evaluate::Evaluation, report::evidence::Evidence},
 };
 
@@ -64,7 +65,7 @@ pub(super) fn learning(evidence: &Evidence) -> Markup {
             @if !curves[0].2.is_empty() { (plot("learning-curve", panel, "")) }
             table {
                 @for stage in &evidence.model.history {
-                    tr { th { "Options" } td { code { @for option in format!(" {}", stage.options).split(" --").skip(1) { span { "--" (option) } " " } } } }
+                    tr { th { "Options" } td { code { @for flag in split_flags(&stage.options) { span { (flag) } " " } } } }
                     tr { th { "Run" } td { (stage.updates) " of " (stage.planned_updates) " updates, on " (stage.rows) " rows" } }
                 }
                 @for remark in &evidence.model.remarks { tr { th { "Data" } td { (remark) } } }

@@ -4,12 +4,15 @@ use contradiv_charts::{BLUE, Corner, GREY, ORANGE, Panel, Point, Shading, tiles}
 use maud::{Markup, html};
 
 use super::markup::{figure, plot, section};
-use crate::task::report::{
-    comparison::Comparison,
-    distributions::Distributions,
-    evidence::Evidence,
-    moments::ComparedStatistics,
-    neighbors::{Distances, Neighbors},
+use crate::{
+    support::message::{Message, message},
+    task::report::{
+        comparison::Comparison,
+        distributions::Distributions,
+        evidence::Evidence,
+        moments::ComparedStatistics,
+        neighbors::{Distances, Neighbors},
+    },
 };
 
 fn points<'a>(x: &'a [f64], y: &'a [f64]) -> impl ExactSizeIterator<Item = Point> + 'a {
@@ -113,14 +116,17 @@ pub(super) fn neighbors(own: &Neighbors) -> Markup {
             .line("from samples", ORANGE, within(from_samples))
     };
     let (title, caption) = match own.has_training_rows {
-        true => ("To the nearest training row", ""),
-        false => ("To the nearest other row", "If these rows are held out, --train checks against the training rows."),
+        true => ("To the nearest training row", Message::default()),
+        false => (
+            "To the nearest other row",
+            message!("If these rows are held out, {} checks against the training rows.", [Train]),
+        ),
     };
     section(
         "Memorising",
         "If the orange curve lies far to the left of the blue one, samples are copies.",
         html! {
-            (plot("nearest-row", curves(title, &own.to_rows), caption))
+            (plot("nearest-row", curves(title, &own.to_rows), &caption.with_flags()))
             (plot("nearest-of-own-kind", curves("To the nearest of their own kind", &own.to_own_kind), ""))
         },
     )

@@ -31,6 +31,7 @@ use crate::{
         dense::row_slices,
         error::{Error, Result},
         estimate::Estimate,
+        message::message,
         numeric::log_sum_exp,
         parallel::add_in_parallel,
         random::{Purpose, Random},
@@ -86,29 +87,39 @@ impl Boosting {
     ) -> Result<Self> {
         let (layout, registry) = (data.layout(), training.registry.clone());
         let refusals = [
-            (settings.experts.len() != 1, "grows one bank; give one --experts"),
-            (training.device == Some(Device::Gpu), "runs on the CPU; leave out --device"),
-            (!training.ranks.is_alone(), "runs in one process; leave out --mpi"),
-            (RowRules::of(layout).refuses(Method::Boost), "needs rows of one length; use --method cd"),
+            (settings.experts.len() != 1, message!("grows one bank; give one {}", [Experts])),
+            (training.device == Some(Device::Gpu), message!("runs on the CPU; leave out {}", [Device])),
+            (!training.ranks.is_alone(), message!("runs in one process; leave out {}", [Mpi])),
+            (
+                RowRules::of(layout).refuses(Method::Boost),
+                message!("needs rows of one length; use {}", [Method = Method::Cd]),
+            ),
             (
                 layout.whitening().is_some() || layout.is_boxed(),
-                "cannot grow a family that whitens or needs a box; use --method pcd",
+                message!("cannot grow a family that whitens or needs a box; use {}", [Method = Method::Pcd]),
             ),
             (
                 !data.gappy_rows().is_empty()
                     || training.valid.as_ref().is_some_and(|valid| !valid.gappy_rows().is_empty()),
-                "takes no rows with missing cells; use --method pcd",
+                message!("takes no rows with missing cells; use {}", [Method = Method::Pcd]),
             ),
-            (data.len() < ROWS_PER_HELD_OUT_ROW, "needs more rows than these; use --method pcd"),
+            (
+                data.len() < ROWS_PER_HELD_OUT_ROW,
+                message!("needs more rows than these; use {}", [Method = Method::Pcd]),
+            ),
         ];
         if let Some((_, refusal)) = refusals.into_iter().find(|(applies, _)| *applies) {
-            return Err(Error::options(format_args!("--method boost {refusal}")));
+            return Err(Error::options(message!("{} {}", [Method = Method::Boost], refusal)));
         }
         let [empty, single] =
             [0, 1].map(|count| Architecture::new(layout.clone(), &[settings.experts[0].with_count(count)], &registry));
         let (empty, single) = (empty?, single?);
         if empty.blocks() != &single.blocks()[..empty.blocks().len()] {
-            return Err(Error::options("--method boost cannot grow this family over real columns; use --method pcd"));
+            return Err(Error::options(message!(
+                "{} cannot grow this family over real columns; use {}",
+                [Method = Method::Boost],
+                [Method = Method::Pcd]
+            )));
         }
 
         let order = Random::new(Purpose::HeldOut.key(settings.seed)).permutation(data.len());
@@ -175,9 +186,11 @@ impl Boosting {
             parameters.extend(&increment.parameters()[range.clone()]);
         }
         if parameters.len() != architecture.len() {
-            return Err(Error::options(
-                "--method boost needs a family whose experts share no parameters; use --method pcd",
-            ));
+            return Err(Error::options(message!(
+                "{} needs a family whose experts share no parameters; use {}",
+                [Method = Method::Boost],
+                [Method = Method::Pcd]
+            )));
         }
         Ok(Product::new(architecture, parameters))
     }

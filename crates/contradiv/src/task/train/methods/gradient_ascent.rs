@@ -6,6 +6,7 @@ use crate::{
     model::{checkpoint::LearnerState, field::factorial::Independent, product::Product, settings::Settings},
     support::{
         error::{Error, Result},
+        message::message,
         random::Purpose,
         ranks::Ranks,
     },
@@ -71,7 +72,8 @@ pub(super) fn start_learner(
 ) -> Result<Box<dyn Learner>> {
     let is_persistent = settings.method.has_chains() && !settings.method.starts_at_rows();
     if is_persistent && settings.chains < ranks.count() {
-        return Err(Error::options(format_args!("{} ranks need a chain each; raise --chains", ranks.count())));
+        let count = ranks.count();
+        return Err(Error::options(message!("{count} ranks need a chain each; raise {}", [Chains])));
     }
     let needs_chains = is_persistent && state.chains.nrows() != settings.chains;
     let mut learner = plan.learner(product, reference, settings.centering, state.divided(ranks));

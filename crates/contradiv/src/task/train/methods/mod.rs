@@ -44,6 +44,7 @@ use crate::{
     },
     support::{
         error::{Error, Result},
+        message::message,
         ranks::Ranks,
     },
     task::train::{
@@ -97,7 +98,7 @@ fn choose_negative_phase(
     saved: &TemperingState,
     ranks: &Ranks,
 ) -> Result<Box<dyn NegativePhase>> {
-    let damaged = || Error::options("the checkpoint's ladder is damaged; leave out --resume");
+    let damaged = || Error::options(message!("the checkpoint's ladder is damaged; leave out {}", [Resume]));
     Ok(match settings.method {
         Method::Cd => Box::new(ContrastiveDivergence),
         Method::Pcd => Box::new(PersistentCd),
@@ -108,15 +109,21 @@ fn choose_negative_phase(
             if RowRules::of(fitted.product.layout()).refuses(Method::Ptt)
                 || fitted.product.layout().whitening().is_some() =>
         {
-            return Err(Error::options("--method ptt takes neither lines nor families that whiten; use --method pt"));
+            return Err(Error::options(message!(
+                "{} takes neither lines nor families that whiten; use {}",
+                [Method = Method::Ptt],
+                [Method = Method::Pt]
+            )));
         }
         Method::Ptt => {
             Box::new(TrajectoryTempering::new(settings, plan, fitted, reference, saved, ranks).ok_or_else(damaged)?)
         }
         Method::UnbiasedCd if !plan.is_bitwise() => {
-            return Err(Error::options(
-                "--method unbiased-cd needs an RBM on complete rows of binary or categorical columns; use --method pcd",
-            ));
+            return Err(Error::options(message!(
+                "{} needs an RBM on complete rows of binary or categorical columns; use {}",
+                [Method = Method::UnbiasedCd],
+                [Method = Method::Pcd]
+            )));
         }
         Method::UnbiasedCd => Box::new(UnbiasedCd::default()),
         Method::Exact | Method::Em => Box::new(ExactExpectation),

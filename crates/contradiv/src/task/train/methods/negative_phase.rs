@@ -5,7 +5,7 @@ use contradiv_kernels::Key;
 use crate::{
     engine::backend::learner::{Batch, Learner},
     model::{checkpoint::TemperingState, product::Product, settings::Settings},
-    support::{random::Purpose, ranks::Ranks},
+    support::{message::Message, random::Purpose, ranks::Ranks},
 };
 
 pub(crate) trait NegativePhase: Send {
@@ -28,7 +28,7 @@ pub(crate) trait NegativePhase: Send {
     }
 
     /// Why the gradients so far should be doubted, if they should.
-    fn warning(&self) -> Option<String> {
+    fn warning(&self) -> Option<Message> {
         None
     }
 }

@@ -3,7 +3,7 @@
 use super::{boosting::Boosting, gradient_ascent::GradientAscent};
 use crate::{
     model::{checkpoint::LearnerState, product::Product},
-    support::error::Result,
+    support::{error::Result, message::Message},
 };
 
 /// The training of one product: a sequence of updates, which can be saved and resumed at any one of them.
@@ -67,7 +67,7 @@ impl Procedure {
     }
 
     /// Why the updates so far should be doubted, if they should.
-    pub(crate) fn warning(&self) -> Option<String> {
+    pub(crate) fn warning(&self) -> Option<Message> {
         match self {
             Self::GradientAscent(ascent) => ascent.negative_phase.warning(),
             Self::Boosting(_) => None,

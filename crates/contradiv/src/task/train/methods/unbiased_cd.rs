@@ -4,7 +4,11 @@
 //! is CD's estimate. The later differences between the two add up, on average, to what that lacks.
 
 use super::negative_phase::{NegativePhase, NegativePhaseInputs};
-use crate::engine::backend::learner::{Batch, Learner};
+use crate::{
+    engine::backend::learner::{Batch, Learner},
+    model::settings::method::Method,
+    support::message::{Message, message},
+};
 
 /// A pair that has not met this many steps later is given up, which brings back some bias.
 const MOST_EXTRA_STEPS: usize = 200;
@@ -50,10 +54,14 @@ impl NegativePhase for UnbiasedCd {
         (self.pairs, self.given_up) = (self.pairs + batch.rows.len(), self.given_up + weights.len());
     }
 
-    fn warning(&self) -> Option<String> {
+    fn warning(&self) -> Option<Message> {
         let share = 100.0 * self.given_up as f64 / self.pairs as f64;
         (share > 0.1).then(|| {
-            format!("{share:.1}% of the coupled chains did not meet in {MOST_EXTRA_STEPS} steps, so the gradient was noisy and biased; use --method pt")
+            message!(
+                "{share:.1}% of the coupled chains did not meet in {MOST_EXTRA_STEPS} steps, so the gradient was \
+                 noisy and biased; use {}",
+                [Method = Method::Pt]
+            )
         })
     }
 }

@@ -9,7 +9,10 @@ use crate::{
     },
     engine::context::Context,
     model::{expert::spec::ExpertSpec, families::registry::Registry, settings::method::Method},
-    support::error::{Result, counted},
+    support::{
+        error::{Result, counted},
+        message::message,
+    },
     task::train::{options::TrainOptions, row_rules::RowRules},
 };
 
@@ -43,7 +46,8 @@ pub(super) fn hold_out(
     context: &mut Context<'_>,
 ) -> Result<[Dataset; 2]> {
     if let Some(valid) = options.encode_valid(schema, context)? {
-        context.note(format!("choosing settings on the {} of --valid", counted(valid.len(), "row")));
+        let rows = counted(valid.len(), "row");
+        context.note(message!("choosing settings on the {rows} of {}", [Valid]));
         return Ok([data.clone(), valid]);
     }
     let (table, share) = (

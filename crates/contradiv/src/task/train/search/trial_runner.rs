@@ -224,16 +224,16 @@ impl<'a> TrialRunner<'a> {
         let (false, Ok((initial, settings, work))) = (context.ranks.any(prepared.is_err()), prepared) else {
             return Ok(None);
         };
-        let (wants, typed) = (initial.product.layout().geometry(), settings.options().join(" "));
+        let (wants, flags) = (initial.product.layout().geometry(), settings.options().with_flags());
         let work = COST_WITH_SCORING * work.max(LEAST_WORK_SHARE * length * TRAINING_WORK);
         if self.spent + work > self.budget - self.reserved {
             return Ok(None);
         }
-        if !self.trials.contains_key(&typed) {
+        if !self.trials.contains_key(&flags) {
             let model = self.train(wants, initial, settings.clone(), work, context)?;
             let score = model.as_ref().map(|model| self.score(model, wants, length, context)).transpose()?.flatten();
 
-            self.trials.insert(typed.clone(), score);
+            self.trials.insert(flags.clone(), score);
             if let Some((model, [gain, ..])) =
                 model.zip(score).filter(|(_, [gain, ..])| self.best.as_ref().is_none_or(|(best, _)| gain > best))
             {
@@ -246,7 +246,7 @@ impl<'a> TrialRunner<'a> {
             }
         }
         self.spent += work;
-        Ok(self.trials[&typed].map(|[value, error, width]| {
+        Ok(self.trials[&flags].map(|[value, error, width]| {
             self.lowest = if self.lowest == 0.0 { value } else { self.lowest.min(value) };
             Trial {
                 options: options.clone(),
