@@ -1,7 +1,7 @@
 //! Linear algebra on 64 x 64 blocks, which fit the first-level cache and are indexed by the bits of one word.
 
 use bytemuck::{Pod, Zeroable};
-use fearless_simd::{dispatch, f32x8, f32x16, prelude::*};
+use fearless_simd::{dispatch, f32x8, f32x16, mask32x16, prelude::*};
 
 use crate::Kernels;
 
@@ -51,9 +51,27 @@ impl Kernels {
         dispatch!(self.0, simd => add_flips(simd, block, before, now, sums));
     }
 
-    /// Sets `tiles[i]` to `scales[i] * (tiles[i] - offset)`, and adds each result to `total`, in order.
-    pub fn center_and_scale(self, tiles: &mut [Tile], offset: &Tile, scales: &[f32], total: &mut Tile) {
-        dispatch!(self.0, simd => center_and_scale(simd, tiles, offset, scales, total));
+    /// Sets `scaled[i]` to `scales[i] * (tiles[i] - offset)`, and adds each result to `total`, in order.
+    pub fn center_and_scale(
+        self,
+        tiles: &[Tile],
+        offset: &Tile,
+        scales: &[f32],
+        scaled: &mut [Tile],
+        total: &mut Tile,
+    ) {
+        dispatch!(self.0, simd => center_and_scale(simd, tiles, offset, scales, scaled, total));
+    }
+
+    /// Adds to each total `scale` times the sum of the values whose bits are on in its word.
+    pub fn add_selected_sums(self, values: &Tile, scale: f64, words: &[u64], totals: &mut [f64]) {
+        dispatch!(self.0, simd => for (word, total) in words.iter().zip(totals) {
+            let mut sum = f32x16::splat(simd, 0.0);
+            for (quarter, values) in values.load(simd).into_iter().enumerate() {
+                sum += mask32x16::from_bitmask(simd, word >> (16 * quarter) & 0xffff).select(values, f32x16::splat(simd, 0.0));
+            }
+            *total += scale * f64::from(sum.reduce_sum());
+        });
     }
 
     /// Writes the transpose of `block` to `transposed`.
@@ -88,15 +106,22 @@ fn add_flips<S: Simd>(simd: S, block: &TileBlock, before: &[u64], now: &[u64], s
 }
 
 #[inline(always)]
-fn center_and_scale<S: Simd>(simd: S, tiles: &mut [Tile], offset: &Tile, scales: &[f32], total: &mut Tile) {
+fn center_and_scale<S: Simd>(
+    simd: S,
+    tiles: &[Tile],
+    offset: &Tile,
+    scales: &[f32],
+    scaled: &mut [Tile],
+    total: &mut Tile,
+) {
     let mut sum = total.load(simd);
-    for (tile, &scale) in tiles.iter_mut().zip(scales) {
+    for ((tile, &scale), scaled) in tiles.iter().zip(scales).zip(scaled) {
         let (mut values, offset) = (tile.load(simd), offset.load(simd));
         for quarter in 0..4 {
             values[quarter] = (values[quarter] - offset[quarter]) * scale;
             sum[quarter] += values[quarter];
         }
-        tile.store(values);
+        scaled.store(values);
     }
     total.store(sum);
 }
@@ -172,13 +197,24 @@ pub(crate) mod tests {
         }
 
         #[test]
+        fn sums_of_selected_values_equal_scalar_sums(seed: u64, word: u64) {
+            let values = random_tile(Key::new(seed), 1.0);
+            let expected: f32 = (0..SIDE).filter(|unit| word >> unit & 1 == 1).map(|unit| values.0[unit]).sum();
+            for kernels in Kernels::all() {
+                let mut total = [1.0];
+                kernels.add_selected_sums(&values, 0.5, &[word], &mut total);
+                prop_assert!((total[0] - 1.0 - 0.5 * f64::from(expected)).abs() < 1e-5);
+            }
+        }
+
+        #[test]
         fn dense_block_kernels_equal_scalar_loops(seed: u64) {
             let key = Key::new(seed);
             let (block, left, right) = (random_block(key), random_tile(key.at(64), 1.0), random_tile(key.at(65), 1.0));
             for kernels in Kernels::all() {
                 let (mut transposed, mut centered, mut total) = (block, block, Tile::ZERO);
                 kernels.transpose(&block, &mut transposed);
-                kernels.center_and_scale(&mut centered, &right, &left.0, &mut total);
+                kernels.center_and_scale(&block, &right, &left.0, &mut centered, &mut total);
                 for i in 0..SIDE {
                     for j in 0..SIDE {
                         prop_assert_eq!(transposed[i].0[j], block[j].0[i]);

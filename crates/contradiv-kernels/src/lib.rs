@@ -3,30 +3,40 @@
 //! Each kernel is written once on portable vectors and compiled for every instruction set; [`Kernels`] picks one at
 //! run time. This crate is internal to contradiv, and its API may change in any version.
 
+mod bernoulli;
 mod bits;
 mod blocks;
 mod categories;
 mod distances;
+mod double_relu;
 pub mod elementary;
 mod fixed;
+mod gradient;
+mod instructions;
 pub mod linalg;
 mod logistic;
 mod markov;
 mod matrix;
+mod numbers;
 mod random;
 mod sparse;
+mod states;
 mod step;
 mod update;
 
+pub use bernoulli::Logits;
 pub use bits::{BitBlock, transpose_bits};
 pub use blocks::{SIDE, Tile, TileBlock};
 pub use distances::Ellipsoids;
-pub use fixed::{Reach, ShortBlock, ShortTile};
+pub use double_relu::DoubleReluShapes;
+pub use fixed::{MOST_BLOCKS, Reach, ShortBlock, ShortFlips, ShortTile};
+pub use gradient::{Activities, CHUNK_ROWS, FlippedRows, Gradient, RoundedActivities};
 pub use markov::{Counts, HmmShape, Hmms, Trellis};
 pub use matrix::MatrixView;
+pub use numbers::{PairedBlock, RoundedRows, WideTile};
 pub use random::Key;
 pub use step::{OptimizerMoments, Rule, Step, adam_corrections};
-pub use update::{Centering, Gradient};
+pub use update::{Centering, Penalized};
 
 use fearless_simd::{Level, dispatch};
 

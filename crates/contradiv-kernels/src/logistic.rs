@@ -1,12 +1,14 @@
-//! The sigmoid, the softplus and Bernoulli draws, all from one vector exponential.
+//! The sigmoid and the softplus, both from one vector exponential.
 
 use fearless_simd::{dispatch, f32x16, prelude::*, u32x16};
 
 use crate::{
-    Kernels, Key, SIDE, Tile,
+    Kernels, SIDE, Tile,
     elementary::{EXPONENT_LIMIT, POWER_OF_TWO, ROUNDER},
-    random::uniforms,
 };
+
+/// Up to this share of beta, a short series gives a unit's rise to 2e-9, whatever its logit.
+const SMALL_RISE: f64 = 0.01;
 
 impl Kernels {
     /// Replaces each logit by its sigmoid.
@@ -21,17 +23,12 @@ impl Kernels {
 
     /// Adds to `totals[i]` the rise of the softplus sum over `logits[i]`, as beta goes from `from` to `to`.
     pub fn add_softplus_rise(self, logits: &[Tile], from: f32, to: f32, totals: &mut [f64]) {
-        dispatch!(self.0, simd => add_softplus_rise(simd, logits, from, to, totals));
-    }
-
-    /// Turns each unit of row `i` on with probability `sigmoid(offset + beta * logits[i])`, from `key.at(ids[i])`.
-    pub fn draw(self, logits: &[Tile], beta: f32, offset: &Tile, key: Key, ids: &[u64], words: &mut [u64]) {
-        dispatch!(self.0, simd => draw(simd, logits, beta, offset, key, ids, words));
-    }
-
-    /// Turns each unit of row `i` on with probability `probabilities[i]`, from `key.at(ids[i])`.
-    pub fn draw_with_probabilities(self, probabilities: &[Tile], key: Key, ids: &[u64], words: &mut [u64]) {
-        dispatch!(self.0, simd => draw_with_probabilities(simd, probabilities, key, ids, words));
+        let rise = f64::from(to) - f64::from(from);
+        if rise.abs() < SMALL_RISE * f64::from(from) {
+            dispatch!(self.0, simd => add_small_softplus_rise(simd, logits, from, rise, totals));
+        } else {
+            dispatch!(self.0, simd => add_softplus_rise(simd, logits, from, to, totals));
+        }
     }
 }
 
@@ -102,37 +99,29 @@ fn add_softplus_rise<S: Simd>(simd: S, logits: &[Tile], from: f32, to: f32, tota
     }
 }
 
+/// By three terms of Taylor's series, which need one exponential and no logarithm.
 #[inline(always)]
-fn draw<S: Simd>(simd: S, logits: &[Tile], beta: f32, offset: &Tile, key: Key, ids: &[u64], words: &mut [u64]) {
-    for ((&row, tile), word) in ids.iter().zip(logits).zip(words) {
-        let (key, logits, offset) = (key.at(row), tile.load(simd), offset.load(simd));
-        let mut bits = 0;
-        for quarter in 0..4 {
-            // u < 1 / (1 + e) without the division.
-            let odds_against = exp_of_minus(logits[quarter].mul_add(beta, offset[quarter]));
-            let u = uniforms(simd, key, quarter);
-            bits |= u.mul_add(odds_against, u).simd_lt(1.0).to_bitmask() << (16 * quarter);
+fn add_small_softplus_rise<S: Simd>(simd: S, logits: &[Tile], from: f32, rise: f64, totals: &mut [f64]) {
+    let (one, small) = (f32x16::splat(simd, 1.0), rise as f32);
+    for (tile, total) in logits.iter().zip(totals) {
+        let mut sum = f32x16::splat(simd, 0.0);
+        for logits in tile.load(simd) {
+            let on = one / (exp_of_minus(logits * from) + one);
+            let (change, variance) = (logits * small, on * (one - on));
+            let bend = change.mul_add(on.mul_add(-1.0 / 3.0, 1.0 / 6.0), 0.5) * change;
+            sum = logits.mul_add(variance.mul_add(bend, on), sum);
         }
-        *word = bits;
-    }
-}
-
-#[inline(always)]
-fn draw_with_probabilities<S: Simd>(simd: S, probabilities: &[Tile], key: Key, ids: &[u64], words: &mut [u64]) {
-    for ((&row, tile), word) in ids.iter().zip(probabilities).zip(words) {
-        let key = key.at(row);
-        let mut bits = 0;
-        for (quarter, probability) in tile.load(simd).into_iter().enumerate() {
-            bits |= uniforms(simd, key, quarter).simd_lt(probability).to_bitmask() << (16 * quarter);
-        }
-        *word = bits;
+        *total += rise * f64::from(sum.reduce_sum());
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::blocks::tests::{random_tile, seeded};
+    use crate::{
+        Key,
+        blocks::tests::{random_tile, seeded},
+    };
     use proptest::{collection::vec, prelude::*};
 
     fn exact_sigmoid(logit: f32) -> f64 {
@@ -168,6 +157,17 @@ mod tests {
         }
 
         #[test]
+        fn softplus_rises_agree_on_both_sides_of_the_series_limit(seed: u64, from in 0.01f32..1.0, share in -0.02f32..0.02) {
+            let (tile, to) = (random_tile(Key::new(seed), 8.0 / from), from * (1.0 + share));
+            let expected = exact_softplus_sum(&tile.0, to) - exact_softplus_sum(&tile.0, from);
+            for kernels in Kernels::all() {
+                let mut total = [0.0];
+                kernels.add_softplus_rise(&[tile], from, to, &mut total);
+                prop_assert!((total[0] - expected).abs() < 3e-6, "{} against {expected}", total[0]);
+            }
+        }
+
+        #[test]
         fn small_softplus_rises_survive_huge_logits(seed: u64, scale in 0f32..7.0, from in 0f32..1.0) {
             let (tile, to) = (random_tile(Key::new(seed), scale.exp()), from + 1e-4);
             let expected = exact_softplus_sum(&tile.0, to) - exact_softplus_sum(&tile.0, from);
@@ -177,45 +177,5 @@ mod tests {
                 prop_assert!((total[0] - expected).abs() < 3e-6, "{} against {expected}", total[0]);
             }
         }
-    }
-
-    #[test]
-    fn draws_are_on_as_often_as_the_sigmoid_says() {
-        const ROWS: usize = 50_000;
-        let (logits, offset) = (random_tile(Key::new(0), 8.0), random_tile(Key::new(1), 1.0));
-        let mut probabilities = Tile(std::array::from_fn(|unit| offset.0[unit] + 0.5 * logits.0[unit]));
-        let expected = probabilities.0.map(exact_sigmoid);
-        Kernels::detect().sigmoid(&mut probabilities.0);
-        for kernels in Kernels::all() {
-            let (mut from_logits, mut from_probabilities) = (vec![0; ROWS], vec![0; ROWS]);
-            kernels.draw(
-                &vec![logits; ROWS],
-                0.5,
-                &offset,
-                Key::new(2),
-                &Vec::from_iter(0..ROWS as u64),
-                &mut from_logits,
-            );
-            kernels.draw_with_probabilities(
-                &vec![probabilities; ROWS],
-                Key::new(3),
-                &Vec::from_iter(0..ROWS as u64),
-                &mut from_probabilities,
-            );
-            for words in [from_logits, from_probabilities] {
-                for (unit, p) in expected.into_iter().enumerate() {
-                    let share = words.iter().filter(|&word| word >> unit & 1 == 1).count() as f64 / ROWS as f64;
-                    assert!((share - p).abs() < 5.0 * (p * (1.0 - p) / ROWS as f64).sqrt(), "unit {unit}");
-                }
-            }
-        }
-    }
-
-    #[test]
-    fn saturated_logits_draw_with_certainty() {
-        let logits = Tile(std::array::from_fn(|unit| if unit < 32 { 1e30 } else { -1e30 }));
-        let mut words = [0; 100];
-        Kernels::detect().draw(&[logits; 100], 1.0, &Tile::ZERO, Key::new(0), &Vec::from_iter(0..100), &mut words);
-        assert_eq!(words, [u64::from(u32::MAX); 100]);
     }
 }

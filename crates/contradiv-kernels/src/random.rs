@@ -1,9 +1,9 @@
 //! Random numbers addressed by what they are for, so that no result depends on which thread drew them.
 
-use fearless_simd::{dispatch, f32x16, prelude::*, u32x16};
+use fearless_simd::{dispatch, f32x16, prelude::*, u16x32, u32x16};
 
 use crate::{
-    Kernels, SIDE,
+    Kernels, SIDE, Tile,
     elementary::{ln, sin_cos_of_turn},
 };
 
@@ -47,18 +47,34 @@ static LANE_SALTS: [[u32; 16]; 4] = {
     salts
 };
 
+/// A two-round multiply-xorshift hash, with half of the key entering before each round. Its high bits are the best.
+#[inline(always)]
+fn hash<S: Simd>(simd: S, key: Key, quarter: usize) -> u32x16<S> {
+    let mut x = u32x16::load_array_ref(simd, &LANE_SALTS[quarter]) + key.0 as u32;
+    x = (x ^ (x >> 16)) * 0x7feb_352d;
+    (x ^ (x >> 15) ^ (key.0 >> 32) as u32) * 0x846c_a68b
+}
+
 /// One quarter of a key's 64 uniform numbers, which lie strictly between 0 and 1 on a grid of 2^-23.
 #[inline(always)]
 pub(crate) fn uniforms<S: Simd>(simd: S, key: Key, quarter: usize) -> f32x16<S> {
-    // A two-round multiply-xorshift hash, with half of the key entering before each round.
-    let mut x = u32x16::load_array_ref(simd, &LANE_SALTS[quarter]) + key.0 as u32;
-    x = (x ^ (x >> 16)) * 0x7feb_352d;
-    x = (x ^ (x >> 15) ^ (key.0 >> 32) as u32) * 0x846c_a68b;
-    let one_to_two: f32x16<S> = ((x >> 9) | 1f32.to_bits()).bitcast();
+    let one_to_two: f32x16<S> = ((hash(simd, key, quarter) >> 9) | 1f32.to_bits()).bitcast();
     one_to_two - (1.0 - f32::EPSILON / 2.0)
 }
 
+/// One half of a key's 64 random numbers of 16 bits.
+#[inline(always)]
+pub(crate) fn random_shorts<S: Simd>(simd: S, key: Key, half: usize) -> u16x32<S> {
+    let x = hash(simd, key, half);
+    (x ^ (x >> 16)).bitcast()
+}
+
 impl Kernels {
+    /// A key's 64 uniform numbers, which lie strictly between 0 and 1.
+    pub fn uniforms(self, key: Key) -> Tile {
+        Tile(dispatch!(self.0, simd => uniform_tile(simd, key)))
+    }
+
     /// Replaces each probability by `on`, with that probability, or by 0.
     pub fn turn_on(self, key: Key, probabilities: &mut [f32], on: f32) {
         dispatch!(self.0, simd => for (index, chunk) in (0..).zip(probabilities.chunks_mut(SIDE)) {
@@ -131,6 +147,17 @@ mod tests {
 
     #[test]
     fn every_pair_of_lanes_is_jointly_uniform() {
+        assert_jointly_uniform(tile_of);
+    }
+
+    #[test]
+    fn every_pair_of_short_lanes_is_jointly_uniform() {
+        let half = |key, half| dispatch!(Level::new(), simd => random_shorts(simd, key, half).to_array());
+        let shorts = |key| [half(key, 0), half(key, 1)].concat().into_iter();
+        assert_jointly_uniform(|key| shorts(key).map(|short| (f32::from(short) + 0.5) / 65536.0).collect());
+    }
+
+    fn assert_jointly_uniform(tile_of: impl Fn(Key) -> Vec<f32>) {
         const DRAWS: usize = 40_000;
         let tiles: Vec<_> = (0..DRAWS).map(|index| tile_of(Key::new(0).at(index as u64))).collect();
         assert!(tiles.iter().flatten().all(|&u| 0.0 < u && u < 1.0));

@@ -68,45 +68,46 @@ impl Kernels {
         assert_eq!(parameters.len(), gradient.len());
         let corrections = step.corrections();
         if step.l1 == 0.0 {
-            dispatch!(self.0, _simd => ascend::<false>(step, corrections, parameters, gradient, moments));
+            dispatch!(self.0, _simd => ascend::<false>(step, corrections, |_| 0.0, parameters, gradient, moments));
         } else {
-            dispatch!(self.0, _simd => ascend::<true>(step, corrections, parameters, gradient, moments));
+            dispatch!(self.0, _simd => ascend::<true>(step, corrections, |_| step.l1, parameters, gradient, moments));
         }
     }
 }
 
+/// `l1` gives each parameter's L1 penalty, in place of the step's.
 #[inline(always)]
 pub(crate) fn ascend<const SHRINK: bool>(
     step: Step,
     [mean_correction, square_correction]: [f32; 2],
+    l1: impl Fn(usize) -> f32,
     parameters: &mut [f32],
     gradient: &mut [f32],
     moments: OptimizerMoments<'_>,
 ) {
-    let Step { rule, rate, l1, l2 } = step;
+    let Step { rule, rate, l2, .. } = step;
     let count = parameters.len();
-    let pairs = parameters.iter_mut().zip(gradient);
+    let pairs = parameters.iter_mut().zip(gradient).enumerate();
     match rule {
         Rule::Sgd => {
-            for (parameter, slope) in pairs {
-                *slope = shift::<SHRINK>(parameter, rate * (*slope - l2 * *parameter), rate * l1);
+            for (index, (parameter, slope)) in pairs {
+                *slope = shift::<SHRINK>(parameter, rate * (*slope - l2 * *parameter), rate * l1(index));
             }
         }
         Rule::Momentum => {
-            let shrinkage = rate * l1 / (1.0 - MOMENTUM);
-            for ((parameter, slope), velocity) in pairs.zip(&mut moments.first[..count]) {
+            for ((index, (parameter, slope)), velocity) in pairs.zip(&mut moments.first[..count]) {
                 *velocity = flushed(MOMENTUM * *velocity + (*slope - l2 * *parameter));
-                *slope = shift::<SHRINK>(parameter, rate * *velocity, shrinkage);
+                *slope = shift::<SHRINK>(parameter, rate * *velocity, rate * l1(index) / (1.0 - MOMENTUM));
             }
         }
         Rule::Adam { .. } => {
             let memory = moments.first[..count].iter_mut().zip(&mut moments.second[..count]);
-            for ((parameter, slope), (mean, square)) in pairs.zip(memory) {
+            for ((index, (parameter, slope)), (mean, square)) in pairs.zip(memory) {
                 let penalized = *slope - l2 * *parameter;
                 *mean = flushed(ADAM_MEAN_DECAY * *mean + (1.0 - ADAM_MEAN_DECAY) * penalized);
                 *square = flushed(ADAM_SQUARE_DECAY * *square + (1.0 - ADAM_SQUARE_DECAY) * penalized * penalized);
                 let own_rate = rate / ((*square * square_correction).sqrt() + ADAM_EPSILON);
-                *slope = shift::<SHRINK>(parameter, own_rate * *mean * mean_correction, own_rate * l1);
+                *slope = shift::<SHRINK>(parameter, own_rate * *mean * mean_correction, own_rate * l1(index));
             }
         }
     }

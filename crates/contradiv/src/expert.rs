@@ -7,7 +7,11 @@
 pub use crate::{
     data::layout::{Layout, support::Support},
     model::{
-        expert::{Block, Expert, Hidden, Smooth, Tail, spec::ExpertSpec},
+        expert::{
+            Block, Expert, Hidden, Smooth, Tail,
+            linear_units::{LinearUnits, Units},
+            spec::ExpertSpec,
+        },
         families::registry::Registry,
         field::Field,
     },

@@ -7,11 +7,11 @@ use ndarray::{Array2, s};
 use super::{product::Product, step_size::StepSize};
 use crate::support::ranks::Ranks;
 
-/// What a tempering method keeps beside the learner's own chains.
+/// What a method keeps beside the learner's own chains.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct TemperingState {
     pub(crate) chains: Array2<f32>,
-    /// Its temperatures and running means.
+    /// Such as its temperatures and running means.
     pub(crate) numbers: Vec<f32>,
 }
 

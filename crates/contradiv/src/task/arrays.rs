@@ -4,7 +4,11 @@ use ndarray::{Array1, Array2, ArrayD};
 
 use crate::{
     data::table::{Table, matrix::CompactMatrix},
-    model::{FittedProduct, Model, expert::BlockRole, product::Product},
+    model::{
+        FittedProduct, Model,
+        expert::BlockRole,
+        product::{Product, linear_bank::LinearBank},
+    },
     support::{
         dense::as_rows,
         error::{Error, Result},
@@ -37,7 +41,7 @@ impl Model {
             Some(classifier) => {
                 arrays.push(("head.weights".into(), classifier.head.weights.mapv(f64::from).into_dyn()))
             }
-            None if self.products[0].product.is_binary_rbm() => {
+            None if is_binary_rbm(&self.products[0].product) => {
                 arrays.iter_mut().zip(RBM_ARRAYS).for_each(|((name, _), theirs)| *name = theirs.into())
             }
             None => {}
@@ -88,4 +92,8 @@ fn linear_filters(product: &Product) -> impl Iterator<Item = (usize, Array2<f64>
         let parameters = &product.parameters()[bank.parameters.clone()];
         Some((index, bank.expert.capabilities().linear_filters?.filters(parameters, derived)))
     })
+}
+
+fn is_binary_rbm(product: &Product) -> bool {
+    LinearBank::rbm_shape(product).is_some() && product.layout().is_binary()
 }

@@ -10,7 +10,11 @@ use crate::{
         ingest::{decode::carry_over, grey::GreyValues},
         table::{Table, matrix::CompactMatrix},
     },
-    engine::{context::Context, inference::completer, plan::Plan},
+    engine::{
+        context::Context,
+        inference::completer,
+        plan::{Plan, needs::Needs},
+    },
     model::{FittedProduct, Model},
     support::{
         dense::row_slices,
@@ -59,7 +63,7 @@ fn features_of(fitted: &FittedProduct, data: &Dataset, context: &mut Context<'_>
     let gappy =
         completer(product, &reference, data, context.chosen_seed())?.features(data, data.gappy_rows(), context)?;
     data.gappy_rows().iter().zip(gappy).for_each(|(&row, values)| set(row, &values));
-    let mut backend = Plan::for_scoring(product, data)?.scorer(product, &reference);
+    let mut backend = Plan::new(product, Needs::default())?.scorer(product, &reference);
     for rows in data.complete_rows().chunks(product.rows_at_once()) {
         context.progress("features", rows[0], data.len())?;
         backend.set_chains(data, rows, Key::new(0));

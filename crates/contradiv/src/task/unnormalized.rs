@@ -7,7 +7,11 @@ use crate::{
         Dataset,
         log_terms::{log_jacobians, rows_outside},
     },
-    engine::{context::Context, inference::completer, plan::Plan},
+    engine::{
+        context::Context,
+        inference::completer,
+        plan::{Plan, needs::Needs},
+    },
     model::FittedProduct,
     support::error::Result,
 };
@@ -19,7 +23,7 @@ pub(super) fn unnormalized_scores(
     context: &mut Context<'_>,
 ) -> Result<(Vec<f64>, usize)> {
     let (product, reference, mut scores) = (&fitted.product, fitted.reference_for(data), log_jacobians(data));
-    let mut backend = Plan::for_scoring(product, data)?.scorer(product, &reference);
+    let mut backend = Plan::new(product, Needs::default())?.scorer(product, &reference);
     for rows in data.complete_rows().chunks(product.rows_at_once()) {
         context.progress("scoring", rows[0], data.len())?;
         backend.set_chains(data, rows, Key::new(0));

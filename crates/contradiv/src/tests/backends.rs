@@ -51,11 +51,11 @@ impl BackendKind {
         [vec![Self::General], Self::bitwise()].concat()
     }
 
-    fn factory(self) -> Arc<dyn BackendFactory> {
+    pub(crate) fn factory(self) -> Arc<dyn BackendFactory> {
         let general = GeneralFactory { samplers: Sampler::Gibbs.into(), model_term: ModelTerm::Chains };
         match self {
             Self::General => Arc::new(general),
-            Self::Packed | Self::Fixed => Arc::new(PackedFactory { precision: self.precision(), general }),
+            Self::Packed | Self::Fixed => Arc::new(PackedFactory { precision: self.precision() }),
             Self::Gpu => gpu().factory(Arc::new(general)),
         }
     }

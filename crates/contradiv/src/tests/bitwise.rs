@@ -6,7 +6,7 @@ use ndarray::Axis;
 use super::{backends::BackendKind, oracle::Oracle, *};
 use crate::{
     engine::{
-        backend::{AnnealStep, Backend, Scorer, general::GeneralBackend, packed::PackedBackend},
+        backend::{AnnealStep, Backend, Scorer, general::GeneralBackend, packed::backend::PackedBackend},
         exact::enumeration::Enumeration,
     },
     model::{product::tempered::TemperedProduct, settings::sampler::Sampler},

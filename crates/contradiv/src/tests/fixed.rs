@@ -7,7 +7,7 @@ use crate::{
     engine::backend::{
         AnnealStep, Backend, Scorer,
         learner::UpdateOptions,
-        packed::{PackedBackend, learner::PackedLearner},
+        packed::{backend::PackedBackend, learner::PackedLearner},
     },
     model::{product::tempered::TemperedProduct, settings::hardware::Precision},
 };
@@ -45,7 +45,7 @@ fn a_step_keeps_exact_samples_exact_just_inside_and_just_outside_the_guard() {
 }
 
 #[test]
-fn on_weights_that_need_no_rounding_both_kernels_move_and_learn_alike() {
+fn on_weights_that_need_no_rounding_both_kernels_move_alike_and_learn_alike_on_average() {
     // A strong bias makes the last state nearer than the anchor, and a weak one the reverse.
     for ((mut product, reference), bias) in
         [(rbm(200, 130, 0.5), 4.0), (rbm(200, 130, 0.1), 0.5), (rbm_on(&POTTS, 33, 0.5), 1.0)]
@@ -55,16 +55,18 @@ fn on_weights_that_need_no_rounding_both_kernels_move_and_learn_alike() {
                 .for_each(|value| *value = (*value * 64.0 * if value.abs() > 0.5 { bias } else { 1.0 }).round() / 64.0)
         });
         let data = Dataset::from_slots(product.layout(), &reference_rows(&product, &reference, 70, 0));
-        let [fixed, exact] = [BackendKind::Fixed, BackendKind::Packed].map(|kind| {
+        let run = |kind: BackendKind, seed: u64| {
             let mut learner = kind.plain_learner(&product, &reference);
             learner.backend().draw_chains(70, Key::new(0));
             learner.backend().sweep(20, Key::new(1));
-            (
-                learner.backend().chains(),
-                change(&mut *learner, &even_batch(&data, &all_rows(&data), 70), UNIT_STEP, Key::new(2)),
-            )
-        });
-        assert_eq!(fixed, exact);
+            let chains = learner.backend().chains();
+            (chains, change(&mut *learner, &even_batch(&data, &all_rows(&data), 70), UNIT_STEP, Key::new(seed)))
+        };
+        // The key of an update decides how the activities are rounded.
+        let (fixed, exact): (Vec<_>, _) =
+            ((0..100).map(|seed| run(BackendKind::Fixed, seed)).collect(), run(BackendKind::Packed, 0));
+        assert_eq!(fixed[0].0, exact.0);
+        assert_unbiased(&fixed.into_iter().map(|(_, change)| change).collect::<Vec<_>>(), &exact.1, 5e-5);
     }
 }
 
@@ -132,7 +134,11 @@ fn an_update_that_passes_the_guard_lowers_the_scale_for_good() {
     // The first update adds 2.5 to each of a unit's 20 weights.
     assert_eq!(scales, [Some(2048.0), Some(512.0), None]);
     let state = LearnerState { scale: scales[1], ..fresh_state(&product, &reference, 0) };
-    let resumed =
-        PackedLearner::new(PackedBackend::new(&product, &reference, Precision::Auto), UpdateOptions::default(), state);
+    let resumed = PackedLearner::new(
+        PackedBackend::new(&product, &reference, Precision::Auto),
+        &product,
+        UpdateOptions::default(),
+        state,
+    );
     assert_eq!(resumed.state().scale, scales[1]);
 }

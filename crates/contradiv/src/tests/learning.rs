@@ -79,10 +79,15 @@ fn the_fused_update_equals_the_general_one() {
 }
 
 #[test]
-fn the_sparsity_penalty_is_the_same_on_a_gpu() {
-    let (model, mut kinds) = (rbm(133, 70, 0.2), BackendKind::unrounded());
-    kinds.retain(|&kind| kind == BackendKind::Gpu);
-    assert_updates_agree(&kinds, &model, 67, 0, &UpdateOptions { sparsity: 0.5, ..centered(&model) });
+fn the_sparsity_penalty_is_the_same_on_every_backend() {
+    let model = rbm(133, 70, 0.2);
+    assert_updates_agree(
+        &BackendKind::unrounded(),
+        &model,
+        67,
+        0,
+        &UpdateOptions { sparsity: 0.5, ..centered(&model) },
+    );
 }
 
 #[test]

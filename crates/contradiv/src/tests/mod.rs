@@ -8,7 +8,8 @@ mod bitwise;
 mod discrete;
 mod fixed;
 mod learning;
-pub(crate) mod lines;
+pub(crate) mod linear_units;
+mod lines;
 mod mixed;
 pub(crate) mod oracle;
 

@@ -11,6 +11,7 @@ mod fuzz;
 mod gaps;
 #[cfg(feature = "gpu")]
 mod gpu;
+mod linear_units;
 mod lines;
 mod models;
 mod queries;

@@ -21,6 +21,9 @@ use crate::{
     support::random::{Random, resample},
 };
 
+/// Clamped chains forget their start within a few steps, since the given cells pin the hidden states.
+const COMPLETION_STEPS: usize = 10;
+
 /// A product, its reference distribution and a set of chains.
 ///
 /// Every random number comes from the `key` of the call and the chain's id, never from a thread.

@@ -24,6 +24,10 @@ impl States {
         Self { words, bits: Some(slots) }
     }
 
+    pub(super) fn are_bits(&self) -> bool {
+        self.bits.is_some()
+    }
+
     pub(crate) fn to_rows(&self) -> Array2<f32> {
         let Some(slots) = self.bits else { return self.words.mapv(|word| f32::from_bits(word as u32)) };
         let mut rows = Array2::zeros((self.len(), slots));

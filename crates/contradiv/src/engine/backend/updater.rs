@@ -29,18 +29,43 @@ pub(crate) struct Updater {
     slot_means: Option<Vec<f32>>,
     pub(super) unit_means: Vec<f32>,
     sparsity: f32,
+    /// The blocks of weights that something else steps.
+    spared: Vec<Range<usize>>,
 }
 
 impl Updater {
     pub(crate) fn new(update_options: UpdateOptions, moments: Array2<f32>, unit_means: Vec<f32>) -> Self {
-        Self { moments, slot_means: update_options.slot_means, unit_means, sparsity: update_options.sparsity }
+        Self {
+            moments,
+            slot_means: update_options.slot_means,
+            unit_means,
+            sparsity: update_options.sparsity,
+            spared: Vec::new(),
+        }
+    }
+
+    /// The same, leaving these blocks of weights and their centring to the caller.
+    pub(super) fn sparing(self, spared: Vec<Range<usize>>) -> Self {
+        Self { spared, ..self }
     }
 
     pub(crate) fn apply(&mut self, product: &mut Product, step: Step, gradient: &mut [f32]) {
+        self.apply_with(product, step, gradient, |_| ());
+    }
+
+    /// `adjust` may change the parameters after their step, before they are constrained.
+    pub(super) fn apply_with(
+        &mut self,
+        product: &mut Product,
+        step: Step,
+        gradient: &mut [f32],
+        adjust: impl FnOnce(&mut [f32]),
+    ) {
         product.change(|architecture, parameters| {
             architecture.projections().iter().for_each(|projection| self.center(projection, gradient));
             self.ascend(architecture, step, parameters, gradient);
             architecture.projections().iter().for_each(|projection| self.uncenter(projection, gradient, parameters));
+            adjust(parameters);
             // A mean's gradient grows as its precision. Adam has already divided that by its root.
             let power = if matches!(step.rule, Rule::Adam { .. }) { 1.0 } else { 2.0 };
             architecture.shorten_step(parameters, gradient, power);
@@ -55,8 +80,13 @@ impl Updater {
         }
     }
 
+    /// Unless the projection is not centred here.
+    fn slot_means_for(&self, projection: &Projection) -> Option<&[f32]> {
+        self.slot_means.as_deref().filter(|_| !self.spared.contains(&projection.weights))
+    }
+
     fn center(&self, projection: &Projection, gradient: &mut [f32]) {
-        let Some(slot_means) = &self.slot_means else { return };
+        let Some(slot_means) = self.slot_means_for(projection) else { return };
         let (before, bias) = gradient.split_at_mut(projection.bias.start);
         let (visible, weights) = before.split_at_mut(projection.weights.start);
         let units = bias.iter().zip(&self.unit_means[projection.units.clone()]);
@@ -75,6 +105,9 @@ impl Updater {
     /// Leaves each parameter's change in `gradient`.
     fn ascend(&mut self, architecture: &Architecture, step: Step, parameters: &mut [f32], gradient: &mut [f32]) {
         for (block, range) in architecture.blocks() {
+            if self.spared.contains(range) {
+                continue;
+            }
             if block.role != BlockRole::Weights {
                 self.ascend_range(step.without_penalties(), range.clone(), parameters, gradient);
             } else if self.sparsity == 0.0 {
@@ -105,7 +138,7 @@ impl Updater {
     }
 
     fn uncenter(&self, projection: &Projection, changes: &[f32], parameters: &mut [f32]) {
-        let Some(slot_means) = &self.slot_means else { return };
+        let Some(slot_means) = self.slot_means_for(projection) else { return };
         let (visible_bias, hidden_bias) = parameters.split_at_mut(projection.bias.start);
         let units = hidden_bias.iter_mut().zip(&self.unit_means[projection.units.clone()]);
         Kernels::detect().vectorize(

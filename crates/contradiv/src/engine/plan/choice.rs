@@ -16,7 +16,7 @@ use crate::{
         sampler::{agreement, why_unusable},
     },
     model::{
-        product::Product,
+        product::{Product, linear_bank::LinearBank},
         settings::{
             hardware::Precision,
             method::{Method, ModelTerm},
@@ -45,12 +45,10 @@ pub(super) fn choose_backend(product: &Product, needs: Needs<'_>) -> Result<(Arc
             [Method = Method::Pcd]
         )));
     }
-    let general = GeneralFactory { samplers, model_term };
-    if why_not_bitwise(product, samplers.free, needs).is_none() && needs.sparsity == 0.0 {
-        let precision = needs.precision.unwrap_or(Precision::Auto);
-        return Ok((Arc::new(PackedFactory { precision, general }), samplers.free));
+    if model_term == ModelTerm::Chains && samplers.free == Sampler::Gibbs && PackedFactory::takes(product) {
+        return Ok((Arc::new(PackedFactory { precision: needs.precision.unwrap_or(Precision::Auto) }), samplers.free));
     }
-    Ok((Arc::new(general), samplers.free))
+    Ok((Arc::new(GeneralFactory { samplers, model_term }), samplers.free))
 }
 
 /// The backend for text has only Gibbs sweeps, and sums exactly only over few joint states.
@@ -95,14 +93,14 @@ fn choose_samplers(product: &Product, wanted: Option<Sampler>) -> Result<Sampler
     }
 }
 
-/// Why states cannot be bits, as they are in the packed backend and on a GPU, if they cannot.
+/// Why the job is not one RBM whose states are all bits, as a GPU and coupled chains need, if it is not.
 pub(super) fn why_not_bitwise(product: &Product, sampler: Sampler, needs: Needs<'_>) -> Option<Message> {
     Some(if !product.layout().is_bits() {
         message!(
             "takes only binary and categorical columns; for grey values use {}, or else",
             [Binarize = Binarize::Sample]
         )
-    } else if product.packed_shape().is_none() {
+    } else if LinearBank::rbm_shape(product).is_none() {
         "takes only one bank of bernoulli experts;".into()
     } else if needs.model_term != ModelTerm::Chains {
         message!("runs chains, and this method has none; use {}, or else", [Method = Method::Pcd])

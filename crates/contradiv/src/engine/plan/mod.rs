@@ -12,7 +12,6 @@ use self::{
     needs::Needs,
 };
 use crate::{
-    data::dataset::Dataset,
     engine::{
         backend::{
             Backend, Clampable, Scorer,
@@ -69,11 +68,6 @@ impl Plan {
             accelerator: None,
             sparsity: needs.sparsity as f32,
         })
-    }
-
-    /// For looking at the complete rows of some data.
-    pub(crate) fn for_scoring(product: &Product, data: &Dataset) -> Result<Self> {
-        Self::new(product, Needs { data: Some(data).filter(|data| data.is_soft()), ..Needs::default() })
     }
 
     /// Moves the chains and updates to a device. That changes no other choice.

@@ -13,7 +13,7 @@ pub(crate) struct Needs<'a> {
     /// Rows that will be put in the backend as they are, gaps and probabilities included.
     pub(crate) data: Option<&'a Dataset>,
     pub(crate) model_term: ModelTerm,
-    /// The penalty on each unit's squared L1 norm, which the packed backend does not apply.
+    /// The penalty on each unit's squared L1 norm.
     pub(crate) sparsity: f64,
 }
 

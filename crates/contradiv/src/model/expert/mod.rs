@@ -1,13 +1,14 @@
 //! The traits that a family of experts implements. [`crate::expert`] publishes them.
 
 pub(crate) mod capabilities;
+pub(crate) mod linear_units;
 pub(crate) mod spec;
 
 use std::{any::Any, fmt::Debug};
 
 use ndarray::{ArrayView2, ArrayViewMut2};
 
-use self::capabilities::Capabilities;
+use self::{capabilities::Capabilities, linear_units::LinearUnits};
 use crate::{data::layout::Layout, model::field::Field, support::random::Random};
 
 /// A bank of experts from one family.
@@ -43,6 +44,11 @@ pub trait Expert: Any + Debug + Send + Sync {
 
     /// The gradient of `log f` in the real columns, if the bank has one. It allows Hamiltonian Monte Carlo.
     fn smooth(&self) -> Option<&dyn Smooth> {
+        None
+    }
+
+    /// The bank as a layer of linear units, if it is one. That lets it run on the fast backend.
+    fn linear_units(&self) -> Option<&dyn LinearUnits> {
         None
     }
 

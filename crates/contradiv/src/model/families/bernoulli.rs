@@ -12,6 +12,7 @@ use crate::{
                 Capabilities,
                 sampling::{BinaryUnits, Standalone, StandaloneExpert},
             },
+            linear_units::{LinearUnits, Units},
             spec::ExpertSpec,
         },
         field::{Field, FieldMoments, factorial::Factorial},
@@ -36,10 +37,6 @@ pub(crate) struct Bernoulli {
 impl Bernoulli {
     pub(super) fn new(spec: &ExpertSpec, layout: &Layout) -> Result<Self> {
         Ok(Self { layer: LinearLayer::new(spec, layout)? })
-    }
-
-    pub(crate) fn units(&self) -> usize {
-        self.layer.units
     }
 }
 
@@ -87,6 +84,10 @@ impl Expert for Bernoulli {
         Some(self)
     }
 
+    fn linear_units(&self) -> Option<&dyn LinearUnits> {
+        Some(self)
+    }
+
     fn smooth(&self) -> Option<&dyn Smooth> {
         Some(self)
     }
@@ -112,6 +113,16 @@ impl Standalone for Bernoulli {
             StandaloneExpert { start, transitions: Vec::new(), means: vec![off.means(), on.means()] }
         };
         rows_of(self.layer.weights(parameters)).zip(self.layer.biases(parameters)).map(standalone).collect()
+    }
+}
+
+impl LinearUnits for Bernoulli {
+    fn units(&self) -> Units {
+        Units::Binary(self.layer.units)
+    }
+
+    fn has_plain_weights(&self) -> bool {
+        true
     }
 }
 

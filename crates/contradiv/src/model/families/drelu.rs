@@ -15,7 +15,11 @@ use super::linear_layer::LinearLayer;
 use crate::{
     data::layout::Layout,
     model::{
-        expert::{Block, Expert, Hidden, Smooth, Tail, spec::ExpertSpec},
+        expert::{
+            Block, Expert, Hidden, Smooth, Tail,
+            linear_units::{LinearUnits, Units},
+            spec::ExpertSpec,
+        },
         field::{Field, truncated::Truncated},
     },
     support::{
@@ -179,6 +183,10 @@ impl Expert for DoubleRelu {
         Some(self)
     }
 
+    fn linear_units(&self) -> Option<&dyn LinearUnits> {
+        Some(self)
+    }
+
     fn smooth(&self) -> Option<&dyn Smooth> {
         Some(self)
     }
@@ -208,6 +216,16 @@ impl Hidden for DoubleRelu {
 
     fn expect(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, mut features: ArrayViewMut2<'_, f32>) {
         features.assign(&self.map(parameters, rows, 1.0, |unit| unit.slopes()[0]));
+    }
+}
+
+impl LinearUnits for DoubleRelu {
+    fn units(&self) -> Units {
+        Units::DoubleRelu(self.layer.units)
+    }
+
+    fn has_plain_weights(&self) -> bool {
+        true
     }
 }
 

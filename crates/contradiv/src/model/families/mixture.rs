@@ -1,5 +1,6 @@
 //! Mixtures as experts: `f(v, beta) = sum_k pi_k p_k(v)^beta`, with each `p_k` normalised and independent over columns.
 
+use contradiv_kernels::elementary::add_scaled;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 
 use super::components::Components;
@@ -14,6 +15,7 @@ use crate::{
                 learning::{DerivedParameters, Maximizer},
                 sampling::{Standalone, StandaloneExpert},
             },
+            linear_units::{LinearUnits, Units},
             spec::ExpertSpec,
         },
         field::{Field, FieldMoments, factorial::Factorial},
@@ -131,6 +133,10 @@ impl Expert for Mixture {
         Some(self)
     }
 
+    fn linear_units(&self) -> Option<&dyn LinearUnits> {
+        self.components.layout.real_slots().is_empty().then_some(self)
+    }
+
     fn smooth(&self) -> Option<&dyn Smooth> {
         Some(self)
     }
@@ -236,6 +242,28 @@ impl Hidden for Mixture {
 
     fn expect(&self, derived: &[f32], rows: ArrayView2<'_, f32>, mut features: ArrayViewMut2<'_, f32>) {
         features.assign(&self.responsibilities(derived, rows, 1.0));
+    }
+}
+
+impl LinearUnits for Mixture {
+    fn units(&self) -> Units {
+        Units::Categorical { groups: self.mixtures, states: self.states }
+    }
+
+    /// A component's bias is the constant that normalises it.
+    fn write_terms(&self, derived: &[f32], terms: &mut [f32]) {
+        let (log_shares, components) = derived.split_at(self.count());
+        let (constants, weights) = (&components[..self.count()], flat(self.components.naturals(components)[0]));
+        let own = parts_mut(terms, [weights.len(), self.count(), self.count()]);
+        own.into_iter().zip([weights, constants, log_shares]).for_each(|(own, part)| own.copy_from_slice(part));
+    }
+
+    /// The slopes in the biases and the weights are the components' masses and sums, from which all else follows.
+    fn add_term_gradient(&self, _derived: &[f32], slopes: &[f32], sums: &mut [f32]) {
+        let (count, weights) = (self.count(), self.count() * self.components.layout.slots());
+        let [_, masses, slot_sums] = parts_mut(sums, [count, count, weights]);
+        add_scaled(slot_sums, 1.0, &slopes[..weights]);
+        add_scaled(masses, 1.0, &slopes[weights..]);
     }
 }
 

@@ -2,7 +2,7 @@
 
 pub(crate) mod factorial;
 pub(crate) mod joint;
-mod poisson;
+pub(crate) mod poisson;
 pub(crate) mod truncated;
 
 use ndarray::{Array2, ArrayView2, ArrayViewMut2};

@@ -6,11 +6,12 @@
 pub(crate) mod architecture;
 pub(crate) mod bank;
 pub(crate) mod base;
+pub(crate) mod linear_bank;
 pub(crate) mod reference;
 pub(crate) mod tempered;
 pub(crate) mod tempered_lines;
 
-use std::{any::Any, ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc};
 
 use contradiv_kernels::{HmmShape, Key};
 use ndarray::{Array2, ArrayView2, s};
@@ -20,7 +21,6 @@ use crate::{
     data::layout::Layout,
     model::{
         expert::{Block, spec::ExpertSpec},
-        families::bernoulli::Bernoulli,
         field::factorial::Independent,
     },
     support::{dense::row_slices, random::Random},
@@ -117,18 +117,6 @@ impl Product {
 
     pub(crate) fn specs(&self) -> Vec<ExpertSpec> {
         self.banks().map(|(bank, _)| bank.spec.clone()).collect()
-    }
-
-    /// The numbers of visible slots and hidden units, if this is an RBM whose slots are all 0 or 1. Its parameters are
-    /// then the visible biases, the weights unit by unit, and the hidden biases.
-    pub(crate) fn packed_shape(&self) -> Option<[usize; 2]> {
-        let [bank] = &self.architecture.banks[..] else { return None };
-        let hidden = (&*bank.expert as &dyn Any).downcast_ref::<Bernoulli>()?.units();
-        self.layout().is_bits().then(|| [self.layout().slots(), hidden])
-    }
-
-    pub(crate) fn is_binary_rbm(&self) -> bool {
-        self.packed_shape().is_some() && self.layout().is_binary()
     }
 
     pub(crate) fn base(&self) -> &Independent {

@@ -3,8 +3,9 @@
 mod derivatives;
 mod fault;
 pub(crate) mod grid;
+mod linear_units;
 
-use std::sync::Arc;
+use std::{fmt::Display, sync::Arc};
 
 use contradiv_kernels::Key;
 use ndarray::{Array2, Axis, s};
@@ -16,7 +17,12 @@ use self::{
 use crate::{
     data::layout::{Layout, whitening::Whitening},
     engine::{
-        backend::{AnnealStep, Backend, general::GeneralBackend},
+        backend::{
+            AnnealStep, Backend,
+            general::GeneralBackend,
+            packed::{backend::PackedBackend, factory::PackedFactory},
+            states::States,
+        },
         exact::Exact,
         sampler::why_unusable,
     },
@@ -25,7 +31,7 @@ use crate::{
         families::registry::Registry,
         field::factorial::Independent,
         product::{Product, architecture::Architecture, tempered::TemperedProduct},
-        settings::sampler::Sampler,
+        settings::{hardware::Precision, sampler::Sampler},
     },
     support::{
         dense::{row_slices, row_slices_mut},
@@ -42,8 +48,8 @@ const BOX: [f32; 2] = [-1.5, 2.5];
 ///
 /// It checks that `f` is constant at beta 0, that a row's `f` does not depend on its batch, that the gradients in the
 /// parameters and in the real columns match finite differences, that any exact sum is right with its gradient and its
-/// samples, and that a step of each sampler leaves exact samples exact at beta 0, 0.3 and 1. The seeds are fixed, and a
-/// sound family fails fewer than once in 10,000 layouts.
+/// samples, and that a step of each sampler leaves exact samples exact at beta 0, 0.3 and 1. Any linear units must give the
+/// same `log f` and gradient. The seeds are fixed, and a sound family fails fewer than once in 10,000 layouts.
 ///
 /// Keep the layout small: a few discrete columns and at most two real ones.
 ///
@@ -66,20 +72,29 @@ pub fn check_expert(registry: &Registry, specs: &[ExpertSpec], layout: &Layout) 
             let rows = grid.draw(16, &mut random);
             check_rows(&product, &reference, &rows)?;
             derivatives::check_gradient(&product, &rows, &mut random)?;
+            linear_units::check_declared(&product)?;
+            if PackedFactory::takes(&product) {
+                linear_units::check_terms(&product, &reference, &rows)?;
+            }
             if why_unusable(Sampler::Hmc, &product).is_none() {
                 derivatives::check_slopes(&TemperedProduct::new(&product, &reference, 0.3), &rows)?;
             }
         }
+        let mut check_step = |name: &dyn Display, backend: &mut dyn Backend| {
+            backend.set_states(&States::from_rows(&grid.draw(SAMPLES, &mut random)));
+            backend.anneal(&[AnnealStep { from: beta, to: beta, key }], &mut vec![0.0; SAMPLES]);
+            let misfit = grid.misfit(&backend.chains());
+            require(misfit < MOST_SIGMAS, || {
+                format!("a {name} step at beta {beta} distorts exact samples ({misfit:.1} sigma)")
+            })
+        };
         for sampler in [Sampler::Metropolis, Sampler::Gibbs, Sampler::Hmc] {
             if why_unusable(sampler, &product).is_none() {
-                let mut backend = GeneralBackend::new(product.clone(), &reference, sampler);
-                backend.set_slots(&grid.draw(SAMPLES, &mut random));
-                backend.anneal(&[AnnealStep { from: beta, to: beta, key }], &mut vec![0.0; SAMPLES]);
-                let misfit = grid.misfit(&backend.chains());
-                require(misfit < MOST_SIGMAS, || {
-                    format!("a {sampler} step at beta {beta} distorts exact samples ({misfit:.1} sigma)")
-                })?;
+                check_step(&sampler, &mut GeneralBackend::new(product.clone(), &reference, sampler))?;
             }
+        }
+        if PackedFactory::takes(&product) {
+            check_step(&"linear units'", &mut PackedBackend::new(&product, &reference, Precision::Auto))?;
         }
         if let Some(sum) = (beta == 1.0).then(|| Exact::whole(&product)).flatten() {
             check_sum(&product, &sum, &grid)?;

@@ -5,6 +5,7 @@ use contradiv_kernels::Key;
 use super::group::{Group, binary_unit_banks};
 use crate::{
     data::dataset::Dataset,
+    engine::backend::COMPLETION_STEPS,
     model::{
         field::factorial::Independent,
         product::{Product, tempered::TemperedProduct},
@@ -12,9 +13,6 @@ use crate::{
         step_size::StepSize,
     },
 };
-
-/// Clamped chains forget their start within a few steps, since the given cells pin the hidden states.
-const COMPLETION_STEPS: usize = 10;
 
 /// What every group needs in order to move.
 #[derive(Clone)]

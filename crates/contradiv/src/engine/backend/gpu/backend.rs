@@ -9,7 +9,10 @@ use ndarray::Array2;
 use crate::{
     data::{dataset::Dataset, layout::support::Support},
     engine::backend::{AnnealStep, Backend, states::States, stream_ids::StreamIds},
-    model::{field::factorial::Independent, product::Product},
+    model::{
+        field::factorial::Independent,
+        product::{Product, linear_bank::LinearBank},
+    },
     support::{
         bits,
         dense::{row_slices, row_slices_mut},
@@ -43,7 +46,7 @@ pub(super) fn unpack_rows(packed: &[u32], units: usize) -> Array2<f32> {
 
 impl GpuBackend {
     pub(super) fn new(gpu: &Gpu, product: &Product, reference: &Independent) -> Self {
-        let shape = product.packed_shape().expect("the plan sends only RBMs to a GPU");
+        let shape = LinearBank::rbm_shape(product).expect("the plan sends only RBMs to a GPU");
         let column = |(support, _): &(Support, _)| match *support {
             Support::Categorical(levels) => Column::Categorical(levels),
             _ => Column::Binary,

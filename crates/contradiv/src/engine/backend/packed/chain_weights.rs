@@ -1,29 +1,31 @@
-//! The copies of an RBM's weights that chains read, in fixed point where that is safe.
+//! The copies of the weights that chains read, in fixed point where that is safe.
 
 use contradiv_kernels::{Kernels, Reach, SIDE, ShortBlock, ShortTile, TileBlock};
 
-use super::tiled::{Strip, ZERO_BLOCK};
+use super::tiles::ZERO_BLOCK;
 
 const COARSEST_SCALE: f32 = 128.0;
 /// The divergence, in nats, that rounding may put between the model that chains follow and the real one.
 const MOST_DIVERGENCE: f32 = 0.05;
 
-/// The least scale at which rounding is harmless, for rows with this many slots on.
+/// The least scale at which rounding is harmless, from the sums of the slots' mean squares and of the units' variances.
 ///
-/// Each rounding error has variance `1 / (12 scale^2)`, and counts where both of its units are on. The divergence is half
-/// the variance of the energy's error, and a hidden unit's variance is at most a quarter.
-pub(super) fn coarsest_scale(slots_on: f32, hidden: usize) -> f32 {
-    (slots_on * hidden as f32 / (96.0 * MOST_DIVERGENCE)).sqrt().max(COARSEST_SCALE)
+/// Each rounding error has variance `1 / (12 scale^2)`, and counts by the product of its two states. The divergence is half
+/// the variance of the energy's error.
+pub(super) fn coarsest_scale(slot_squares: f32, unit_variances: f32) -> f32 {
+    (slot_squares * unit_variances / (24.0 * MOST_DIVERGENCE)).sqrt().max(COARSEST_SCALE)
 }
 
-/// That of one strip, with a block for each word of visible slots.
+/// Those of one strip, with a block for each word of visible slots.
+#[derive(Clone)]
 pub(super) enum ChainWeights {
     /// Each block transposed, for the way down. The way up reads the weights themselves.
     Exact(Vec<TileBlock>),
-    Rounded(Rounded),
+    Rounded(RoundedWeights),
 }
 
-pub(super) struct Rounded {
+#[derive(Clone)]
+pub(super) struct RoundedWeights {
     pub(super) scale: f32,
     pub(super) up: Vec<ShortBlock>,
     pub(super) down: Vec<ShortBlock>,
@@ -32,38 +34,35 @@ pub(super) struct Rounded {
 }
 
 impl ChainWeights {
-    pub(super) fn new(kernels: Kernels, strip: &Strip, scale: Option<f32>) -> Self {
-        let words = strip.weights.len();
-        let blocks = || vec![[ShortTile::ZERO; SIDE]; words];
-        let mut chain_weights = match scale {
-            Some(scale) => {
-                Self::Rounded(Rounded { scale, up: blocks(), down: blocks(), reaches: vec![[Reach::NONE; 2]; words] })
-            }
-            None => Self::Exact(vec![ZERO_BLOCK; words]),
+    pub(super) fn new(kernels: Kernels, weights: &[TileBlock], scale: Option<f32>) -> Self {
+        let blocks = || vec![[ShortTile::ZERO; SIDE]; weights.len()];
+        let reaches = || vec![[Reach::NONE; 2]; weights.len()];
+        let mut copies = match scale {
+            Some(scale) => Self::Rounded(RoundedWeights { scale, up: blocks(), down: blocks(), reaches: reaches() }),
+            None => Self::Exact(vec![ZERO_BLOCK; weights.len()]),
         };
-        strip.weights.iter().enumerate().for_each(|(word, block)| chain_weights.set(kernels, word, block));
-        chain_weights
+        weights.iter().enumerate().for_each(|(word, block)| copies.set(kernels, word, block));
+        copies
     }
 
     pub(super) fn set(&mut self, kernels: Kernels, word: usize, weights: &TileBlock) {
         match self {
             Self::Exact(transposed) => kernels.transpose(weights, &mut transposed[word]),
-            Self::Rounded(Rounded { scale, up, down, reaches }) => {
+            Self::Rounded(RoundedWeights { scale, up, down, reaches }) => {
                 reaches[word] = kernels.round(weights, *scale, &mut up[word], &mut down[word])
             }
         }
     }
 
-    pub(super) fn rounded(&self) -> Option<&Rounded> {
+    pub(super) fn rounded(&self) -> Option<&RoundedWeights> {
         if let Self::Rounded(rounded) = self { Some(rounded) } else { None }
     }
 }
 
 /// The guard: whether every unit's sum stays in range, whatever the other layer's state.
-pub(super) fn fit(chain_weights: &[ChainWeights]) -> bool {
-    let strips = || chain_weights.iter().filter_map(ChainWeights::rounded).map(|rounded| &rounded.reaches);
-    let fits = |parts: &mut dyn Iterator<Item = &Reach>| parts.fold(Reach::NONE, Reach::and).fits();
-    let words = strips().next().map_or(0, Vec::len);
-    strips().all(|strip| fits(&mut strip.iter().map(|[hidden, _]| hidden)))
-        && (0..words).all(|word| fits(&mut strips().map(|strip| &strip[word][1])))
+pub(super) fn fit<'a>(strips: impl Iterator<Item = &'a RoundedWeights> + Clone) -> bool {
+    let reaches = || strips.clone().map(|rounded| &rounded.reaches);
+    let words = reaches().next().map_or(0, Vec::len);
+    reaches().all(|strip| strip.iter().map(|[hidden, _]| hidden).fold(Reach::NONE, Reach::and).fits())
+        && (0..words).all(|word| reaches().map(|strip| &strip[word][1]).fold(Reach::NONE, Reach::and).fits())
 }

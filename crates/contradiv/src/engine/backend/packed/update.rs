@@ -1,223 +1,241 @@
-//! The fused update of one strip of an RBM. Each block of weights gets its gradient, its step and its copies while it
-//! is in the first-level cache, so the whole gradient never exists in memory.
+//! The update of one section. Where its weights are plain parameters, each block of them gets its gradient, its step and its
+//! copies while it is in the first-level cache, so the whole gradient never exists in memory.
 
 use std::cell::RefCell;
 
 use contradiv_kernels::{
-    BitBlock, Centering, Gradient, Kernels, Key, OptimizerMoments, SIDE, ShortBlock, ShortTile, Step, Tile, TileBlock,
+    Activities, CHUNK_ROWS, Centering, Gradient, Kernels, Key, OptimizerMoments, Penalized, RoundedActivities, SIDE,
+    ShortBlock, ShortTile, Step, Tile, TileBlock,
 };
 
 use super::{
-    bits::Bits,
-    chain_weights::ChainWeights,
-    fields,
-    fields::Anchor,
-    rbm::PackedGroup,
-    tiled::{Strip, ZERO_BLOCK, filled, values_mut},
-};
-use crate::engine::backend::{
-    learner::{Batch, CENTERING_SLIDE},
-    stream_ids::StreamIds,
+    layer_states::LayerStates,
+    section::{InputSpace, Section, Strip},
+    tiles::{ZERO_BLOCK, filled, first_of, values_mut},
+    units::{Streams, UnitKind},
+    update_rows::{CHUNK_BLOCKS, UpdateRows},
+    visible::VisibleLayer,
 };
 
-/// The batch's rows and then the chains, 64 at a time.
-pub(super) struct UpdateRows {
-    visible: Vec<Bits>,
-    /// For each word of slots, a block for each 64 rows.
-    flips: Vec<BitBlock>,
-    /// Negative for chains.
-    weights: Vec<f32>,
-    data_rows: usize,
-    /// That of the batch on all the ranks.
-    total_weight: f32,
-    chain_ids: Vec<u64>,
+/// What training keeps for one section.
+pub(super) struct SectionLearner {
+    /// Whether its weights are stepped here. Otherwise their gradient goes back to their bank.
+    pub(super) is_fused: bool,
+    pub(super) strips: Vec<StripLearner>,
+    /// The chains' next hidden states, in a block for each block of the update's rows.
+    pub(super) drawn: Vec<LayerStates>,
 }
 
-/// What the update of every strip reads.
+pub(super) struct StripLearner {
+    /// Each of the optimiser's moments of the weights, if they are stepped here.
+    pub(super) moments: Vec<Vec<TileBlock>>,
+    /// The gradient in the weights, where it must exist whole.
+    pub(super) slopes: Vec<TileBlock>,
+    /// What centring subtracts from each activity.
+    pub(super) unit_means: Tile,
+    /// The weighted sum of the centred activities, which is the gradient in the biases, and the data's part of that.
+    pub(super) total: Tile,
+    pub(super) data_total: Tile,
+    /// The gradient in the gaps and skews of dReLU units.
+    pub(super) shape_slopes: [Tile; 2],
+    /// What centring takes from each visible bias, and from each of the strip's own.
+    pub(super) slot_shifts: Vec<Tile>,
+    pub(super) unit_shifts: Tile,
+}
+
+/// What the update of every section reads.
 pub(super) struct Update<'a> {
     pub(super) kernels: Kernels,
+    pub(super) visible: &'a VisibleLayer,
     pub(super) rows: &'a UpdateRows,
-    pub(super) slots: usize,
-    pub(super) anchor: &'a Anchor,
-    pub(super) visible_means: Option<&'a [Tile]>,
+    /// The data's mean of each slot, or zeros if updates are not centred.
+    pub(super) slot_means: &'a [Tile],
     pub(super) step: Step,
-}
-
-/// What the update of one strip alone may change.
-pub(super) struct StripTask<'a> {
-    pub(super) strip: &'a mut Strip,
-    pub(super) chain_weights: &'a mut ChainWeights,
-    pub(super) moments: Vec<&'a mut Strip>,
-    pub(super) hidden_means: &'a mut Tile,
-    pub(super) units: usize,
+    pub(super) sparsity: f32,
     pub(super) key: Key,
 }
 
-/// What the rows and chains make of one strip's units.
-pub(super) struct Response {
-    /// The new hidden states of each chain.
-    pub(super) hidden: Vec<u64>,
-    /// What centring subtracts from each activity.
-    pub(super) unit_means: Tile,
-    /// The weighted sum of the centred activities, which is the gradient in the units' biases.
-    pub(super) total: Tile,
-    /// The data's part of that.
-    pub(super) data_excess: Tile,
+#[derive(Default)]
+struct UpdateSpace {
+    sums: Vec<ShortBlock>,
+    inputs: InputSpace,
+    /// Each strip's chunks in turn.
+    activities: Vec<[Tile; CHUNK_ROWS]>,
+    rounded: Vec<RoundedActivities>,
+    summed: Vec<TileBlock>,
 }
 
-/// What the update of one strip passes on.
-pub(super) struct StripResult {
-    /// The new hidden states of each chain.
-    pub(super) hidden: Vec<u64>,
-    /// What centring takes from each visible bias.
-    pub(super) visible_shifts: Vec<Tile>,
-}
-
-pub(super) fn moments<'a>(mut kept: impl Iterator<Item = &'a mut [f32]>) -> OptimizerMoments<'a> {
-    OptimizerMoments { first: kept.next().unwrap_or_default(), second: kept.next().unwrap_or_default() }
-}
-
-impl UpdateRows {
-    pub(super) fn new(batch: &Batch<'_>, groups: &[PackedGroup], ids: &StreamIds, anchor: &Anchor) -> Self {
-        let weights: Vec<f32> =
-            batch.row_weights.iter().copied().chain(batch.chain_weights.iter().map(|weight| -weight)).collect();
-        let mut chains =
-            groups.iter().flat_map(|group| (0..group.visible.rows()).map(move |row| (&group.visible, row)));
-        let mut write = |row: usize, words: &mut [u64]| match batch.rows.get(row) {
-            Some(&row) => batch.data.write_bits(row, words),
-            None => {
-                let (bits, row) = chains.next().expect("a chain for each weight");
-                words.iter_mut().enumerate().for_each(|(word, own)| *own = bits.word(word, row));
-            }
-        };
-        let block = |block: usize| {
-            Bits::from_rows(filled(weights.len(), block), batch.data.layout().slots(), |row, words| {
-                write(block * SIDE + row, words)
-            })
-        };
-        let visible: Vec<Bits> = (0..weights.len().div_ceil(SIDE)).map(block).collect();
-        let mut flips = Vec::with_capacity(anchor.len() * visible.len());
-        for (word, &anchor) in anchor.iter().enumerate() {
-            flips.extend(visible.iter().map(|bits| bits.flips_by_unit(word, anchor)));
+impl StripLearner {
+    pub(super) fn new(moments: Vec<Vec<TileBlock>>, words: usize) -> Self {
+        Self {
+            moments,
+            slopes: Vec::new(),
+            unit_means: Tile::ZERO,
+            total: Tile::ZERO,
+            data_total: Tile::ZERO,
+            shape_slopes: [Tile::ZERO; 2],
+            slot_shifts: vec![Tile::ZERO; words],
+            unit_shifts: Tile::ZERO,
         }
-        let chain_ids = (0..batch.chain_weights.len()).map(|chain| ids.of(chain)).collect();
-        Self { visible, flips, weights, data_rows: batch.rows.len(), total_weight: batch.total_weight, chain_ids }
     }
 }
 
 impl Update<'_> {
-    /// Both terms see the model that the chains follow, so that their difference vanishes where that fits the data.
-    fn write_logits(&self, task: &StripTask<'_>, sums: &mut [ShortBlock; 1], activities: &mut [TileBlock]) {
-        for (visible, logits) in self.rows.visible.iter().zip(activities) {
-            let Some(rounded) = task.chain_weights.rounded() else {
-                task.strip.logits(self.kernels, self.anchor, visible, logits);
-                continue;
-            };
-            fields::rounded(self.kernels, |word| [&rounded.up[word]], self.anchor, None, visible, sums);
-            self.kernels.widen(&sums[0][..visible.rows()], rounded.scale.recip(), &task.strip.bias, logits);
-        }
-    }
-
-    /// Shows `visit` the weighted, centred activities of every row and chain.
-    pub(super) fn respond<'a, T>(
-        &self,
-        task: StripTask<'a>,
-        visit: impl FnOnce(StripTask<'a>, &[TileBlock], Response) -> T,
-    ) -> T {
+    /// Finds the section's gradient. The weights take their step at once if `may_step` and they are fused. Otherwise their
+    /// slopes are written.
+    pub(super) fn learn(&self, section: &mut Section, learner: &mut SectionLearner, may_step: bool) {
         thread_local! {
-            static SCRATCH: RefCell<(Vec<TileBlock>, Box<[ShortBlock; 1]>)> = RefCell::new((Vec::new(), Box::new([[ShortTile::ZERO; SIDE]])));
+            static SPACE: RefCell<UpdateSpace> = RefCell::default();
         }
-        SCRATCH.with_borrow_mut(|(activities, sums)| {
-            let (kernels, UpdateRows { visible, weights, data_rows, chain_ids, .. }) = (self.kernels, self.rows);
-            activities.resize_with(visible.len(), || ZERO_BLOCK);
-            self.write_logits(&task, sums, activities);
-            let rows = &mut activities.as_flattened_mut()[..weights.len()];
-            kernels.sigmoid(values_mut(rows));
-            if task.units < SIDE {
-                rows.iter_mut().for_each(|row| row.0[task.units..].fill(0.0));
+        SPACE.with_borrow_mut(|space| {
+            self.write_activities(section, learner, space);
+            for (index, (strip, own)) in section.strips.iter_mut().zip(&mut learner.strips).enumerate() {
+                let role = StripRole { word: section.first_word + index, index, is_fused: learner.is_fused, may_step };
+                self.learn_strip(strip, own, role, space);
             }
-
-            // The probabilities are at hand, so the chains' next hidden states come almost free.
-            let (data, chains) = rows.split_at_mut(*data_rows);
-            let mut hidden = vec![0; chains.len()];
-            kernels.draw_with_probabilities(chains, task.key, chain_ids, &mut hidden);
-
-            let (unit_means, mut total) =
-                (if self.visible_means.is_some() { *task.hidden_means } else { Tile::ZERO }, Tile::ZERO);
-            kernels.center_and_scale(data, &unit_means, weights, &mut total);
-            let data_excess = total;
-            kernels.center_and_scale(chains, &unit_means, &weights[*data_rows..], &mut total);
-            visit(task, activities, Response { hidden, unit_means, total, data_excess })
-        })
+        });
     }
 
-    /// The terms of the gradient in one block of a strip's weights.
-    pub(super) fn gradient<'a>(&'a self, word: usize, activities: &'a [TileBlock], total: &'a Tile) -> Gradient<'a> {
-        let flips = &self.rows.flips[word * activities.len()..][..activities.len()];
-        Gradient { activities, total, anchor: self.anchor[word], flips }
+    fn chunks(&self) -> usize {
+        self.rows.weights.len().div_ceil(CHUNK_ROWS)
     }
 
-    pub(super) fn slot_means(&self, word: usize) -> &Tile {
-        self.visible_means.map_or(&Tile::ZERO, |means| &means[word])
+    /// Writes the weighted, centred activities of every row and chain. Both terms see the model that the chains follow, so
+    /// that their difference vanishes where that fits the data.
+    fn write_activities(&self, section: &Section, learner: &mut SectionLearner, space: &mut UpdateSpace) {
+        let (kernels, UpdateRows { weights, data_rows, chain_ids, .. }) = (self.kernels, self.rows);
+        let (strips, blocks) = (section.strips.len(), self.rows.blocks());
+        let activities = first_of(&mut space.activities, strips * self.chunks(), || [Tile::ZERO; CHUNK_ROWS]);
+        let sums = first_of(&mut space.sums, strips, || [ShortTile::ZERO; SIDE]);
+        for own in &mut learner.strips {
+            (own.total, own.shape_slopes) = (Tile::ZERO, [Tile::ZERO; 2]);
+        }
+        let drawn = first_of(&mut learner.drawn, blocks.len(), LayerStates::default);
+        for (index, ((block, drawn), weights)) in blocks.iter().zip(drawn).zip(weights.chunks(SIDE)).enumerate() {
+            let flips = self.visible.flips(&block.states);
+            let inputs = &mut section.inputs(kernels, &flips, &block.rounded, sums, &mut space.inputs);
+            let (first, rows) = (index * SIDE, weights.len());
+            let first_chain = data_rows.saturating_sub(first).min(rows);
+            if first_chain < rows {
+                // The inputs are at hand, so the chains' next hidden states come almost free.
+                let ids = &chain_ids[first + first_chain - data_rows..];
+                let streams = Streams { key: self.key.at(2), first_row: first_chain, ids };
+                let has_numbers = matches!(section.units.kind, UnitKind::DoubleRelu(..));
+                drawn.reset(rows, strips, if has_numbers { 0..strips } else { 0..0 });
+                section.units.draw(inputs, 1.0, streams, section.first_word, drawn, 0);
+            }
+            section.units.expect(inputs, weights, learner.strips.iter_mut().map(|own| &mut own.shape_slopes));
+            let targets = activities.chunks_mut(self.chunks()).map(|chunks| &mut chunks.as_flattened_mut()[first..]);
+            for ((expected, own), target) in inputs.reals().iter().zip(&mut learner.strips).zip(targets) {
+                for part in [0..first_chain, first_chain..rows] {
+                    let (weights, target) = (&weights[part.clone()], &mut target[part.clone()]);
+                    kernels.center_and_scale(&expected[part.clone()], &own.unit_means, weights, target, &mut own.total);
+                    if first + part.end == *data_rows {
+                        own.data_total = own.total;
+                    }
+                }
+            }
+        }
     }
 
-    pub(super) fn apply(&self, task: StripTask<'_>) -> StripResult {
-        self.respond(task, |task, activities, response| {
-            let total = response.total;
-            self.step_strip(task, response, |word, block, kept, centering| {
-                let gradient = self.gradient(word, activities, &total);
-                self.kernels.update_block(gradient, self.step, filled(self.slots, word), block, kept, centering);
-            })
-        })
+    fn learn_strip(&self, strip: &mut Strip, own: &mut StripLearner, role: StripRole, space: &mut UpdateSpace) {
+        let (kernels, chunks, total) = (self.kernels, self.chunks(), own.total);
+        let exact = &space.activities[role.index * chunks..][..chunks];
+        let activities = if strip.chain_weights.rounded().is_some() {
+            let rounded = first_of(&mut space.rounded, chunks, RoundedActivities::default);
+            let rows = exact.as_flattened()[..self.rows.weights.len()].chunks(CHUNK_ROWS);
+            for (chunk, (rounded, rows)) in rounded.iter_mut().zip(rows).enumerate() {
+                rounded.set(kernels, rows, self.key.at(3).at(role.word as u64).at(chunk as u64));
+            }
+            Activities::Rounded(rounded)
+        } else {
+            Activities::Exact(exact)
+        };
+        let step = (role.is_fused && role.may_step).then(|| self.begin_step(strip, own));
+        for (word, terms) in self.rows.words.iter().enumerate() {
+            let (slots, summed) =
+                (filled(self.visible.layout.slots(), word), first_of(&mut space.summed, 1, || ZERO_BLOCK));
+            let summed = (!terms.numbers.is_empty()).then(|| {
+                let sums = &mut summed[0][..slots];
+                sums.fill(Tile::ZERO);
+                match activities {
+                    Activities::Rounded(chunks) => {
+                        let inputs = terms.rounded.iter().zip(terms.numbers.chunks(CHUNK_BLOCKS));
+                        for (chunk, (rounded, blocks)) in chunks.iter().zip(inputs) {
+                            let activities = chunk.blocks()[..blocks.len()].iter();
+                            space.inputs.products.add(kernels, activities, chunk.steps(), rounded, sums);
+                        }
+                    }
+                    Activities::Exact(chunks) => {
+                        for (activities, numbers) in chunks.as_flattened().as_chunks().0.iter().zip(&terms.numbers) {
+                            kernels.add_block_product(activities, numbers, sums);
+                        }
+                    }
+                }
+                &summed[0]
+            });
+            let (anchor, flips) = (self.visible.anchor[word], &terms.flips[..chunks]);
+            let gradient = Gradient { activities, total: &total, anchor, flips, summed };
+            match &step {
+                Some(step) => self.step_block(strip, own, word, gradient, step),
+                None => {
+                    // A bank that takes its gradient back has it centred with the rest of its parameters.
+                    let means = if role.is_fused { &self.slot_means[word] } else { &Tile::ZERO };
+                    let slopes = first_of(&mut own.slopes, self.rows.words.len(), || ZERO_BLOCK);
+                    kernels.write_gradient(gradient, means, &mut slopes[word][..slots]);
+                }
+            }
+        }
     }
 
-    /// Moves a strip's parameters. `step_block` moves the weights of one word of slots.
-    pub(super) fn step_strip(
+    /// Steps fused weights by the slopes that [`Self::learn`] wrote, once all the ranks have added theirs.
+    pub(super) fn step_by_slopes(&self, section: &mut Section, learner: &mut SectionLearner) {
+        for (strip, own) in section.strips.iter_mut().zip(&mut learner.strips) {
+            let (step, slopes) = (self.begin_step(strip, own), std::mem::take(&mut own.slopes));
+            for (word, slopes) in slopes.iter().enumerate() {
+                let activities = Activities::Exact(&[]);
+                let gradient = Gradient { activities, total: &Tile::ZERO, anchor: 0, flips: &[], summed: Some(slopes) };
+                self.step_block(strip, own, word, gradient, &step);
+            }
+            own.slopes = slopes;
+        }
+    }
+
+    fn begin_step(&self, strip: &Strip, own: &mut StripLearner) -> Penalized {
+        own.unit_shifts = Tile::ZERO;
+        let weights = &strip.weights.as_flattened()[..self.visible.layout.slots()];
+        Penalized::new(self.kernels, self.step, self.sparsity, weights)
+    }
+
+    fn step_block(
         &self,
-        mut task: StripTask<'_>,
-        response: Response,
-        mut step_block: impl FnMut(usize, &mut TileBlock, OptimizerMoments<'_>, Centering<'_>),
-    ) -> StripResult {
-        let Response { hidden, unit_means, mut total, data_excess } = response;
-        let (mut visible_shifts, mut unit_shifts) = (vec![Tile::ZERO; self.anchor.len()], Tile::ZERO);
-        for (word, block) in task.strip.weights.iter_mut().enumerate() {
-            let centering = Centering {
-                slot_means: self.slot_means(word),
-                unit_means: &unit_means,
-                slot_shifts: &mut visible_shifts[word],
-                unit_shifts: &mut unit_shifts,
-            };
-            let kept = moments(task.moments.iter_mut().map(|moment| values_mut(&mut moment.weights[word])));
-            step_block(word, block, kept, centering);
-            task.chain_weights.set(self.kernels, word, block);
-        }
-
-        let kept = moments(task.moments.iter_mut().map(|moment| &mut moment.bias.0[..]));
-        self.kernels.ascend(self.step.without_penalties(), &mut task.strip.bias.0, &mut total.0, kept);
-        if self.visible_means.is_some() {
-            let slide = CENTERING_SLIDE / self.rows.total_weight;
-            for unit in 0..task.units {
-                task.strip.bias.0[unit] -= unit_shifts.0[unit];
-                task.hidden_means.0[unit] += slide * data_excess.0[unit];
-            }
-        }
-        StripResult { hidden, visible_shifts }
+        strip: &mut Strip,
+        own: &mut StripLearner,
+        word: usize,
+        gradient: Gradient<'_>,
+        step: &Penalized,
+    ) {
+        let centering = Centering {
+            slot_means: &self.slot_means[word],
+            unit_means: &own.unit_means,
+            slot_shifts: &mut own.slot_shifts[word],
+            unit_shifts: &mut own.unit_shifts,
+        };
+        let mut kept = own.moments.iter_mut().map(|moment| values_mut(&mut moment[word]));
+        let moments =
+            OptimizerMoments { first: kept.next().unwrap_or_default(), second: kept.next().unwrap_or_default() };
+        let block = &mut strip.weights[word];
+        let weights = &mut block[..filled(self.visible.layout.slots(), word)];
+        self.kernels.update_block(gradient, step, weights, moments, centering);
+        strip.chain_weights.set(self.kernels, word, block);
     }
+}
 
-    /// The weights add up to zero, so only the flips from the anchor count.
-    pub(super) fn visible_bias_gradient(&self) -> Vec<Tile> {
-        let (UpdateRows { visible, weights, .. }, mut gradient) = (self.rows, vec![Tile::ZERO; self.anchor.len()]);
-        for (word, (slopes, &anchor)) in gradient.iter_mut().zip(self.anchor).enumerate() {
-            for (bits, weights) in visible.iter().zip(weights.chunks(SIDE)) {
-                self.kernels.add_where_flipped(
-                    bits.words().nth(word).expect("a word for each of the anchor's"),
-                    anchor,
-                    weights,
-                    slopes,
-                );
-            }
-            (0..).zip(&mut slopes.0).for_each(|(slot, slope)| *slope *= 1.0 - 2.0 * (anchor >> slot & 1) as f32);
-        }
-        gradient
-    }
+#[derive(Clone, Copy)]
+struct StripRole {
+    /// Its place in the hidden layer, and in its section.
+    word: usize,
+    index: usize,
+    is_fused: bool,
+    may_step: bool,
 }
