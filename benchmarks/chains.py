@@ -31,17 +31,20 @@ TEMPERATURES = 5000
 def compare_training(args: argparse.Namespace, folder: Path, cores: list[int]) -> None:
     flipped = folder / "ones.npy"
     np.save(flipped, 1 - load_rows(training_file(args.folder / "mnist-binarized")).astype(np.uint8))
-    print("| Data | Hidden | Batch | Steps | Rows a second | Against one core | Fastest peer | Against it |")
-    print("|---|--:|--:|--:|--:|--:|---|--:|")
+    print("| Data | Hidden | Batch | Steps | Rows a second | Against one core | Fastest peer | Against it | Against --earlier |")
+    print("|---|--:|--:|--:|--:|--:|---|--:|--:|")
     for name, job, epochs in (JOBS[index - 1] for index in args.jobs):
-        data, ours = flipped if name == "mostly ones" else training_file(args.folder / name), []
-        for count in (1, 2):
-            os.sched_setaffinity(0, cores[:count])
-            ours.append(max(time_ours(args.binary, data, job, epochs).rows_a_second for _ in range(args.repeats)))
+        data = flipped if name == "mostly ones" else training_file(args.folder / name)
+        os.sched_setaffinity(0, cores[:1])
+        alone = max(time_ours(args.binary, data, job, epochs).rows_a_second for _ in range(args.repeats))
+        os.sched_setaffinity(0, cores)
+        builds = [args.binary, args.earlier] if args.earlier else [args.binary]
+        turns = [[time_ours(build, data, job, epochs).rows_a_second for build in builds] for _ in range(args.repeats)]
+        ours, *earlier = np.max(turns, axis=0)
         theirs, peer = max((time_peer(peer, data, job) or 0, peer) for peer in args.peers)
         print(
-            f"| {name} | {job.hidden} | {job.batch:,} | {job.steps} | {ours[1]:,.0f} | {ours[1] / ours[0]:.2f}x "
-            f"| {peer}, {theirs:,.0f} | {ours[1] / theirs:.1f}x |",
+            f"| {name} | {job.hidden} | {job.batch:,} | {job.steps} | {ours:,.0f} | {ours / alone:.2f}x "
+            f"| {peer}, {theirs:,.0f} | {ours / theirs:.1f}x | {f'{ours / earlier[0]:.2f}x' if earlier else ''} |",
             flush=True,
         )
 
@@ -79,6 +82,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=2, help="contradiv's runs")
     parser.add_argument("--annealer", type=Path, help="a Python script to time: ARRAYS ROWS --temperatures --chains")
     parser.add_argument("--binary", type=Path, default=BINARY, help="the command")
+    parser.add_argument("--earlier", type=Path, help="another build of it, which takes turns with that one")
     args, cores = parser.parse_args(), sorted(os.sched_getaffinity(0))[:2]
     if len(cores) < 2:
         parser.error("this needs two cores")

@@ -104,10 +104,6 @@ impl Architecture {
         Ok(Arc::new(Self { layout, base, base_range, banks, blocks, projections, values: end }))
     }
 
-    pub(crate) fn layout(&self) -> &Layout {
-        &self.layout
-    }
-
     /// The number of parameters.
     pub(crate) fn len(&self) -> usize {
         self.blocks.last().map_or(0, |(_, range)| range.end)
