@@ -31,7 +31,7 @@ TEMPERATURES = 5000
 def compare_training(args: argparse.Namespace, folder: Path, cores: list[int]) -> None:
     flipped = folder / "ones.npy"
     np.save(flipped, 1 - load_rows(training_file(args.folder / "mnist-binarized")).astype(np.uint8))
-    print("| Data | Hidden | Batch | Steps | Rows a second | Against one core | Fastest peer | Against it | Against --earlier |")
+    print("| Data | Hidden | Batch | Steps | Rows a second | Against one core | Fastest peer | Against it | Gain |")
     print("|---|--:|--:|--:|--:|--:|---|--:|--:|")
     for name, job, epochs in (JOBS[index - 1] for index in args.jobs):
         data = flipped if name == "mostly ones" else training_file(args.folder / name)
@@ -82,7 +82,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=2, help="contradiv's runs")
     parser.add_argument("--annealer", type=Path, help="a Python script to time: ARRAYS ROWS --temperatures --chains")
     parser.add_argument("--binary", type=Path, default=BINARY, help="the command")
-    parser.add_argument("--earlier", type=Path, help="another build of it, which takes turns with that one")
+    parser.add_argument("--earlier", type=Path, help="another build, over which the gain is measured in turns")
     args, cores = parser.parse_args(), sorted(os.sched_getaffinity(0))[:2]
     if len(cores) < 2:
         parser.error("this needs two cores")

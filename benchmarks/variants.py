@@ -65,7 +65,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             files = {share: write(args.folder, share, Path(folder)) for share in {share for _, share, _ in JOBS}}
             jobs = [(files[share], f"{own} --method pcd --steps 5 --optimizer sgd") for _, share, own in JOBS]
-            turns = [[time_training(args.binary, *job, args.epochs).seconds for job in jobs] for _ in range(args.repeats)]
+            turns = [
+                [time_training(args.binary, *job, args.epochs).seconds for job in jobs] for _ in range(args.repeats)
+            ]
         plain, *others = np.min(turns, axis=0)
         print(f"| {name} | {plain:.2f} | {' | '.join(f'{other / plain:.2f}' for other in others)} |", flush=True)
 

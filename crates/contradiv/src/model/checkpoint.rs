@@ -9,7 +9,7 @@ use crate::support::ranks::Ranks;
 
 /// What a method keeps beside the learner's own chains.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct TemperingState {
+pub(crate) struct NegativePhaseState {
     pub(crate) chains: Array2<f32>,
     /// Such as its temperatures and running means.
     pub(crate) numbers: Vec<f32>,
@@ -29,7 +29,7 @@ pub(crate) struct LearnerState {
     pub(crate) step_size: Option<StepSize>,
     /// The finest fixed-point scale that chains may still use. It only ever falls, so a run does not flit between two.
     pub(crate) scale: Option<f32>,
-    pub(crate) tempering: TemperingState,
+    pub(crate) tempering: NegativePhaseState,
 }
 
 impl LearnerState {
@@ -42,7 +42,7 @@ impl LearnerState {
             unit_means: product.unit_activities(&sums).collect(),
             step_size: None,
             scale: Some(FINEST_SCALE),
-            tempering: TemperingState::default(),
+            tempering: NegativePhaseState::default(),
             chains: Array2::zeros((0, product.layout().slots())),
             hidden: Array2::zeros((0, 0)),
         }

@@ -62,6 +62,7 @@ fn three_ranks_make_the_updates_of_one_process_to_rounding() {
         (&weighted, sgd(by("pcd", &["bernoulli:70"])).batch(20).chains(70).l1(0.001)),
         (&weighted, by("cd", &["bernoulli:5"]).batch(2).optimizer(contradiv::Optimizer::Momentum)),
         (&gappy, sgd(by("cd", &["bernoulli:3", "mixture:1x2"])).batch(2)),
+        (&weighted, sgd(by("pcd", &["drelu:3", "mixture:1x2"])).batch(25).sparsity(0.01)),
         (&mixed, sgd(by("pcd", &["gaussian:1", "bernoulli:3"])).batch(30)),
         (
             &csv(&mixed_csv(60, false, 0)),

@@ -16,7 +16,7 @@ use crate::{
     },
     model::{
         Classifier, FittedProduct, Model,
-        checkpoint::{CheckpointState, LearnerState, TemperingState},
+        checkpoint::{CheckpointState, LearnerState, NegativePhaseState},
         classifier_head::ClassifierHead,
         families::registry::Registry,
         field::factorial::Independent,
@@ -146,7 +146,7 @@ fn read_learner(tensors: &Tensors<'_>, product: &Product, stage: &Stage) -> Deco
         }
     };
     let tempering = tensors.shape("training.ladder").map(|shape| {
-        Decoded::Ok(TemperingState {
+        Decoded::Ok(NegativePhaseState {
             chains: chains("training.other_chains")?,
             numbers: tensors.get("training.ladder", &shape)?,
         })

@@ -13,7 +13,7 @@ use crate::{
     data::layout::whitening::Whitening,
     model::{
         Classifier, FittedProduct, Model,
-        checkpoint::{CheckpointState, LearnerState, TemperingState},
+        checkpoint::{CheckpointState, LearnerState, NegativePhaseState},
         field::factorial::Independent,
     },
     support::dense::flat,
@@ -35,9 +35,9 @@ fn learner_tensors(learner: &LearnerState) -> impl Iterator<Item = Tensor<'_>> {
     let step_size =
         learner.step_size.iter().map(|step_size| vector("training.stride", std::slice::from_ref(&step_size.0)));
     let scale = learner.scale.iter().map(|scale| vector("training.scale", std::slice::from_ref(scale)));
-    let TemperingState { chains, numbers } = &learner.tempering;
-    let tempering =
-        (!numbers.is_empty()).then(|| [matrix("training.other_chains", chains), vector("training.ladder", numbers)]);
+    let NegativePhaseState { chains, numbers } = &learner.tempering;
+    let tempering = (!numbers.is_empty() || !chains.is_empty())
+        .then(|| [matrix("training.other_chains", chains), vector("training.ladder", numbers)]);
     step_size.chain(scale).chain(tempering.into_iter().flatten()).chain([
         vector("training.unit_means", &learner.unit_means),
         matrix("training.moments", &learner.moments),

@@ -5,6 +5,7 @@ use crate::{
     support::random::{Purpose, Random},
 };
 
+/// Which rows each update gets.
 pub(super) enum BatchOrder {
     /// All of a product's rows, shuffled for each epoch. It holds the present epoch's order, or none before its first update.
     Shuffled(Vec<usize>),

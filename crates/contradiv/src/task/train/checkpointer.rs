@@ -14,6 +14,7 @@ use crate::{
     },
 };
 
+/// Saves checkpoints when they are due, but never one whose model has diverged.
 pub(super) struct Checkpointer<'a> {
     path: Option<&'a Path>,
     every: Duration,

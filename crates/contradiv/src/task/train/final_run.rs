@@ -69,6 +69,7 @@ pub(super) fn run_resumed(
     outcome.map_err(|divergence| divergence_error(&divergence, &settings, &checkpointer))
 }
 
+/// One attempt at the run whose model the user gets.
 struct FinalRun<'a, 'b> {
     in_training: ModelInTraining<'a>,
     checkpointer: &'a mut Checkpointer<'b>,

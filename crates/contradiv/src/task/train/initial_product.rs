@@ -24,6 +24,7 @@ use crate::{
 const EXAMPLE_CELLS: usize = 1 << 18;
 const EXAMPLE_ROWS: [usize; 2] = [64, 1024];
 
+/// A product before its first update.
 pub(super) struct InitialProduct {
     pub(super) product: Product,
     pub(super) reference: Independent,

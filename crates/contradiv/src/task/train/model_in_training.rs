@@ -18,6 +18,7 @@ use crate::{
     task::classes::head_inputs,
 };
 
+/// A procedure for each product, with the learning curve and the history so far.
 pub(super) struct ModelInTraining<'a> {
     pub(super) training: &'a TrainingData,
     pub(super) settings: Settings,

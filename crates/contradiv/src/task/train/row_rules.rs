@@ -5,6 +5,7 @@ use crate::{
     model::{expert::spec::ExpertSpec, settings::method::Method},
 };
 
+/// The defaults and limits of training for one shape of row.
 pub(super) struct RowRules {
     /// The default bank, given any method that the user chose.
     pub(super) experts: fn(Option<Method>, &Dataset) -> ExpertSpec,

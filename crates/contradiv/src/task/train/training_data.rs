@@ -16,6 +16,7 @@ use crate::{
     support::ranks::Ranks,
 };
 
+/// All that stays the same during a run.
 pub(super) struct TrainingData {
     pub(super) schema: Schema,
     /// Each product's rows, and its class's share of the whole.

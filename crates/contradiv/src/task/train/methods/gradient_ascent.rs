@@ -19,6 +19,7 @@ use crate::{
 /// The updates between two checks of the parameters, in multiples of the steps that the backend takes at once.
 const CHECK_INTERVAL: usize = 6;
 
+/// The procedure in which each update moves all the parameters.
 pub(crate) struct GradientAscent {
     pub(crate) rows: RankShard,
     pub(crate) order: BatchOrder,

@@ -1,14 +1,14 @@
 //! The training methods, and the one place where a [`Method`] picks its code.
 //!
-//! Boosting is a procedure of its own. The others are all gradient ascent, and differ only in their negative phase. A new
+//! Boosting is a procedure of its own. The others share one loop, and those with chains differ only in their negative phase. A new
 //! one needs a variant of `Method`, a file here that implements [`NegativePhase`], and an arm in [`choose_negative_phase`].
 //! The compiler then points to its defaults and its cost, in `defaults`.
 
 mod boosting;
 mod contrastive_divergence;
-mod exact_expectation;
 pub(super) mod gradient_ascent;
 pub(super) mod negative_phase;
+mod no_chains;
 mod parallel_tempering;
 mod persistent_cd;
 pub(super) mod procedure;
@@ -21,9 +21,9 @@ mod tests;
 use self::{
     boosting::Boosting,
     contrastive_divergence::ContrastiveDivergence,
-    exact_expectation::ExactExpectation,
     gradient_ascent::{GradientAscent, start_learner},
     negative_phase::NegativePhase,
+    no_chains::NoChains,
     parallel_tempering::ParallelTempering,
     persistent_cd::PersistentCd,
     procedure::Procedure,
@@ -38,7 +38,7 @@ use crate::{
     },
     model::{
         FittedProduct,
-        checkpoint::{LearnerState, TemperingState},
+        checkpoint::{LearnerState, NegativePhaseState},
         field::factorial::Independent,
         settings::{Settings, method::Method},
     },
@@ -95,7 +95,7 @@ fn choose_negative_phase(
     fitted: &FittedProduct,
     reference: &Independent,
     learner: &mut dyn Learner,
-    saved: &TemperingState,
+    saved: &NegativePhaseState,
     ranks: &Ranks,
 ) -> Result<Box<dyn NegativePhase>> {
     let damaged = || Error::options(message!("the checkpoint's ladder is damaged; leave out {}", [Resume]));
@@ -126,7 +126,7 @@ fn choose_negative_phase(
             )));
         }
         Method::UnbiasedCd => Box::new(UnbiasedCd::default()),
-        Method::Exact | Method::Em => Box::new(ExactExpectation),
+        Method::Exact | Method::Em => Box::new(NoChains),
         Method::Boost => unreachable!("boosting is a procedure of its own"),
     })
 }

@@ -4,7 +4,7 @@ use contradiv_kernels::Key;
 
 use crate::{
     engine::backend::learner::{Batch, Learner},
-    model::{checkpoint::TemperingState, product::Product, settings::Settings},
+    model::{checkpoint::NegativePhaseState, product::Product, settings::Settings},
     support::{message::Message, random::Purpose, ranks::Ranks},
 };
 
@@ -18,8 +18,8 @@ pub(crate) trait NegativePhase: Send {
     }
 
     /// What a checkpoint must hold of it, from all the ranks.
-    fn state(&self, _ranks: &Ranks) -> TemperingState {
-        TemperingState::default()
+    fn state(&self, _ranks: &Ranks) -> NegativePhaseState {
+        NegativePhaseState::default()
     }
 
     /// The earlier products that the model keeps, for its samples and log Z to follow.

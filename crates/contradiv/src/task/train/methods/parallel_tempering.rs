@@ -9,7 +9,7 @@ use crate::{
         learner::{Batch, Learner},
         states::States,
     },
-    model::checkpoint::TemperingState,
+    model::checkpoint::NegativePhaseState,
     support::{random::Random, ranks::Ranks},
 };
 
@@ -29,7 +29,12 @@ pub(super) struct ParallelTempering {
 
 impl ParallelTempering {
     /// `count` is the chains on each rung, over all the ranks.
-    pub(super) fn new(backend: &mut dyn Backend, count: usize, saved: &TemperingState, ranks: &Ranks) -> Option<Self> {
+    pub(super) fn new(
+        backend: &mut dyn Backend,
+        count: usize,
+        saved: &NegativePhaseState,
+        ranks: &Ranks,
+    ) -> Option<Self> {
         let top = backend.states();
         if saved.numbers.is_empty() {
             let betas = (0..FIRST_PAIRS).map(|rung| rung as f32 / FIRST_PAIRS as f32).collect();
@@ -104,10 +109,10 @@ impl NegativePhase for ParallelTempering {
         backend.set_states(&self.chains.pop().expect("the top rung is there"));
     }
 
-    fn state(&self, ranks: &Ranks) -> TemperingState {
+    fn state(&self, ranks: &Ranks) -> NegativePhaseState {
         let mut rungs = self.chains.iter().map(|chains| States::from_rows(&ranks.stack(chains.to_rows())));
         let mut all = rungs.next().expect("there are rungs");
         rungs.for_each(|chains| all.append(&chains));
-        TemperingState { chains: all.to_rows(), numbers: [&self.betas[..], &self.mean_rejections(ranks)].concat() }
+        NegativePhaseState { chains: all.to_rows(), numbers: [&self.betas[..], &self.mean_rejections(ranks)].concat() }
     }
 }

@@ -58,7 +58,8 @@ fn tempered_chains_cross_an_energy_barrier_that_plain_ones_cannot() {
             let mut learner = kind.plain_learner(&product, &reference);
             learner.backend().set_chains(&data, &all_rows(&data), Key::new(0));
             let tempered =
-                ParallelTempering::new(learner.backend(), 4000, &TemperingState::default(), &Ranks::default()).unwrap();
+                ParallelTempering::new(learner.backend(), 4000, &NegativePhaseState::default(), &Ranks::default())
+                    .unwrap();
             let mut phase: Box<dyn NegativePhase> =
                 if is_tempered { Box::new(tempered) } else { Box::new(PersistentCd) };
             (0..150).for_each(|update| {

@@ -18,7 +18,7 @@ use crate::{
     },
     model::{
         FittedProduct,
-        checkpoint::{LearnerState, TemperingState},
+        checkpoint::{LearnerState, NegativePhaseState},
         field::factorial::Independent,
         product::Product,
         settings::Settings,
@@ -71,7 +71,7 @@ impl TrajectoryTempering {
         plan: &Plan,
         fitted: &FittedProduct,
         reference: &Independent,
-        saved: &TemperingState,
+        saved: &NegativePhaseState,
         ranks: &Ranks,
     ) -> Option<Self> {
         let snapshots =
@@ -221,8 +221,8 @@ impl NegativePhase for TrajectoryTempering {
         self.rate_factor
     }
 
-    fn state(&self, ranks: &Ranks) -> TemperingState {
-        TemperingState {
+    fn state(&self, ranks: &Ranks) -> NegativePhaseState {
+        NegativePhaseState {
             chains: ranks.stack(self.reservoir.to_rows()),
             numbers: vec![self.rate_factor, self.snapshot_age],
         }

@@ -4,7 +4,7 @@ use super::{
     setting_changes::{
         LONG_CD_STEPS, SHORT_CD_STEPS, SettingScaler, scale_penalty, scale_rate, scale_size, switch_to_cd, switch_to_l1,
     },
-    trial::Trial,
+    trial_result::TrialResult,
     trial_runner::{SearchAborted, TrialRunner},
 };
 use crate::{
@@ -46,6 +46,7 @@ const MEDIUM_SIZE_FACTOR: f64 = 2.0;
 /// If it did not, it has probably begun to fit noise.
 const MEDIUM_PENALTY_FACTOR: f64 = 1.8;
 
+/// Tunes one family's settings one at a time, for as long as that helps.
 pub(super) struct CoordinateSearch<'a, 'b> {
     pub(super) runner: &'a mut TrialRunner<'b>,
     /// The user's options.
@@ -56,7 +57,11 @@ pub(super) struct CoordinateSearch<'a, 'b> {
 
 impl CoordinateSearch<'_, '_> {
     /// The best trial of a family, from its first.
-    pub(super) fn tune(&mut self, mut best: Trial, context: &mut Context<'_>) -> Result<Trial, SearchAborted> {
+    pub(super) fn tune(
+        &mut self,
+        mut best: TrialResult,
+        context: &mut Context<'_>,
+    ) -> Result<TrialResult, SearchAborted> {
         let (medium, for_longest) = (MEDIUM_LENGTH * self.length, LONGEST_RESERVE * self.length * TRAINING_WORK);
         self.runner.reserve(for_longest + MEDIUM_RESERVE * medium * TRAINING_WORK);
         self.tune_in_short_trials(&mut best, context)?;
@@ -65,7 +70,7 @@ impl CoordinateSearch<'_, '_> {
         Ok(best)
     }
 
-    fn tune_in_short_trials(&mut self, best: &mut Trial, context: &mut Context<'_>) -> Result<(), SearchAborted> {
+    fn tune_in_short_trials(&mut self, best: &mut TrialResult, context: &mut Context<'_>) -> Result<(), SearchAborted> {
         let given = self.given;
         self.line_search(best, scale_rate, RATE_FACTOR, context)?;
         if (best.settings.method, best.settings.sampler) == (Method::Pcd, Sampler::Gibbs) {
@@ -84,13 +89,13 @@ impl CoordinateSearch<'_, '_> {
 
     fn tune_in_medium_trials(
         &mut self,
-        best: &mut Trial,
+        best: &mut TrialResult,
         length: f64,
         context: &mut Context<'_>,
     ) -> Result<(), SearchAborted> {
         let given = self.given;
         let lower_rate = scale_rate(given, best, MEDIUM_RATE_FACTOR).unwrap_or(best.options.clone());
-        let mut longer = Trial { options: lower_rate, ..best.clone() };
+        let mut longer = TrialResult { options: lower_rate, ..best.clone() };
         if best.settings.method == Method::Cd {
             longer.options = switch_to_cd(given, &longer.options, LONG_CD_STEPS).unwrap_or(longer.options);
         }
@@ -109,7 +114,7 @@ impl CoordinateSearch<'_, '_> {
     /// Scales a setting by the factor for as long as that helps, or else by its reciprocal.
     fn line_search(
         &mut self,
-        best: &mut Trial,
+        best: &mut TrialResult,
         scale: SettingScaler,
         factor: f64,
         context: &mut Context<'_>,
@@ -131,7 +136,7 @@ impl CoordinateSearch<'_, '_> {
     /// Runs a trial of the options, and says whether it has replaced `best`.
     pub(super) fn accept_if_better(
         &mut self,
-        best: &mut Trial,
+        best: &mut TrialResult,
         options: Option<TrainOptions>,
         length: f64,
         context: &mut Context<'_>,

@@ -7,13 +7,13 @@ mod coordinate_search;
 mod families;
 pub(super) mod held_out;
 mod setting_changes;
-mod trial;
+mod trial_result;
 pub(super) mod trial_runner;
 
 use self::{
     coordinate_search::{CoordinateSearch, SHORT_LENGTH},
     setting_changes::{SHORT_CD_STEPS, switch_to_cd},
-    trial::Trial,
+    trial_result::TrialResult,
     trial_runner::{SearchAborted, TrialRunner},
 };
 use crate::{
@@ -81,12 +81,12 @@ fn choose_options(
     }
     // On discrete rows an RBM's first run says little, since it gains far more from tuning than a mixture does.
     let is_discrete = runner.rows().layout().real_slots().is_empty();
-    let is_favored = |trial: &Trial| is_discrete && trial.settings.method != Method::Em;
+    let is_favored = |trial: &TrialResult| is_discrete && trial.settings.method != Method::Em;
     first_trials.sort_by(|a, b| is_favored(b).cmp(&is_favored(a)).then(b.gain.value.total_cmp(&a.gain.value)));
 
-    let (mut search, mut best) = (CoordinateSearch { runner, given, length }, None::<Trial>);
+    let (mut search, mut best) = (CoordinateSearch { runner, given, length }, None::<TrialResult>);
     for first in first_trials {
-        let discounted_gain = |trial: &Trial, runner: &TrialRunner<'_>| {
+        let discounted_gain = |trial: &TrialResult, runner: &TrialRunner<'_>| {
             trial.gain.value - if trial.is_reliable { 0.0 } else { UNRELIABLE_DISCOUNT * runner.margin(trial) }
         };
         let threshold = best.as_ref().map(|best| {

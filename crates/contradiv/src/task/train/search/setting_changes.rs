@@ -1,6 +1,6 @@
 //! The changes that the search makes to a trial's options. None overrides an option that the user has `given`.
 
-use super::trial::Trial;
+use super::trial_result::TrialResult;
 use crate::{
     model::{
         expert::spec::ExpertSpec,
@@ -19,24 +19,24 @@ const L1_DIVISOR: f64 = 8.0;
 const L2_DIVISOR: f64 = 10.0;
 
 /// Multiplies one setting of a trial by a factor, unless the user set it or it has no use.
-pub(super) type SettingScaler = fn(given: &TrainOptions, trial: &Trial, factor: f64) -> Option<TrainOptions>;
+pub(super) type SettingScaler = fn(given: &TrainOptions, trial: &TrialResult, factor: f64) -> Option<TrainOptions>;
 
-pub(super) fn scale_penalty(given: &TrainOptions, trial: &Trial, factor: f64) -> Option<TrainOptions> {
-    let Trial { options, settings, .. } = trial;
+pub(super) fn scale_penalty(given: &TrainOptions, trial: &TrialResult, factor: f64) -> Option<TrainOptions> {
+    let TrialResult { options, settings, .. } = trial;
     let scaled = |penalty: f64| two_digits(factor * penalty);
     let (l1, l2) = (given.l1.unwrap_or(scaled(settings.l1)), given.l2.unwrap_or(scaled(settings.l2)));
     ((l1, l2) != (settings.l1, settings.l2)).then(|| options.clone().l1(l1).l2(l2))
 }
 
-pub(super) fn scale_rate(given: &TrainOptions, trial: &Trial, factor: f64) -> Option<TrainOptions> {
-    let Trial { options, settings, .. } = trial;
+pub(super) fn scale_rate(given: &TrainOptions, trial: &TrialResult, factor: f64) -> Option<TrainOptions> {
+    let TrialResult { options, settings, .. } = trial;
     let has_rate = given.rate.is_none() && settings.method != Method::Em && settings.epochs > 0;
     has_rate.then(|| options.clone().rate(two_digits(factor * settings.rate)))
 }
 
 /// Scales the last bank.
-pub(super) fn scale_size(given: &TrainOptions, trial: &Trial, factor: f64) -> Option<TrainOptions> {
-    let Trial { options, settings, .. } = trial;
+pub(super) fn scale_size(given: &TrainOptions, trial: &TrialResult, factor: f64) -> Option<TrainOptions> {
+    let TrialResult { options, settings, .. } = trial;
     let (last, others) = options.experts.split_last().filter(|_| given.experts.is_empty() && settings.epochs > 0)?;
     let experts = [others, &[scaled_bank(last, factor)?]].concat();
     Some(TrainOptions { experts, ..options.clone() })
@@ -52,8 +52,8 @@ fn scaled_bank(spec: &ExpertSpec, factor: f64) -> Option<ExpertSpec> {
 }
 
 /// A penalty that sets weights to zero, in place of most of the one that shrinks them.
-pub(super) fn switch_to_l1(given: &TrainOptions, trial: &Trial) -> Option<TrainOptions> {
-    let Trial { options, settings, .. } = trial;
+pub(super) fn switch_to_l1(given: &TrainOptions, trial: &TrialResult) -> Option<TrainOptions> {
+    let TrialResult { options, settings, .. } = trial;
     let applies = given.l1.or(given.l2).is_none() && settings.l2 > 0.0;
     applies.then(|| options.clone().l1(two_digits(settings.l2 / L1_DIVISOR)).l2(two_digits(settings.l2 / L2_DIVISOR)))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::trial::Trial;
+use super::trial_result::TrialResult;
 use crate::{
     data::{dataset::Dataset, ingest::geometry::fit_geometry, layout::GeometryNeeds, schema::Schema},
     engine::{context::Context, inference::log_z::LogZOptions},
@@ -72,13 +72,14 @@ impl From<Error> for SearchAborted {
     }
 }
 
-/// The rows as some families need them.
+/// The training and held-out rows of a trial, with the box or whitening that its families need.
 struct TrialData {
     schema: Schema,
     split: ClassSplit,
     held_out: Dataset,
 }
 
+/// Makes trials within the search's budget, and keeps the best model in case the search is cut short.
 pub(super) struct TrialRunner<'a> {
     /// `None` where the rows do not allow that geometry.
     data_by_geometry: HashMap<GeometryNeeds, Option<TrialData>>,
@@ -197,7 +198,7 @@ impl<'a> TrialRunner<'a> {
     }
 
     /// How far a trial is ahead of the independent model, or of the worst trial where that does not compare.
-    pub(super) fn margin(&self, trial: &Trial) -> f64 {
+    pub(super) fn margin(&self, trial: &TrialResult) -> f64 {
         (trial.gain.value - if self.is_comparable() { 0.0 } else { self.lowest }).abs()
     }
 
@@ -208,7 +209,7 @@ impl<'a> TrialRunner<'a> {
         options: &TrainOptions,
         length: f64,
         context: &mut Context<'_>,
-    ) -> std::result::Result<Option<Trial>, SearchAborted> {
+    ) -> std::result::Result<Option<TrialResult>, SearchAborted> {
         if self.baseline.is_empty() {
             let a_chain_each = (!context.ranks.is_alone()).then(|| context.ranks.count());
             let independent = TrainOptions::new().experts(ExpertSpec::bernoulli(0)).chains(a_chain_each);
@@ -248,7 +249,7 @@ impl<'a> TrialRunner<'a> {
         self.spent += work;
         Ok(self.trials[&flags].map(|[value, error, width]| {
             self.lowest = if self.lowest == 0.0 { value } else { self.lowest.min(value) };
-            Trial {
+            TrialResult {
                 options: options.clone(),
                 length,
                 settings,

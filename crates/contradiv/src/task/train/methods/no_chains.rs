@@ -3,8 +3,8 @@
 use super::negative_phase::{NegativePhase, NegativePhaseInputs};
 use crate::engine::backend::learner::{Batch, Learner};
 
-pub(super) struct ExactExpectation;
+pub(super) struct NoChains;
 
-impl NegativePhase for ExactExpectation {
+impl NegativePhase for NoChains {
     fn move_chains(&mut self, _learner: &mut Box<dyn Learner>, _batch: &mut Batch<'_>, _inputs: NegativePhaseInputs) {}
 }

@@ -3,7 +3,7 @@
 use crate::{model::settings::Settings, support::estimate::Estimate, task::train::options::TrainOptions};
 
 #[derive(Clone)]
-pub(super) struct Trial {
+pub(super) struct TrialResult {
     /// What was set for it.
     pub(super) options: TrainOptions,
     /// As a share of a run at normal effort.
