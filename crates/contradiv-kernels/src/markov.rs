@@ -2,18 +2,23 @@
 //!
 //! A vector holds state `s` of expert `m` at `s * experts + m`. Stored twice in a row, it has every rotation of the
 //! states as a plain slice. A transition is then a sum over the rotations, and fills the lanes whether there are many
-//! experts or many states.
+//! experts or many states. Where there are many lines too, experts with many states go to [`DenseHmm`].
 
 use fearless_simd::{dispatch, f32x8, prelude::*, u32x8};
 
 use crate::{
     Kernels,
+    dense_markov::DenseHmm,
     elementary::{exp, ln, sum},
 };
 
 const LANES: usize = 8;
 /// Symbols whose probabilities are worked out together, in three registers.
 const RUN: usize = 3 * LANES;
+/// From this many states an expert fills vectors by itself, and its transitions outweigh the rest of the work.
+const MANY_STATES: usize = 16;
+/// Vectors that are summed over the rotations together, in registers.
+const BLOCK: usize = 4;
 
 /// The sizes of a bank of hidden Markov models.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +71,8 @@ pub struct Hmms {
     emissions: Vec<f32>,
     /// The tempered ones again: for each run of symbols, each state's in plain order.
     runs: Vec<[f32; RUN]>,
+    /// Each expert by itself, if they have many states.
+    dense: Vec<DenseHmm>,
 }
 
 /// The memory of the recursions, which one line after another can use.
@@ -91,7 +98,7 @@ struct Scaled {
 
 /// Expected numbers of starts, transitions and emissions, as vectors.
 #[derive(Debug)]
-pub struct Counts {
+struct Counts {
     starts: Vec<f32>,
     /// Still to be multiplied by the transitions' probabilities.
     moves: Vec<f32>,
@@ -143,9 +150,52 @@ impl Scaled {
     /// One transition, forwards or backwards by the choice of `rotations`.
     #[inline(always)]
     fn pass<S: Simd>(&self, simd: S, shape: HmmShape, rotations: &[f32], message: &mut [f32]) {
+        if shape.states >= MANY_STATES {
+            return self.pass_in_registers(simd, shape, rotations, message);
+        }
         multiply::<S, false>(simd, rotations, &self.doubled, message);
         for (turn, rotation) in rotations.chunks_exact(shape.width()).enumerate().skip(1) {
             multiply::<S, true>(simd, rotation, &self.doubled[turn * shape.experts..], message);
+        }
+    }
+
+    /// The same sums, for rotations so many that storing each partial one would be most of the work.
+    #[inline(always)]
+    fn pass_in_registers<S: Simd>(&self, simd: S, shape: HmmShape, rotations: &[f32], message: &mut [f32]) {
+        let (blocks, rest) = message.as_chunks_mut::<LANES>().0.as_chunks_mut::<BLOCK>();
+        for (index, block) in blocks.iter_mut().enumerate() {
+            self.sum_rotations(simd, shape, rotations, index * BLOCK * LANES, block);
+        }
+        let first = blocks.len() * BLOCK * LANES;
+        if let Some(block) = rest.first_chunk_mut::<3>() {
+            self.sum_rotations(simd, shape, rotations, first, block);
+        } else if let Some(block) = rest.first_chunk_mut::<2>() {
+            self.sum_rotations(simd, shape, rotations, first, block);
+        } else if let Some(block) = rest.first_chunk_mut::<1>() {
+            self.sum_rotations(simd, shape, rotations, first, block);
+        }
+    }
+
+    /// The vectors of a message from the place `first` on.
+    #[inline(always)]
+    fn sum_rotations<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        shape: HmmShape,
+        rotations: &[f32],
+        first: usize,
+        block: &mut [[f32; LANES]; N],
+    ) {
+        let mut sums = [f32x8::splat(simd, 0.0); N];
+        for (turn, rotation) in rotations.chunks_exact(shape.width()).enumerate() {
+            let rotation = &rotation[first..][..N * LANES];
+            let shares = &self.doubled[first + turn * shape.experts..][..N * LANES];
+            for (index, sum) in sums.iter_mut().enumerate() {
+                *sum = load(simd, rotation, index * LANES).mul_add(load(simd, shares, index * LANES), *sum);
+            }
+        }
+        for (sum, lanes) in sums.into_iter().zip(block) {
+            sum.store_array(lanes);
         }
     }
 }
@@ -190,7 +240,13 @@ impl Hmms {
                 runs[run * shape.units() + plain][..shares.len()].copy_from_slice(shares);
             }
         }
-        Self { kernels, shape, start, into, out_of, emissions, runs }
+        let expert = |expert: usize| {
+            let own = |last: usize| expert * states * last..(expert + 1) * states * last;
+            let emissions = [&tempered[own(symbols)], &all[first_emission..][own(symbols)]];
+            DenseHmm::new(kernels, &all[own(1)], &transitions[own(states)], emissions)
+        };
+        let dense = if states >= MANY_STATES { (0..shape.experts).map(expert).collect() } else { Vec::new() };
+        Self { kernels, shape, start, into, out_of, emissions, runs, dense }
     }
 
     #[inline(always)]
@@ -226,6 +282,16 @@ impl Hmms {
         total
     }
 
+    /// The same for each of many lines.
+    pub fn log_likelihoods(&self, lines: &[Vec<u16>], trellis: &mut Trellis) -> Vec<f64> {
+        if self.dense.is_empty() {
+            return lines.iter().map(|line| self.log_likelihood(line, trellis)).collect();
+        }
+        let mut totals = vec![0.0; lines.len()];
+        self.dense.iter().for_each(|expert| expert.add_log_likelihoods(lines, &mut totals));
+        totals
+    }
+
     /// Stores each position's states given the symbols up to it.
     fn filter(&self, line: &[u16], trellis: &mut Trellis) {
         let width = self.shape.width();
@@ -238,15 +304,31 @@ impl Hmms {
         });
     }
 
+    /// Adds the weighted lines' expected counts to plain numbers.
+    pub fn add_counts(&self, lines: &[Vec<u16>], weights: &[f32], trellis: &mut Trellis, sums: &mut [f32]) {
+        if self.dense.is_empty() {
+            let mut counts = self.counts();
+            lines.iter().zip(weights).for_each(|(line, &weight)| self.add_line(line, weight, trellis, &mut counts));
+            return self.add_plain(&counts, sums);
+        }
+        let (starts, rest) = sums.split_at_mut(self.shape.units());
+        let (moves, emissions) = rest.split_at_mut(self.shape.lengths()[1]);
+        let HmmShape { states, symbols, .. } = self.shape;
+        let parts = starts.chunks_mut(states).zip(moves.chunks_mut(states * states));
+        for ((expert, (starts, moves)), emissions) in self.dense.iter().zip(parts).zip(emissions.chunks_mut(states * symbols)) {
+            expert.add_counts(lines, weights, [starts, moves, emissions]);
+        }
+    }
+
     /// Counts that are all zero.
-    pub fn counts(&self) -> Counts {
+    fn counts(&self) -> Counts {
         let [starts, moves, emissions] =
             [1, self.shape.states, self.shape.symbols].map(|vectors| vec![0.0; vectors * self.shape.width()]);
         Counts { starts, moves, emissions }
     }
 
     /// The forward-backward pass: adds `weight` times a line's expected counts.
-    pub fn add_counts(&self, line: &[u16], weight: f32, trellis: &mut Trellis, counts: &mut Counts) {
+    fn add_line(&self, line: &[u16], weight: f32, trellis: &mut Trellis, counts: &mut Counts) {
         self.filter(line, trellis);
         let (shape, width, Trellis { stored, message, scaled }) = (self.shape, self.shape.width(), trellis);
         let (mut later, mut shares) = (vec![0.0; scaled.doubled.len()], vec![0.0; width]);
@@ -271,7 +353,7 @@ impl Hmms {
     }
 
     /// Adds the counts to plain numbers.
-    pub fn add_plain(&self, counts: &Counts, sums: &mut [f32]) {
+    fn add_plain(&self, counts: &Counts, sums: &mut [f32]) {
         let (HmmShape { states, symbols, .. }, width) = (self.shape, self.shape.width());
         let (starts, rest) = sums.split_at_mut(self.shape.units());
         let (moves, emissions) = rest.split_at_mut(self.shape.lengths()[1]);
@@ -370,4 +452,71 @@ fn add_run_logits<S: Simd>(simd: S, shape: HmmShape, run: &[[f32; RUN]], shares:
         }
     }
     logits.iter_mut().zip(logs.as_flattened()).for_each(|(logit, log)| *logit += log);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Key, blocks::tests::random_values};
+
+    /// A line's log probability, with its expected counts added to `sums`, by unscaled recursions in `f64`.
+    fn scalar(shape: HmmShape, logs: &[f32], beta: f32, line: &[u16], weight: f32, sums: &mut [f64]) -> f64 {
+        let (HmmShape { states, symbols, .. }, [starts, moves, _]) = (shape, shape.lengths());
+        let share = |place: usize| f64::from(logs[place]).exp();
+        let mut log_likelihood = 0.0;
+        for first in (0..starts).step_by(states) {
+            let transition = |from: usize, to: usize| starts + (first + from) * states + to;
+            let emission = |state: usize, code: u16| starts + moves + (first + state) * symbols + code as usize % symbols;
+            let emit = |state: usize, code: u16| {
+                share(emission(state, code)).powf(if usize::from(code) < symbols { beta.into() } else { 1.0 })
+            };
+            let [mut before, mut after] = [0; 2].map(|_| vec![vec![1.0; states]; line.len()]);
+            for (position, state) in (0..line.len()).flat_map(|position| (0..states).map(move |s| (position, s))) {
+                let arrive = |from: usize| before[position - 1][from] * share(transition(from, state));
+                let predicted = if position == 0 { share(first + state) } else { (0..states).map(arrive).sum() };
+                before[position][state] = predicted * emit(state, line[position]);
+            }
+            let total: f64 = before[line.len() - 1].iter().sum();
+            for (position, state) in (0..line.len()).rev().flat_map(|position| (0..states).map(move |s| (position, s))) {
+                let scale = f64::from(weight) * before[position][state] / total;
+                if let Some(&next) = line.get(position + 1) {
+                    let leave = |to: usize| share(transition(state, to)) * emit(to, next) * after[position + 1][to];
+                    (0..states).for_each(|to| sums[transition(state, to)] += scale * leave(to));
+                    after[position][state] = (0..states).map(leave).sum();
+                }
+                sums[emission(state, line[position])] += scale * after[position][state];
+                sums[first + state] += if position == 0 { scale * after[0][state] } else { 0.0 };
+            }
+            log_likelihood += total.ln();
+        }
+        log_likelihood
+    }
+
+    #[test]
+    fn recursions_equal_scalar_ones_for_few_states_and_for_many() {
+        let code = |line: u64, position: u64| (Key::new(line).at(position).bits() % 10) as u16;
+        let lines: Vec<Vec<u16>> = (0..110).map(|line| (0..=line * 7 % 12).map(|at| code(line, at)).collect()).collect();
+        let weights: Vec<f32> = (0..lines.len()).map(|line| (line % 4) as f32 - 1.0).collect();
+        for (experts, states) in [(3, 4), (1, MANY_STATES), (1, 21), (2, 19), (1, 78)] {
+            let shape = HmmShape { experts, states, symbols: 5 };
+            let values = random_values(Key::new(0), shape.lengths().iter().sum());
+            let logs: Vec<f32> = values.iter().map(|value| value - 3.0).collect();
+            let mut expected_sums = vec![0.0; logs.len()];
+            let of_line = |(line, &weight): (&Vec<u16>, _)| scalar(shape, &logs, 0.6, line, weight, &mut expected_sums);
+            let expected: Vec<f64> = lines.iter().zip(&weights).map(of_line).collect();
+            for kernels in Kernels::all() {
+                let (hmms, trellis) = (Hmms::new(kernels, shape, &logs, 0.6), &mut Trellis::default());
+                for ((line, found), expected) in lines.iter().zip(hmms.log_likelihoods(&lines, trellis)).zip(&expected) {
+                    assert!((found - expected).abs() < 1e-4, "{shape:?}");
+                    assert!((hmms.log_likelihood(line, trellis) - expected).abs() < 1e-4, "{shape:?}");
+                    assert_eq!(hmms.log_likelihoods(std::slice::from_ref(line), trellis), [found]);
+                }
+                let mut sums = vec![1.0; logs.len()];
+                hmms.add_counts(&lines, &weights, trellis, &mut sums);
+                for (&found, expected) in sums.iter().zip(&expected_sums) {
+                    assert!((f64::from(found) - 1.0 - expected).abs() < 1e-4 * (1.0 + expected.abs()), "{shape:?}");
+                }
+            }
+        }
+    }
 }

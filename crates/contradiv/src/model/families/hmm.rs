@@ -64,6 +64,10 @@ impl Hmm {
         row.chunks_exact(self.0.symbols).map(symbol).collect()
     }
 
+    fn lines(&self, rows: ArrayView2<'_, f32>) -> Vec<Vec<u16>> {
+        rows_of(rows).map(|row| self.line(row)).collect()
+    }
+
     /// The place of each distribution's numbers: over first states, next states or symbols.
     fn distributions(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
         let HmmShape { experts, states, symbols } = self.0;
@@ -77,9 +81,8 @@ impl Hmm {
 
 /// The share of a line's positions that each expert is expected to spend in each state.
 pub(crate) fn occupancies(hmms: &Hmms, shape: HmmShape, line: &[u16], trellis: &mut Trellis) -> Vec<f32> {
-    let (mut counts, mut sums) = (hmms.counts(), vec![0.0; shape.lengths().iter().sum()]);
-    hmms.add_counts(line, 1.0 / line.len() as f32, trellis, &mut counts);
-    hmms.add_plain(&counts, &mut sums);
+    let mut sums = vec![0.0; shape.lengths().iter().sum()];
+    hmms.add_counts(&[line.to_vec()], &[1.0 / line.len() as f32], trellis, &mut sums);
     parts(&sums, shape.lengths())[2].chunks(shape.symbols).map(|counts| counts.iter().sum()).collect()
 }
 
@@ -105,19 +108,12 @@ impl Expert for Hmm {
     }
 
     fn add_log_f(&self, derived: &[f32], rows: ArrayView2<'_, f32>, beta: f32, totals: &mut [f64]) {
-        let (hmms, mut trellis) = (self.tables(derived, beta), Trellis::default());
-        for (total, row) in totals.iter_mut().zip(rows_of(rows)) {
-            *total += hmms.log_likelihood(&self.line(row), &mut trellis);
-        }
+        let logs = self.tables(derived, beta).log_likelihoods(&self.lines(rows), &mut Trellis::default());
+        totals.iter_mut().zip(logs).for_each(|(total, log)| *total += log);
     }
 
     fn add_gradient(&self, derived: &[f32], rows: ArrayView2<'_, f32>, weights: &[f32], sums: &mut [f32]) {
-        let (hmms, mut trellis) = (self.tables(derived, 1.0), Trellis::default());
-        let mut counts = hmms.counts();
-        for (row, &weight) in rows_of(rows).zip(weights) {
-            hmms.add_counts(&self.line(row), weight, &mut trellis, &mut counts);
-        }
-        hmms.add_plain(&counts, sums);
+        self.tables(derived, 1.0).add_counts(&self.lines(rows), weights, &mut Trellis::default(), sums);
     }
 
     fn constrain(&self, parameters: &mut [f32]) {

@@ -47,9 +47,20 @@ impl<'a> TemperedLines<'a> {
         self.banks.iter().zip(&mut workspace.0)
     }
 
+    fn log_base(&self, line: &[u16]) -> f64 {
+        line.iter().map(|&code| f64::from(self.base[usize::from(code)])).sum()
+    }
+
     pub(crate) fn log_f(&self, line: &[u16], workspace: &mut LineWorkspace) -> f64 {
-        let base: f64 = line.iter().map(|&code| f64::from(self.base[usize::from(code)])).sum();
-        base + self.with(workspace).map(|(hmms, trellis)| hmms.log_likelihood(line, trellis)).sum::<f64>()
+        let experts = self.with(workspace).map(|(hmms, trellis)| hmms.log_likelihood(line, trellis));
+        self.log_base(line) + experts.sum::<f64>()
+    }
+
+    /// The same for each of many lines, which is faster where experts have many states.
+    pub(crate) fn log_f_of_each(&self, lines: &[Line], workspace: &mut LineWorkspace) -> Vec<f64> {
+        let banks: Vec<_> = self.with(workspace).map(|(hmms, trellis)| hmms.log_likelihoods(lines, trellis)).collect();
+        let experts = |index: usize| banks.iter().map(|logs| logs[index]).sum::<f64>();
+        lines.iter().enumerate().map(|(index, line)| self.log_base(line) + experts(index)).collect()
     }
 
     /// At beta 0, the log of the sum of `f` over the free symbols.
@@ -91,9 +102,7 @@ impl<'a> TemperedLines<'a> {
             line.iter().for_each(|&code| sums[usize::from(code) % self.symbols()] += weight);
         }
         for ((hmms, trellis), (_, range, _)) in self.with(workspace).zip(self.product.markov_banks()) {
-            let mut counts = hmms.counts();
-            lines.iter().zip(weights).for_each(|(line, &weight)| hmms.add_counts(line, weight, trellis, &mut counts));
-            hmms.add_plain(&counts, &mut sums[range]);
+            hmms.add_counts(lines, weights, trellis, &mut sums[range]);
         }
     }
 

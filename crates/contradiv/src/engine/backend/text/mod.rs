@@ -25,6 +25,8 @@ use crate::{
 
 /// Hidden symbols forget their start within a few sweeps, since their neighbours pin them.
 const COMPLETION_STEPS: usize = 5;
+/// Enough lines for dense products, and few enough to share a batch between the cores.
+const SCORED_AT_ONCE: usize = 48;
 
 pub(crate) struct TextBackend {
     product: Product,
@@ -76,14 +78,6 @@ impl TextBackend {
             line.iter().map(|code| code % symbols).collect()
         };
         rows.par_iter().enumerate().map_init(LineWorkspace::default, complete).collect()
-    }
-
-    fn each_chain<T: Send>(&self, look: impl Fn(&TemperedLines<'_>, &Line, &mut LineWorkspace) -> T + Sync) -> Vec<T> {
-        let tempered = TemperedLines::untempered(&self.product);
-        self.chains
-            .par_iter()
-            .map_init(LineWorkspace::default, |workspace, line| look(&tempered, line, workspace))
-            .collect()
     }
 }
 
@@ -148,11 +142,14 @@ impl Backend for TextBackend {
 
 impl Scorer for TextBackend {
     fn log_f(&self) -> Vec<f64> {
-        self.each_chain(|tempered, line, workspace| tempered.log_f(line, workspace))
+        let (tempered, groups) = (TemperedLines::untempered(&self.product), self.chains.par_chunks(SCORED_AT_ONCE));
+        groups.flat_map_iter(|lines| tempered.log_f_of_each(lines, &mut LineWorkspace::default())).collect()
     }
 
     fn features(&self) -> Array2<f32> {
-        let flat = self.each_chain(|tempered, line, workspace| tempered.features(line, workspace)).concat();
+        let tempered = TemperedLines::untempered(&self.product);
+        let features = |workspace: &mut LineWorkspace, line: &Line| tempered.features(line, workspace);
+        let flat = self.chains.par_iter().map_init(LineWorkspace::default, features).collect::<Vec<_>>().concat();
         Array2::from_shape_vec((self.chains.len(), self.product.feature_counts().sum()), flat).expect("whole rows")
     }
 }
