@@ -7,10 +7,13 @@ use std::cmp::Reverse;
 
 use fearless_simd::{dispatch, f32x8, prelude::*};
 
-use crate::{Kernels, MatrixView, elementary::ln};
+use crate::{
+    Kernels, MatrixView,
+    elementary::ln,
+    panels::{PANEL, Panels},
+};
 
-const LANES: usize = 8;
-/// Enough rows to pay for packing the transitions, in whole tiles of the product.
+/// Enough rows to pay for a pass over the counts of transitions, in whole tiles of the products.
 const GROUP_LINES: usize = 96;
 /// A group of long lines has fewer of them, so that it stores about this many numbers at most.
 const GROUP_VALUES: usize = 1 << 24;
@@ -23,10 +26,10 @@ pub(crate) struct DenseHmm {
     symbols: usize,
     width: usize,
     start: Vec<f32>,
-    /// A vector for each state that is left.
-    out_of: Vec<f32>,
-    /// A vector for each state that is entered.
-    into: Vec<f32>,
+    /// The transitions, with a row for each state that is left.
+    out_of: Panels,
+    /// Their transpose.
+    into: Panels,
     /// A vector for each code: the tempered symbols, and then the same untempered.
     emissions: Vec<f32>,
 }
@@ -70,24 +73,21 @@ impl DenseHmm {
     /// From plain probabilities: `[states]`, `[states, states]`, and `[states, symbols]` both tempered and not.
     pub(crate) fn new(kernels: Kernels, start: &[f32], transitions: &[f32], emissions: [&[f32]; 2]) -> Self {
         let (states, symbols) = (start.len(), emissions[0].len() / start.len());
-        let width = states.next_multiple_of(LANES);
-        let padded = |vectors: usize, height: usize, value: &dyn Fn(usize, usize) -> f32| {
-            let mut table = vec![0.0; height * width];
-            for (index, vector) in table.chunks_exact_mut(width).take(vectors).enumerate() {
-                (0..states).for_each(|state| vector[state] = value(index, state));
-            }
-            table
-        };
-        let emission = |code: usize, state: usize| emissions[code / symbols][state * symbols + code % symbols];
+        let width = states.next_multiple_of(PANEL);
+        let mut vectors = vec![0.0; 2 * symbols * width];
+        for (code, vector) in vectors.chunks_exact_mut(width).enumerate() {
+            let shares = emissions[code / symbols][code % symbols..].iter().step_by(symbols);
+            vector.iter_mut().zip(shares).for_each(|(own, &share)| *own = share);
+        }
         Self {
             kernels,
             states,
             symbols,
             width,
-            start: padded(1, 1, &|_, state| start[state]),
-            out_of: padded(states, width, &|from, to| transitions[from * states + to]),
-            into: padded(states, width, &|to, from| transitions[from * states + to]),
-            emissions: padded(2 * symbols, 2 * symbols, &emission),
+            start: [start, &vec![0.0; width - states]].concat(),
+            out_of: Panels::new(states, |from, to| transitions[from * states + to]),
+            into: Panels::new(states, |to, from| transitions[from * states + to]),
+            emissions: vectors,
         }
     }
 
@@ -112,7 +112,7 @@ impl DenseHmm {
         for state in 0..states {
             starts[state] += counts.starts[state];
             for (to, sum) in moves[state * states..][..states].iter_mut().enumerate() {
-                *sum += counts.moves[state * width + to] * self.out_of[state * width + to];
+                *sum += counts.moves[state * width + to] * self.out_of.get(state, to);
             }
             for (code, vector) in counts.emissions.chunks_exact(width).enumerate() {
                 emissions[state * symbols + code % symbols] += vector[state];
@@ -137,20 +137,17 @@ impl DenseHmm {
 
     fn filter(&self, group: &Group<'_>, Filtered { shares, totals }: &mut Filtered) {
         let (width, mut earlier) = (self.width, 0);
-        shares.clear();
-        shares.reserve(group.symbols() * width);
+        shares.resize(group.symbols() * width, 0.0);
         totals.clear();
         for position in 0..group.longest() {
-            let (lines, first) = (group.reaching(position), shares.len());
+            let (lines, first) = (group.reaching(position), totals.len() * width);
+            let (before, predicted) = shares[..first + lines.len() * width].split_at_mut(first);
             if position == 0 {
-                lines.iter().for_each(|_| shares.extend(&self.start));
+                predicted.chunks_exact_mut(width).for_each(|own| own.copy_from_slice(&self.start));
             } else {
-                shares.resize(first + lines.len() * width, 0.0);
-                let (before, predicted) = shares.split_at_mut(first);
-                let before = self.rows(&before[earlier..][..predicted.len()]);
-                self.kernels.add_product(before, self.rows(&self.out_of), predicted);
+                self.out_of.multiply(self.kernels, &before[earlier..][..predicted.len()], predicted);
             }
-            dispatch!(self.kernels.0, simd => for (own, (_, line)) in shares[first..].chunks_exact_mut(width).zip(lines) {
+            dispatch!(self.kernels.0, simd => for (own, (_, line)) in predicted.chunks_exact_mut(width).zip(lines) {
                 totals.push(observe(simd, self.emissions(line[position]), own));
             });
             earlier = first;
@@ -166,10 +163,9 @@ impl DenseHmm {
             let lines = group.reaching(position);
             let first = end - lines.len();
             let shares = &filtered.shares[first * width..end * width];
-            messages.clear();
             messages.resize(later.len(), 0.0);
             if !later.is_empty() {
-                self.kernels.add_product(self.rows(&later), self.rows(&self.into), &mut messages);
+                self.into.multiply(self.kernels, &later, &mut messages);
                 self.kernels.add_product(self.rows(&shares[..later.len()]).t(), self.rows(&later), &mut counts.moves);
             }
             messages.resize(shares.len(), 1.0);

@@ -19,6 +19,7 @@ mod logistic;
 mod markov;
 mod matrix;
 mod numbers;
+mod panels;
 mod random;
 mod sparse;
 mod states;

@@ -129,8 +129,21 @@ fn multiply<S: Simd, const ADD: bool>(simd: S, a: &[f32], b: &[f32], out: &mut [
 impl Scaled {
     #[inline(always)]
     fn set<S: Simd>(&mut self, simd: S, shape: HmmShape, a: &[f32], b: &[f32]) {
-        let (experts, width) = (shape.experts, shape.width());
+        let width = shape.width();
         multiply::<S, false>(simd, a, b, &mut self.product[..width]);
+        if shape.states >= MANY_STATES && LANES.is_multiple_of(shape.experts) {
+            self.total_by_vector(simd, shape);
+        } else {
+            self.total_by_state(simd, shape);
+        }
+        multiply::<S, false>(simd, &self.product, &self.factors, &mut self.doubled[..width]);
+        multiply::<S, false>(simd, &self.product, &self.factors, &mut self.doubled[shape.units()..][..width]);
+    }
+
+    /// Sets the totals and their factors.
+    #[inline(always)]
+    fn total_by_state<S: Simd>(&mut self, simd: S, shape: HmmShape) {
+        let experts = shape.experts;
         // Lanes past the last expert spill into the next state's place, so the last chunk must be written first.
         for first in (0..experts.div_ceil(LANES)).rev().map(|chunk| chunk * LANES) {
             let mut total = f32x8::splat(simd, f32::MIN_POSITIVE);
@@ -143,8 +156,25 @@ impl Scaled {
                 factor.store_slice(&mut self.factors[state * experts + first..][..LANES]);
             }
         }
-        multiply::<S, false>(simd, &self.product, &self.factors, &mut self.doubled[..width]);
-        multiply::<S, false>(simd, &self.product, &self.factors, &mut self.doubled[shape.units()..][..width]);
+    }
+
+    /// The same in fewer steps, where each lane belongs to one expert in every vector.
+    #[inline(always)]
+    fn total_by_vector<S: Simd>(&mut self, simd: S, shape: HmmShape) {
+        let (mut total, mut span) = (f32x8::splat(simd, f32::MIN_POSITIVE), LANES);
+        for vector in vectors(simd, &self.product[..shape.width()]) {
+            total += vector;
+        }
+        while span > shape.experts {
+            span /= 2;
+            let lanes = total.to_array();
+            total += f32x8::load_array(simd, std::array::from_fn(|lane| lanes[(lane ^ span) % LANES]));
+        }
+        total.store_slice(&mut self.totals[..LANES]);
+        let factor = f32x8::splat(simd, 1.0) / total;
+        for factors in self.factors[..shape.width()].as_chunks_mut().0 {
+            factor.store_array(factors);
+        }
     }
 
     /// One transition, forwards or backwards by the choice of `rotations`.
@@ -315,7 +345,9 @@ impl Hmms {
         let (moves, emissions) = rest.split_at_mut(self.shape.lengths()[1]);
         let HmmShape { states, symbols, .. } = self.shape;
         let parts = starts.chunks_mut(states).zip(moves.chunks_mut(states * states));
-        for ((expert, (starts, moves)), emissions) in self.dense.iter().zip(parts).zip(emissions.chunks_mut(states * symbols)) {
+        for ((expert, (starts, moves)), emissions) in
+            self.dense.iter().zip(parts).zip(emissions.chunks_mut(states * symbols))
+        {
             expert.add_counts(lines, weights, [starts, moves, emissions]);
         }
     }
@@ -466,7 +498,8 @@ mod tests {
         let mut log_likelihood = 0.0;
         for first in (0..starts).step_by(states) {
             let transition = |from: usize, to: usize| starts + (first + from) * states + to;
-            let emission = |state: usize, code: u16| starts + moves + (first + state) * symbols + code as usize % symbols;
+            let emission =
+                |state: usize, code: u16| starts + moves + (first + state) * symbols + code as usize % symbols;
             let emit = |state: usize, code: u16| {
                 share(emission(state, code)).powf(if usize::from(code) < symbols { beta.into() } else { 1.0 })
             };
@@ -477,7 +510,8 @@ mod tests {
                 before[position][state] = predicted * emit(state, line[position]);
             }
             let total: f64 = before[line.len() - 1].iter().sum();
-            for (position, state) in (0..line.len()).rev().flat_map(|position| (0..states).map(move |s| (position, s))) {
+            for (position, state) in (0..line.len()).rev().flat_map(|position| (0..states).map(move |s| (position, s)))
+            {
                 let scale = f64::from(weight) * before[position][state] / total;
                 if let Some(&next) = line.get(position + 1) {
                     let leave = |to: usize| share(transition(state, to)) * emit(to, next) * after[position + 1][to];
@@ -495,9 +529,10 @@ mod tests {
     #[test]
     fn recursions_equal_scalar_ones_for_few_states_and_for_many() {
         let code = |line: u64, position: u64| (Key::new(line).at(position).bits() % 10) as u16;
-        let lines: Vec<Vec<u16>> = (0..110).map(|line| (0..=line * 7 % 12).map(|at| code(line, at)).collect()).collect();
+        let lines: Vec<Vec<u16>> =
+            (0..110).map(|line| (0..=line * 7 % 12).map(|at| code(line, at)).collect()).collect();
         let weights: Vec<f32> = (0..lines.len()).map(|line| (line % 4) as f32 - 1.0).collect();
-        for (experts, states) in [(3, 4), (1, MANY_STATES), (1, 21), (2, 19), (1, 78)] {
+        for (experts, states) in [(3, 4), (1, MANY_STATES), (1, 21), (2, 19), (3, 17), (1, 78)] {
             let shape = HmmShape { experts, states, symbols: 5 };
             let values = random_values(Key::new(0), shape.lengths().iter().sum());
             let logs: Vec<f32> = values.iter().map(|value| value - 3.0).collect();
@@ -506,7 +541,8 @@ mod tests {
             let expected: Vec<f64> = lines.iter().zip(&weights).map(of_line).collect();
             for kernels in Kernels::all() {
                 let (hmms, trellis) = (Hmms::new(kernels, shape, &logs, 0.6), &mut Trellis::default());
-                for ((line, found), expected) in lines.iter().zip(hmms.log_likelihoods(&lines, trellis)).zip(&expected) {
+                for ((line, found), expected) in lines.iter().zip(hmms.log_likelihoods(&lines, trellis)).zip(&expected)
+                {
                     assert!((found - expected).abs() < 1e-4, "{shape:?}");
                     assert!((hmms.log_likelihood(line, trellis) - expected).abs() < 1e-4, "{shape:?}");
                     assert_eq!(hmms.log_likelihoods(std::slice::from_ref(line), trellis), [found]);

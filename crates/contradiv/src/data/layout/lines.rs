@@ -40,7 +40,7 @@ pub(crate) fn row_to_line(row: &[f32]) -> Line {
 
 /// A coded row as a line, with the symbols that it shows clamped.
 pub(crate) fn clamped_line(codes: &CompactMatrix, row: usize, symbols: usize) -> Line {
-    let (mut line, symbols) = (Vec::new(), symbols as u16);
+    let (mut line, symbols) = (Vec::with_capacity(codes.count_nonzero(row)), symbols as u16);
     codes.for_each_nonzero(row, |_, code| line.push(if code.is_nan() { 0 } else { code as u16 - 1 + symbols }));
     line
 }

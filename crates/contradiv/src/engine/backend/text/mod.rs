@@ -25,8 +25,6 @@ use crate::{
 
 /// Hidden symbols forget their start within a few sweeps, since their neighbours pin them.
 const COMPLETION_STEPS: usize = 5;
-/// Enough lines for dense products, and few enough to share a batch between the cores.
-const SCORED_AT_ONCE: usize = 48;
 
 pub(crate) struct TextBackend {
     product: Product,
@@ -51,6 +49,16 @@ pub(crate) fn draw_lengths(lengths: &Lengths, count: usize, random: &mut Random)
     random.permutation(count).into_iter().map(length).collect()
 }
 
+fn log_f_changes(
+    from: &TemperedLines<'_>,
+    to: &TemperedLines<'_>,
+    lines: &[Line],
+    workspace: &mut LineWorkspace,
+) -> Vec<f64> {
+    let [from, to] = [from, to].map(|tempered| tempered.log_f_of_each(lines, workspace));
+    to.iter().zip(from).map(|(to, from)| to - from).collect()
+}
+
 impl TextBackend {
     pub(crate) fn new(product: Product, reference: &Independent) -> Self {
         let lengths = product.layout().lengths().expect("the plan sends only lines here").clone();
@@ -66,6 +74,12 @@ impl TextBackend {
         self.chains.iter_mut().for_each(|chain| chain.truncate(length));
     }
 
+    /// How many chains are scored together: many for dense products, but a few groups for each thread. A line's score
+    /// does not depend on its group.
+    fn group_size(&self) -> usize {
+        self.chains.len().div_ceil(4 * rayon::current_num_threads()).max(1)
+    }
+
     /// The rows with every symbol free, and the hidden ones drawn given the others.
     fn completed(&self, data: &Dataset, rows: &[usize], ids: &StreamIds, key: Key) -> Vec<Line> {
         let tempered = rows.iter().any(|&row| data.has_gap(row)).then(|| TemperedLines::untempered(&self.product));
@@ -75,7 +89,8 @@ impl TextBackend {
             if let Some(tempered) = tempered.as_ref().filter(|_| data.has_gap(row)) {
                 (0..COMPLETION_STEPS).for_each(|_| tempered.sweep(&mut line, workspace, &mut random));
             }
-            line.iter().map(|code| code % symbols).collect()
+            line.iter_mut().for_each(|code| *code = code.checked_sub(symbols).unwrap_or(*code));
+            line
         };
         rows.par_iter().enumerate().map_init(LineWorkspace::default, complete).collect()
     }
@@ -109,21 +124,23 @@ impl Backend for TextBackend {
             [step.from, step.to].map(|beta| TemperedLines::new(&self.product, &self.reference, beta))
         };
         let rungs: Vec<_> = steps.par_iter().map(rungs).collect();
-        let chains = self.chains.par_iter_mut().zip(log_weights).enumerate();
-        chains.for_each_init(LineWorkspace::default, |workspace, (index, (line, log_weight))| {
+        let size = self.group_size();
+        let groups = self.chains.par_chunks_mut(size).zip(log_weights.par_chunks_mut(size)).enumerate();
+        groups.for_each_init(LineWorkspace::default, |workspace, (group, (lines, log_weights))| {
             for ([from, to], step) in rungs.iter().zip(steps) {
-                *log_weight += to.log_f(line, workspace) - from.log_f(line, workspace);
-                to.sweep(line, workspace, &mut Random::new(step.key.at(self.ids.of(index))));
+                let changes = log_f_changes(from, to, lines, workspace);
+                log_weights.iter_mut().zip(changes).for_each(|(log_weight, change)| *log_weight += change);
+                for (index, line) in (group * size..).zip(&mut *lines) {
+                    to.sweep(line, workspace, &mut Random::new(step.key.at(self.ids.of(index))));
+                }
             }
         });
     }
 
     fn log_f_change(&mut self, from: f32, to: f32) -> Vec<f64> {
         let [from, to] = [from, to].map(|beta| TemperedLines::new(&self.product, &self.reference, beta));
-        self.chains
-            .par_iter()
-            .map_init(LineWorkspace::default, |workspace, line| to.log_f(line, workspace) - from.log_f(line, workspace))
-            .collect()
+        let groups = self.chains.par_chunks(self.group_size());
+        groups.flat_map_iter(|lines| log_f_changes(&from, &to, lines, &mut LineWorkspace::default())).collect()
     }
 
     fn set_states(&mut self, states: &States) {
@@ -142,7 +159,7 @@ impl Backend for TextBackend {
 
 impl Scorer for TextBackend {
     fn log_f(&self) -> Vec<f64> {
-        let (tempered, groups) = (TemperedLines::untempered(&self.product), self.chains.par_chunks(SCORED_AT_ONCE));
+        let (tempered, groups) = (TemperedLines::untempered(&self.product), self.chains.par_chunks(self.group_size()));
         groups.flat_map_iter(|lines| tempered.log_f_of_each(lines, &mut LineWorkspace::default())).collect()
     }
 
