@@ -23,6 +23,9 @@ pub(crate) const CHEAP_EXACT_SUM_WORK: f64 = 1e8;
 /// A sum over the missing cells of one row: about what annealing that row would cost instead.
 pub(crate) const EXACT_ROW_SUM_WORK: f64 = 2e7;
 
+/// Annealing a row evaluates the product at least this many times, so for a large product a sum may cost as much.
+pub(crate) const ANNEALED_ROW_EVALUATIONS: f64 = 800.0;
+
 /// A forward and backward pass over the joint states of all the HMMs: a few seconds. Beyond it they are annealed.
 pub(crate) const JOINT_STATES_MULTIPLICATIONS: usize = 1 << 32;
 

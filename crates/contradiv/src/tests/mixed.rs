@@ -8,7 +8,7 @@ use crate::{
     engine::{
         backend::{Backend, Clampable, general::GeneralBackend},
         context::Context,
-        exact::enumeration::Enumeration,
+        exact::{Exact, enumeration::Enumeration},
         inference::{completer::Completer, rows::completer::RowCompleter},
         plan::{Plan, needs::Needs},
     },
@@ -113,6 +113,34 @@ fn exact_samples_match_the_oracle() {
         let samples = sum.draw(&mut Random::for_rows(Key::new(0), 0, SAMPLES));
         assert!(Oracle::of(&product).grid(given).misfit(&samples) < MOST_SIGMAS, "given {given:?}");
     }
+}
+
+#[test]
+fn completions_weighed_by_inputs_equal_those_written_out() {
+    let discrete = [Support::Binary, Support::Categorical(40), Support::Count(5), Support::Binary];
+    let mixed = [Support::Binary, Support::Categorical(40), Support::Count(5), Support::Real];
+    for (columns, specs) in [(discrete, ["drelu:3", "bernoulli:12"]), (mixed, ["mixture:2x3", "student-t:2"])] {
+        let (product, _) = product_of(&columns, &specs);
+        let mut given = [GAP; 43];
+        given[42] = 1.0;
+        let states = (0..2 * 40 * 6).map(|state| [state % 2, state / 2 % 40, state / 80]);
+        let mut rows = Array2::zeros((states.len(), given.len()));
+        for (row, [bit, category, count]) in row_slices_mut(&mut rows).zip(states) {
+            [row[0], row[1 + category], row[41], row[42]] = [bit as f32, 1.0, count as f32, 1.0];
+        }
+        let log_terms = ndarray::Array1::from(product.log_f(&rows));
+        let log_sum = crate::support::numeric::log_sum_exp(log_terms.iter().copied());
+        let means = (log_terms - log_sum).exp().dot(&rows.mapv(f64::from));
+        let sum = Exact::Listed(Enumeration::by_inputs(&product, &given, 1e6).unwrap());
+        assert_close(&[sum.log_sum()], &[log_sum], 1e-4);
+        assert_close(&sum.means(&product).into_iter().map(f64::from).collect::<Vec<_>>(), &means.to_vec(), 1e-4);
+    }
+}
+
+#[test]
+fn a_cell_of_very_many_categories_is_summed_exactly() {
+    let (product, _) = product_of(&[Support::Categorical(10_000), Support::Binary], &["bernoulli:40"]);
+    assert!(Exact::row(&product, &[GAP; 10_001]).is_some());
 }
 
 #[test]

@@ -33,14 +33,17 @@ impl Support {
         }
     }
 
+    /// Which of the column's slots holds this state, and as what value. Any other is zero.
+    #[inline(always)]
+    pub(crate) fn slot_of(self, state: usize) -> (usize, f32) {
+        if let Self::Categorical(_) = self { (state, 1.0) } else { (0, state as u32 as f32) }
+    }
+
     /// Writes the value with this index among [`Self::states`] into the column's slots.
     pub(crate) fn write_state(self, state: usize, slots: &mut [f32]) {
-        if let Self::Categorical(_) = self {
-            slots.fill(0.0);
-            slots[state] = 1.0;
-        } else {
-            slots[0] = state as f32;
-        }
+        let (slot, value) = self.slot_of(state);
+        slots.fill(0.0);
+        slots[slot] = value;
     }
 
     /// The inverse of [`Self::write_state`]. From means, it gives the nearest state.

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::OnceLock};
 use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
-use super::lattice::Lattice;
+use super::{completions::Completions, lattice::Lattice};
 use crate::{
     data::layout::support::Support,
     engine::sampler::{chains::Chains, step_chains},
@@ -38,6 +38,8 @@ pub(crate) struct Enumeration<'a> {
     /// NaN in the slots that are summed over.
     given: Option<&'a [f32]>,
     layer: Layer<'a>,
+    /// A faster way to the terms of a visible layer.
+    completions: Option<Completions<'a>>,
     radices: Vec<usize>,
     states: usize,
     chunk_log_sums: OnceLock<Vec<f64>>,
@@ -81,6 +83,14 @@ impl<'a> Enumeration<'a> {
         visible.into_iter().chain(hidden).min_by_key(|sum| sum.states)
     }
 
+    /// Lists the free cells of a row through the banks' inputs, if they are discrete and that takes at most `work`.
+    pub(crate) fn by_inputs(product: &'a Product, given: &'a [f32], work: f64) -> Option<Self> {
+        let (columns, radices, 0) = free_columns(product, Some(given)) else { return None };
+        let most_states = (work / Completions::work(product, columns.len())?) as usize;
+        let sum = Self::over(product, Some(given), Layer::Visible(None, columns.clone()), radices, most_states)?;
+        Some(Self { completions: Some(Completions::new(product, given, &columns)), ..sum })
+    }
+
     pub(super) fn over_lattice(
         product: &'a Product,
         given: Option<&'a [f32]>,
@@ -104,6 +114,7 @@ impl<'a> Enumeration<'a> {
             product,
             given,
             layer,
+            completions: None,
             radices,
             states,
             chunk_log_sums: OnceLock::new(),
@@ -111,6 +122,10 @@ impl<'a> Enumeration<'a> {
             error: None,
         };
         (states <= most_states).then_some(sum)
+    }
+
+    pub(super) fn states(&self) -> usize {
+        self.states
     }
 
     pub(super) fn work(&self) -> f64 {
@@ -153,6 +168,24 @@ impl<'a> Enumeration<'a> {
                 enumerable.add_state_gradient(derived, states, &moments, &weights, &mut sums[bank.range.clone()]);
             });
         });
+    }
+
+    /// The mean of each slot, if the states are those of discrete columns. It takes no gradient and no rows.
+    pub(super) fn discrete_means(&self) -> Option<Vec<f32>> {
+        let (Layer::Visible(None, columns), Some(given)) = (&self.layer, self.given) else { return None };
+        let (layout, log_sum) = (self.product.layout(), self.log_sum());
+        let mut means: Vec<f64> = given.iter().map(|&slot| if slot.is_nan() { 0.0 } else { slot.into() }).collect();
+        for states in (0..self.chunk_log_sums().len()).map(|chunk| self.chunk(chunk)) {
+            for (digits, log_term) in row_slices(&self.digits(states.clone())).zip(self.log_terms(states)) {
+                let share = (log_term - log_sum).exp();
+                for (&column, &digit) in columns.iter().zip(digits) {
+                    let (support, slots) = &layout.columns()[column];
+                    let (slot, value) = support.slot_of(digit);
+                    means[slots.start + slot] += share * f64::from(value);
+                }
+            }
+        }
+        Some(means.into_iter().map(|mean| mean as f32).collect())
     }
 
     pub(crate) fn draw(&self, random: &mut [Random]) -> Array2<f32> {
@@ -210,6 +243,9 @@ impl<'a> Enumeration<'a> {
 
     fn log_terms(&self, states: Range<usize>) -> Vec<f64> {
         let digits = self.digits(states);
+        if let Some(completions) = &self.completions {
+            return completions.log_f(&digits);
+        }
         match &self.layer {
             Layer::Visible(lattice, columns) => self.weighed_rows(lattice.as_ref(), columns, &digits).1,
             Layer::Hidden => self.fields(&digits).1,

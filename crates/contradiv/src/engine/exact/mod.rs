@@ -4,6 +4,7 @@
 //! What is affordable is decided by counts of work, in rough processor cycles, so that runs repeat.
 
 mod closed_form;
+mod completions;
 pub(crate) mod enumeration;
 pub(crate) mod joint_states;
 mod lattice;
@@ -15,7 +16,7 @@ use self::{closed_form::ClosedForm, enumeration::Enumeration};
 use crate::{
     model::product::Product,
     support::{
-        budgets::{CHEAP_EXACT_SUM_WORK, EXACT_ROW_SUM_WORK, EXACT_SUM_WORK},
+        budgets::{ANNEALED_ROW_EVALUATIONS, CHEAP_EXACT_SUM_WORK, EXACT_ROW_SUM_WORK, EXACT_SUM_WORK},
         random::Random,
     },
 };
@@ -39,8 +40,9 @@ impl<'a> Exact<'a> {
 
     /// The same, for this share of the work.
     pub(crate) fn whole_within(product: &'a Product, share: f64) -> Option<Self> {
-        Self::closed(product)
-            .or_else(|| Self::within(product, None, (share * EXACT_SUM_WORK / product.row_work()) as usize))
+        let states = (share * EXACT_SUM_WORK / product.row_work()) as usize;
+        let listed = || Enumeration::new(product, None, states).or_else(|| quadrature::settled(product, None, states));
+        Self::closed(product).or_else(|| listed().map(Self::Listed))
     }
 
     /// The same, if it takes only a moment.
@@ -60,12 +62,13 @@ impl<'a> Exact<'a> {
 
     /// The sum over the NaN slots of one row among many, if it is affordable.
     pub(crate) fn row(product: &'a Product, given: &'a [f32]) -> Option<Self> {
-        Self::within(product, Some(given), (EXACT_ROW_SUM_WORK / product.row_work()).max(64.0) as usize)
-    }
-
-    fn within(product: &'a Product, given: Option<&'a [f32]>, states: usize) -> Option<Self> {
-        Enumeration::new(product, given, states)
-            .or_else(|| quadrature::settled(product, given, states))
+        let work = EXACT_ROW_SUM_WORK.max(ANNEALED_ROW_EVALUATIONS * product.row_work());
+        let states = (EXACT_ROW_SUM_WORK / product.row_work()).max(64.0) as usize;
+        let listed = Enumeration::new(product, Some(given), states);
+        let work = listed.as_ref().map_or(work, |sum| sum.states() as f64 * product.row_work());
+        Enumeration::by_inputs(product, given, work)
+            .or(listed)
+            .or_else(|| quadrature::settled(product, Some(given), states))
             .map(Self::Listed)
     }
 
@@ -112,6 +115,11 @@ impl<'a> Exact<'a> {
 
     /// The mean of each slot of the given row's completions.
     pub(crate) fn means(&self, product: &Product) -> Vec<f32> {
+        if let Self::Listed(listed) = self
+            && let Some(means) = listed.discrete_means()
+        {
+            return means;
+        }
         let mut sums = vec![0.0; product.sums_len()];
         self.add_sums(1.0, &mut sums);
         sums[..product.layout().slots()].to_vec()

@@ -10,6 +10,7 @@ use crate::{
             Block, Expert, Hidden, Smooth, Tail,
             capabilities::{
                 Capabilities,
+                exact::LinearInputs,
                 sampling::{BinaryUnits, Standalone, StandaloneExpert},
             },
             linear_units::{LinearUnits, Units},
@@ -95,6 +96,7 @@ impl Expert for Bernoulli {
     fn capabilities(&self) -> Capabilities<'_> {
         Capabilities {
             enumerable: Some(self),
+            linear_inputs: Some(self),
             binary_units: Some(self),
             standalone: Some(self),
             ..Capabilities::default()
@@ -123,6 +125,20 @@ impl LinearUnits for Bernoulli {
 
     fn has_plain_weights(&self) -> bool {
         true
+    }
+}
+
+impl LinearInputs for Bernoulli {
+    fn inputs(&self, parameters: &[f32], rows: ArrayView2<'_, f32>) -> Scratch {
+        self.layer.inputs(parameters, rows)
+    }
+
+    fn input_weights<'a>(&self, parameters: &'a [f32]) -> ArrayView2<'a, f32> {
+        self.layer.weights(parameters)
+    }
+
+    fn add_log_f_of_inputs(&self, _parameters: &[f32], inputs: Scratch, totals: &mut [f64]) {
+        binary_units::add_log_f_of_logits(&inputs, 1.0, totals);
     }
 }
 

@@ -85,8 +85,12 @@ pub(super) fn add_log_f(
     beta: f32,
     totals: &mut [f64],
 ) {
-    let (kernels, logits) = (Kernels::detect(), units.logits(derived, rows));
-    totals.iter_mut().zip(row_slices(&logits)).for_each(|(total, logits)| *total += kernels.softplus_sum(logits, beta));
+    add_log_f_of_logits(&units.logits(derived, rows), beta, totals);
+}
+
+pub(super) fn add_log_f_of_logits(logits: &Scratch, beta: f32, totals: &mut [f64]) {
+    let kernels = Kernels::detect();
+    totals.iter_mut().zip(row_slices(logits)).for_each(|(total, logits)| *total += kernels.softplus_sum(logits, beta));
 }
 
 pub(super) fn add_gradient(

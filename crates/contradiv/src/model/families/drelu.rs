@@ -17,6 +17,7 @@ use crate::{
     model::{
         expert::{
             Block, Expert, Hidden, Smooth, Tail,
+            capabilities::{Capabilities, exact::LinearInputs},
             linear_units::{LinearUnits, Units},
             spec::ExpertSpec,
         },
@@ -118,7 +119,12 @@ impl DoubleRelu {
     /// A number for each row and unit.
     #[inline(always)]
     fn map(&self, parameters: &[f32], rows: ArrayView2<'_, f32>, beta: f32, of: impl Fn(Unit) -> f32) -> Scratch {
-        let ([_, _, gaps, skews], mut cells) = (parts(parameters, self.lengths()), self.layer.inputs(parameters, rows));
+        self.map_inputs(parameters, self.layer.inputs(parameters, rows), beta, of)
+    }
+
+    #[inline(always)]
+    fn map_inputs(&self, parameters: &[f32], mut cells: Scratch, beta: f32, of: impl Fn(Unit) -> f32) -> Scratch {
+        let [_, _, gaps, skews] = parts(parameters, self.lengths());
         Kernels::detect().vectorize(
             #[inline(always)]
             || {
@@ -189,6 +195,25 @@ impl Expert for DoubleRelu {
 
     fn smooth(&self) -> Option<&dyn Smooth> {
         Some(self)
+    }
+
+    fn capabilities(&self) -> Capabilities<'_> {
+        Capabilities { linear_inputs: Some(self), ..Capabilities::default() }
+    }
+}
+
+impl LinearInputs for DoubleRelu {
+    fn inputs(&self, parameters: &[f32], rows: ArrayView2<'_, f32>) -> Scratch {
+        self.layer.inputs(parameters, rows)
+    }
+
+    fn input_weights<'a>(&self, parameters: &'a [f32]) -> ArrayView2<'a, f32> {
+        self.layer.weights(parameters)
+    }
+
+    fn add_log_f_of_inputs(&self, parameters: &[f32], inputs: Scratch, totals: &mut [f64]) {
+        let logs = self.map_inputs(parameters, inputs, 1.0, Unit::log_f);
+        totals.iter_mut().zip(row_slices(&logs)).for_each(|(total, logs)| *total += sum(logs));
     }
 }
 

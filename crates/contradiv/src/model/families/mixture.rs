@@ -11,7 +11,7 @@ use crate::{
             Block, Expert, Hidden, Smooth, Tail,
             capabilities::{
                 Capabilities,
-                exact::Enumerable,
+                exact::{Enumerable, LinearInputs},
                 learning::{DerivedParameters, Maximizer},
                 sampling::{Standalone, StandaloneExpert},
             },
@@ -21,7 +21,7 @@ use crate::{
         field::{Field, FieldMoments, factorial::Factorial},
     },
     support::{
-        dense::{Scratch, flat, flat_mut, parts_mut, row_slices_mut},
+        dense::{Scratch, flat, flat_mut, parts_mut, row_slices, row_slices_mut},
         error::{Error, Result},
         numeric::{log_sum_exp_f32, softmax},
         random::Random,
@@ -64,6 +64,12 @@ impl Mixture {
             row.iter_mut().zip(log_shares).for_each(|(term, log_share)| *term = beta * *term + log_share);
         }
         terms
+    }
+
+    fn add_log_sums(&self, log_terms: &Scratch, totals: &mut [f64]) {
+        for (total, row) in totals.iter_mut().zip(row_slices(log_terms)) {
+            *total += row.chunks_exact(self.states).map(log_sum_exp_f32).sum::<f64>();
+        }
     }
 
     fn responsibilities(&self, derived: &[f32], rows: ArrayView2<'_, f32>, beta: f32) -> Scratch {
@@ -110,9 +116,7 @@ impl Expert for Mixture {
     }
 
     fn add_log_f(&self, derived: &[f32], rows: ArrayView2<'_, f32>, beta: f32, totals: &mut [f64]) {
-        for (total, row) in totals.iter_mut().zip(row_slices_mut(&mut self.log_terms(derived, rows, beta))) {
-            *total += row.chunks_exact(self.states).map(log_sum_exp_f32).sum::<f64>();
-        }
+        self.add_log_sums(&self.log_terms(derived, rows, beta), totals);
     }
 
     fn add_gradient(&self, derived: &[f32], rows: ArrayView2<'_, f32>, weights: &[f32], sums: &mut [f32]) {
@@ -147,6 +151,7 @@ impl Expert for Mixture {
             step_scaling: Some(&self.components),
             maximizer: (self.mixtures == 1).then_some(self),
             enumerable: Some(self),
+            linear_inputs: Some(self),
             standalone: Some(self),
             ..Capabilities::default()
         }
@@ -272,6 +277,20 @@ impl Smooth for Mixture {
         let mut shares = self.responsibilities(derived, rows, beta);
         *shares *= beta;
         self.components.add_slopes(&derived[self.count()..], rows, &shares, slopes.into_slice().expect("row-major"));
+    }
+}
+
+impl LinearInputs for Mixture {
+    fn inputs(&self, derived: &[f32], rows: ArrayView2<'_, f32>) -> Scratch {
+        self.log_terms(derived, rows, 1.0)
+    }
+
+    fn input_weights<'a>(&self, derived: &'a [f32]) -> ArrayView2<'a, f32> {
+        self.components.naturals(&derived[self.count()..])[0]
+    }
+
+    fn add_log_f_of_inputs(&self, _derived: &[f32], inputs: Scratch, totals: &mut [f64]) {
+        self.add_log_sums(&inputs, totals);
     }
 }
 

@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2};
 
 use crate::{
     model::field::{Field, FieldMoments},
-    support::random::Random,
+    support::{dense::Scratch, random::Random},
 };
 
 /// Finitely many hidden states `h`, with `f(v) = sum_h exp(constant(h)) * field(h)(v)`. `states` has a row for each
@@ -25,6 +25,18 @@ pub(crate) trait Enumerable {
         weights: &[f32],
         gradient: &mut [f32],
     );
+}
+
+/// A bank that sees the discrete slots only through inputs that are linear in them.
+pub(crate) trait LinearInputs: Sync {
+    /// Each row's inputs.
+    fn inputs(&self, derived: &[f32], rows: ArrayView2<'_, f32>) -> Scratch;
+
+    /// For each input, what each slot adds to it. Those of real slots mean nothing.
+    fn input_weights<'a>(&self, derived: &'a [f32]) -> ArrayView2<'a, f32>;
+
+    /// Adds the `log f` of the rows that have these inputs.
+    fn add_log_f_of_inputs(&self, derived: &[f32], inputs: Scratch, totals: &mut [f64]);
 }
 
 /// A bank whose integral over the real slots has a closed form.

@@ -10,7 +10,7 @@ pub(crate) mod sampling;
 use contradiv_kernels::HmmShape;
 
 use self::{
-    exact::{Enumerable, Normalized},
+    exact::{Enumerable, LinearInputs, Normalized},
     features::LinearFilters,
     learning::{DerivedParameters, Maximizer, StepScaling},
     sampling::{BinaryUnits, Standalone},
@@ -28,6 +28,7 @@ pub struct Capabilities<'a> {
 
     // For exact sums.
     pub(crate) enumerable: Option<&'a dyn Enumerable>,
+    pub(crate) linear_inputs: Option<&'a dyn LinearInputs>,
     pub(crate) normalized: Option<&'a dyn Normalized>,
 
     // For samplers.
