@@ -20,19 +20,64 @@ pub(crate) fn pack<W: Word, T: Copy>(values: &[T], is_one: impl Fn(T) -> bool) -
 /// Like [`pack`], but several times as fast, for bytes that are each 0 or 1.
 #[inline]
 pub(crate) fn pack_bytes(bytes: &[u8]) -> impl Iterator<Item = u64> {
-    bytes.chunks(u64::WIDTH).map(|bytes| {
-        let mut padded = [0; u64::WIDTH];
-        padded[..bytes.len()].copy_from_slice(bytes);
-        // The product gathers the low bit of each of eight bytes in its top byte.
-        let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        padded.as_chunks().0.iter().rfold(0, |word, eight| word << 8 | gather(eight))
-    })
+    // The product gathers the low bit of each of eight bytes in its top byte.
+    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    let pack_eights =
+        move |eights: &[[u8; 8]], last: u64| eights.iter().rfold(last, |word, eight| word << 8 | gather(eight));
+    let (words, rest) = bytes.as_chunks::<{ u64::WIDTH }>();
+    let (eights, singles) = rest.as_chunks();
+    let last = pack_eights(eights, singles.iter().rfold(0, |word, &byte| word << 1 | u64::from(byte)));
+    words.iter().map(move |word| pack_eights(word.as_chunks().0, 0)).chain((!rest.is_empty()).then_some(last))
+}
+
+/// A bit for each of up to 64 bytes, which is 1 unless the byte is zero.
+#[inline]
+pub(crate) fn not_zero(bytes: &[u8]) -> u64 {
+    let mut flags = [0; u64::WIDTH];
+    flags.iter_mut().zip(bytes).for_each(|(flag, &byte)| *flag = byte.min(1));
+    pack_bytes(&flags).next().unwrap_or(0)
 }
 
 /// Sets each of the values to its bit.
-#[inline]
+#[inline(always)]
 pub(crate) fn unpack<W: Word>(words: &[W], values: &mut [f32]) {
-    values.iter_mut().enumerate().for_each(|(index, value)| *value = f32::from(get(words, index)));
+    zip_bits(words, values, |value, bit| *value = if bit { 1.0 } else { 0.0 });
+}
+
+/// Changes each of the values by its bit, in a way that vectorises.
+#[inline(always)]
+pub(crate) fn zip_bits<W: Word, T>(words: &[W], values: &mut [T], change: impl Fn(&mut T, bool)) {
+    const HALF: usize = u32::WIDTH;
+    let half = |index: usize| (words[index * HALF / W::WIDTH].into() >> (index * HALF % W::WIDTH)) as u32;
+    let (halves, rest) = values.as_chunks_mut::<HALF>();
+    for (index, values) in halves.iter_mut().enumerate() {
+        let bits = half(index);
+        for (place, value) in values.iter_mut().enumerate() {
+            change(value, bits & (1 << place) != 0);
+        }
+    }
+    for (place, value) in rest.iter_mut().enumerate() {
+        change(value, half(halves.len()) & (1 << place) != 0);
+    }
+}
+
+/// For each of the first `width` places, how many of the rows have a 1 there.
+pub(crate) fn count_by_place<'a>(rows: impl Iterator<Item = &'a [u64]>, width: usize) -> Vec<usize> {
+    const LOW_BITS: u64 = 0x0101_0101_0101_0101;
+    let (mut rows, mut counts) = (rows.peekable(), vec![0; width]);
+    while rows.peek().is_some() {
+        // A word's bits are counted in eight words of eight bytes, for as many rows as a byte can count.
+        let mut counters = vec![[0u64; 8]; width.div_ceil(u64::WIDTH)];
+        for words in rows.by_ref().take(u8::MAX.into()) {
+            for (counters, word) in counters.iter_mut().zip(words) {
+                (0..8).for_each(|bit| counters[bit] += word >> bit & LOW_BITS);
+            }
+        }
+        for (place, count) in counts.iter_mut().enumerate() {
+            *count += usize::from(counters[place / u64::WIDTH][place % 8].to_le_bytes()[place / 8 % 8]);
+        }
+    }
+    counts
 }
 
 #[inline]

@@ -48,8 +48,7 @@ impl Model {
                 self.products.iter().map(|fitted| features_of(fitted, &data, context)).collect::<Result<Vec<_>>>()?;
             let mut features = CompactMatrix::dense(names.len());
             for row in 0..data.len() {
-                features
-                    .push(&parts.iter().flat_map(|part| part.row(row)).map(|&value| value.into()).collect::<Vec<_>>());
+                features.push(&parts.iter().flat_map(|part| part.row(row)).copied().collect::<Vec<_>>());
             }
             carry_over(&self.schema, &table, Table::from_matrix("the features", features).with_names(names)?)
         })

@@ -39,7 +39,7 @@ impl Labels {
             let place = table.place(row + table.height() - rows);
             return Err(table.error(format_args!("{place} has no label; give it one, or remove it")));
         }
-        let mut classes = distinct_strings(&self.0, rows);
+        let mut classes = distinct_strings(&self.0);
         let number = |label: &String| Cell::Text(label).number().unwrap_or(f64::INFINITY);
         classes.sort_by(|a, b| number(a).total_cmp(&number(b)));
         if !(2..=MOST_CLASSES).contains(&classes.len()) {

@@ -125,15 +125,14 @@ impl Dataset {
     }
 
     fn from_codes(layout: Arc<Layout>, codes: Arc<CompactMatrix>, scalings: Vec<(f64, f64)>) -> Self {
-        let (mut gappy, mut soft) = (Vec::new(), false);
-        for row in (0..codes.height()).filter(|_| !codes.is_bits()) {
-            let mut has_gap = false;
-            codes.for_each_nonzero(row, |column, code| {
-                has_gap |= code.is_nan();
-                soft |= code < 1.0 && layout.columns()[column].0 == Support::Binary;
-            });
-            gappy.extend(has_gap.then_some(row));
-        }
+        let gappy = (0..codes.height()).filter(|&row| codes.has_gap(row)).collect();
+        let is_binary = |column: usize| layout.columns()[column].0 == Support::Binary;
+        let is_soft = |row: usize| {
+            let mut is_soft = false;
+            codes.for_each_nonzero(row, |column, code| is_soft |= code < 1.0 && is_binary(column));
+            is_soft
+        };
+        let soft = !codes.is_narrow() && (0..layout.columns().len()).any(is_binary) && (0..codes.height()).any(is_soft);
         let mut data = Self {
             layout,
             codes,
@@ -207,7 +206,7 @@ impl Dataset {
     /// As the user gave them, before any rule filled a gap.
     pub(crate) fn rows_with_missing_cells(&self) -> usize {
         let Some(FullRows { codes, .. }) = &self.full_rows else { return self.gappy.len() };
-        (0..self.len()).filter(|&row| (0..codes.width()).any(|column| codes.get(row, column).is_nan())).count()
+        (0..self.len()).filter(|&row| codes.has_gap(row)).count()
     }
 
     /// How many rows have a dependent cell that their slots do not account for.
@@ -237,25 +236,50 @@ impl Dataset {
     }
 
     pub(crate) fn write_slots(&self, rows: &[usize], slots: &mut Array2<f32>) {
-        let has_a_slot_a_column = self.layout.is_real() || self.layout.is_binary();
+        let (layout, codes) = (&self.layout, &self.codes);
+        let has_a_slot_a_column = !layout.has_categories();
         Kernels::detect().vectorize(
             #[inline(always)]
             || {
                 for (&row, own) in rows.iter().zip(row_slices_mut(slots)) {
-                    if !(has_a_slot_a_column && self.codes.write_scaled(row, &self.scalings, own)) {
-                        own.copy_from_slice(&self.blank);
-                        self.codes.for_each_nonzero(row, |column, code| self.write_code(column, code, own));
+                    if has_a_slot_a_column && layout.real_slots().is_empty() {
+                        codes.read_row_as(row, own, |code| code as f32);
+                    } else if !(has_a_slot_a_column && codes.write_scaled(row, &self.scalings, own)) {
+                        self.write_columns(row, own);
                     }
-                    self.layout.confine(own);
+                    layout.confine(own);
                 }
             },
         );
+    }
+
+    /// A row's slots, column by column.
+    fn write_columns(&self, row: usize, slots: &mut [f32]) {
+        let Some(codes) = self.codes.byte_cells(row).filter(|_| self.layout.real_slots().is_empty()) else {
+            slots.copy_from_slice(&self.blank);
+            return self.codes.for_each_nonzero(row, |column, code| self.write_code(column, code, slots));
+        };
+        slots.fill(0.0);
+        for ((support, own), &code) in self.layout.columns().iter().zip(codes) {
+            let (slot, value) = support.slot_of(code.into());
+            slots[own.start + slot] = value;
+        }
+        bits::for_each_one(self.codes.gaps(row), |column| self.write_code(column, f64::NAN, slots));
     }
 
     /// Writes a complete row of binary and categorical columns as a bit for each slot.
     pub(crate) fn write_bits(&self, row: usize, words: &mut [u64]) {
         if let Some(packed) = self.codes.bits(row).filter(|_| self.layout.is_binary()) {
             return words.copy_from_slice(packed);
+        }
+        if let Some(codes) = self.codes.byte_cells(row) {
+            words.fill(0);
+            for ((support, slots), &code) in self.layout.columns().iter().zip(codes) {
+                let (offset, bit) = if *support == Support::Binary { (0, code) } else { (code.into(), 1) };
+                let slot: usize = slots.start + offset;
+                words[slot / 64] |= u64::from(bit) << (slot % 64);
+            }
+            return;
         }
         words.copy_from_slice(&self.blank_bits);
         self.codes.for_each_nonzero(row, |column, code| {
@@ -294,5 +318,45 @@ impl CodedRows for Dataset {
 
     fn column_slots(&self, rows: &[usize]) -> Array2<f32> {
         self.slots(rows)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slots_bits_and_sums_do_not_depend_on_how_codes_are_held() {
+        use Support::{Binary, Categorical, Count, Real};
+        let kinds =
+            [&[Binary][..], &[Categorical(2), Binary], &[Binary, Categorical(5)], &[Count(9)], &[Real, Count(9)]];
+        for kinds in kinds {
+            let layout = Arc::new(Layout::new(kinds.iter().copied().cycle().take(70)));
+            let mut slots = Array2::zeros((100, layout.slots()));
+            for (row, own) in row_slices_mut(&mut slots).enumerate() {
+                for (column, (support, place)) in layout.columns().iter().enumerate() {
+                    let state = (row * row + column / 2) % support.states().unwrap_or(4);
+                    support.write_state(state, &mut own[place.clone()]);
+                    if row % 3 == 1 && (row + column) % 7 == 0 {
+                        own[place.clone()].fill(f32::NAN);
+                    }
+                }
+            }
+            let (data, rows) = (Dataset::from_slots(&layout, &slots), Vec::from_iter(0..100));
+            let mut entries = CompactMatrix::from_entries(0, 70, Vec::new());
+            rows.iter().for_each(|&row| entries.push_entries(data.codes.entries(row)));
+            let sparse = Dataset::from_codes(layout.clone(), Arc::new(entries), data.scalings.clone());
+            assert!(data.codes.is_narrow() && !data.is_soft());
+            assert_eq!(data.slot_sums(), sparse.slot_sums());
+            for data in [data, sparse] {
+                assert_eq!(data.slots(&rows).mapv(f32::to_bits), slots.mapv(f32::to_bits));
+                assert_eq!(data.gappy_rows(), Vec::from_iter((1..100).step_by(3)));
+                for (row, own) in row_slices(&slots).enumerate().filter(|&(row, _)| layout.is_bits() && row % 3 != 1) {
+                    let mut words = vec![u64::MAX; layout.slots().div_ceil(64)];
+                    data.write_bits(row, &mut words);
+                    assert!(bits::pack::<u64, _>(own, |slot| slot == 1.0).eq(words));
+                }
+            }
+        }
     }
 }

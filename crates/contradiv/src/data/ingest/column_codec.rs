@@ -7,7 +7,7 @@ use crate::{
             Schema,
             column::{Binarize, Coding, GreyScale},
         },
-        table::{Table, TableKind, cell::Cell, spelling::NameFinder, text_column::TextColumn},
+        table::{Table, TableKind, byte_row::Float, cell::Cell, spelling::NameFinder, text_column::TextColumn},
     },
     support::{error::Error, message::message},
 };
@@ -22,7 +22,9 @@ pub(super) struct ColumnEncoder<'a> {
     coding: &'a Coding,
     grey: Option<GreyScale>,
     /// The labels that are numbers, sorted, each with its code.
-    numbered: Vec<(f64, usize)>,
+    numbered: Vec<(f64, f64)>,
+    /// Whether no two of those are one number, as `1` and `1.0` are.
+    are_distinct: bool,
     /// For a column of text: the text, and the code of each entry of its dictionary.
     text: Option<(&'a TextColumn, Vec<Option<f64>>)>,
 }
@@ -32,11 +34,12 @@ impl<'a> ColumnEncoder<'a> {
         let labels = coding.labels().unwrap_or_default();
         let mut numbered: Vec<_> = labels
             .iter()
-            .zip(0..)
-            .filter_map(|(label, code)| Some((Cell::Text(label).number()? + 0.0, code)))
+            .zip(0u32..)
+            .filter_map(|(label, code)| Some((Cell::Text(label).number()? + 0.0, f64::from(code))))
             .collect();
         numbered.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut encoder = Self { source, coding, grey: schema.grey, numbered, text: None };
+        let are_distinct = numbered.is_sorted_by(|a, b| a.0 < b.0);
+        let mut encoder = Self { source, coding, grey: schema.grey, numbered, are_distinct, text: None };
         if let Some(strings) = table.text_columns.get(&source) {
             let finder = NameFinder::new(labels);
             let code = |text: &String| {
@@ -52,9 +55,9 @@ impl<'a> ColumnEncoder<'a> {
         encoder
     }
 
-    /// Whether a cell of zero has the code zero.
-    pub(super) fn keeps_zero(&self) -> bool {
-        self.text.is_none() && self.code_number(0.0) == Some(0.0)
+    /// Whether a cell of this number has it as its code.
+    pub(super) fn keeps(&self, value: f64) -> bool {
+        self.text.is_none() && self.code_number(value) == Some(value)
     }
 
     /// NaN for a missing cell, and `None` for one that the coding refuses.
@@ -73,8 +76,15 @@ impl<'a> ColumnEncoder<'a> {
             // Bits may stand for words such as true and false, but not for other numbers.
             Coding::Binary { .. } if self.numbered.is_empty() => (value == 0.0 || value == 1.0).then_some(value),
             Coding::Binary { .. } | Coding::Categorical { .. } => {
+                // Labels mostly count up from the first, which tells a value's place without a search.
+                let guess = (value - self.numbered.first()?.0).low_byte();
+                if let Some(&(_, code)) = self.numbered.get(usize::from(guess)).filter(|(label, _)| *label == value)
+                    && self.are_distinct
+                {
+                    return Some(code);
+                }
                 let found = self.numbered.binary_search_by(|(label, _)| label.total_cmp(&(value + 0.0)));
-                found.ok().map(|place| self.numbered[place].1 as f64)
+                found.ok().map(|place| self.numbered[place].1)
             }
             Coding::Grey => {
                 let GreyScale { binarize, low, high } = self.grey.filter(|_| value.is_finite())?;

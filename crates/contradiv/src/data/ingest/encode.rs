@@ -12,8 +12,8 @@ use super::{
 use crate::{
     data::{
         dataset::{Dataset, labels::Labels},
-        schema::{Schema, column::Coding, unmodelled::ColumnRole},
-        table::{Table, TableKind, matrix::CompactMatrix},
+        schema::{Schema, unmodelled::ColumnRole},
+        table::{Table, TableKind, matrix::CompactMatrix, tally::Tally},
     },
     support::{error::Result, memory::GrowthGuard},
 };
@@ -48,27 +48,55 @@ pub(crate) fn encode_table(table: &Table, schema: &Schema, grey_values: GreyValu
 /// The table's modelled columns, in the schema's order, with NaN for missing cells.
 fn encode_columns(table: &Table, schema: &Schema, grey_values: GreyValues, seed: u64) -> Result<Arc<CompactMatrix>> {
     let sources = locate(schema, table)?;
-    let in_place = table.text_columns.is_empty() && sources.iter().copied().eq(0..table.width());
-    let all = |wanted: fn(&Coding) -> bool| schema.columns.iter().all(|column| wanted(&column.coding));
-    if in_place && table.numbers.is_bits() && all(|coding| *coding == Coding::Binary { labels: None }) {
-        return Ok(table.numbers.clone());
-    }
     let encoders: Vec<ColumnEncoder<'_>> = sources
         .iter()
         .zip(&schema.columns)
         .map(|(&at, column)| ColumnEncoder::new(table, at, &column.coding, schema))
         .collect();
-    let mut sampler = BitSampler::new(schema, grey_values, seed);
-    // Only cells that are not zero are visited, and the columns whose zero is anything but code zero.
-    let is_plain = |encoder: &ColumnEncoder<'_>| encoder.keeps_zero();
-    let always_visited: Vec<usize> = (0..encoders.len()).filter(|&column| !is_plain(&encoders[column])).collect();
-    let mut plain_at = vec![None; table.width()];
-    encoders
-        .iter()
-        .zip(0..)
-        .filter(|(encoder, _)| is_plain(encoder))
-        .for_each(|(encoder, column)| plain_at[encoder.source] = Some(column));
+    let sampler = BitSampler::new(schema, grey_values, seed);
+    if sampler.is_none() && holds_its_codes(table, &encoders) {
+        Ok(table.numbers.clone())
+    } else if sampler.is_none() && !table.numbers.is_sparse() {
+        encode_every_cell(table, &encoders).map(Arc::new)
+    } else {
+        encode_entries(table, schema, &encoders, sampler).map(Arc::new)
+    }
+}
 
+/// Whether the table is bits or bytes, in the schema's order, and each is its own code.
+fn holds_its_codes(table: &Table, encoders: &[ColumnEncoder<'_>]) -> bool {
+    let in_place = table.text_columns.is_empty() && encoders.iter().map(|own| own.source).eq(0..table.width());
+    let keeps_any_bit = || table.numbers.is_bits() && encoders.iter().all(|own| own.keeps(0.0) && own.keeps(1.0));
+    let keeps_all =
+        |tally: Tally| encoders.iter().all(|own| tally.column(own.source).all(|(value, _)| own.keeps(value)));
+    in_place && (keeps_any_bit() || Tally::of(&table.numbers).is_some_and(keeps_all))
+}
+
+fn encode_every_cell(table: &Table, encoders: &[ColumnEncoder<'_>]) -> Result<CompactMatrix> {
+    let (mut matrix, mut growth) = (CompactMatrix::dense(encoders.len()), GrowthGuard::default());
+    let (mut values, mut codes) = (vec![0.0; table.width()], vec![0.0; encoders.len()]);
+    for row in 0..table.height() {
+        table.numbers.read_row(row, &mut values);
+        for (code, encoder) in codes.iter_mut().zip(encoders) {
+            *code = encoder.code(row, values[encoder.source]).ok_or_else(|| encoder.refusal(table, row))?;
+        }
+        matrix.push(&codes);
+        growth.check(matrix.bytes()).map_err(|message| table.error(message))?;
+    }
+    Ok(matrix)
+}
+
+/// Visits only the cells that are not zero, and the columns whose zero is anything but code zero.
+fn encode_entries(
+    table: &Table,
+    schema: &Schema,
+    encoders: &[ColumnEncoder<'_>],
+    mut sampler: Option<BitSampler>,
+) -> Result<CompactMatrix> {
+    let (mut always_visited, mut plain_at) = (Vec::new(), vec![None; table.width()]);
+    for (column, encoder) in encoders.iter().enumerate() {
+        if encoder.keeps(0.0) { plain_at[encoder.source] = Some(column) } else { always_visited.push(column) }
+    }
     let (mut matrix, mut growth, mut codes) =
         (table.numbers.empty_like(encoders.len()), GrowthGuard::default(), Vec::new());
     for row in 0..table.height() {
@@ -76,7 +104,7 @@ fn encode_columns(table: &Table, schema: &Schema, grey_values: GreyValues, seed:
         table
             .numbers
             .for_each_nonzero(row, |source, value| codes.extend(plain_at[source].map(|column| (column, value))));
-        codes.extend(always_visited.iter().map(|&column| (column, table.numbers.get(row, sources[column]))));
+        codes.extend(always_visited.iter().map(|&column| (column, table.numbers.get(row, encoders[column].source))));
         codes.sort_by_key(|&(column, _)| column);
         for (column, value) in &mut codes {
             *value = encoders[*column].code(row, *value).ok_or_else(|| encoders[*column].refusal(table, row))?;
@@ -87,5 +115,5 @@ fn encode_columns(table: &Table, schema: &Schema, grey_values: GreyValues, seed:
         matrix.push_entries(codes.iter().copied());
         growth.check(matrix.bytes()).map_err(|message| table.error(message))?;
     }
-    Ok(Arc::new(matrix))
+    Ok(matrix)
 }

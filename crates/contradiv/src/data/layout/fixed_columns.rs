@@ -8,7 +8,10 @@ use super::{
     row_shape::{CodedRows, RowShape},
     support::Support,
 };
-use crate::{data::table::matrix::CompactMatrix, support::error::Result};
+use crate::{
+    data::table::{matrix::CompactMatrix, tally::Tally},
+    support::error::Result,
+};
 
 /// Each column's support and slots.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -44,7 +47,6 @@ impl RowShape for FixedColumns {
     fn slot_sums(&self, data: &dyn CodedRows) -> Vec<[f64; 3]> {
         let (codes, scalings) = (data.codes(), data.scalings());
         let mut sums = vec![[0.0; 3]; self.slots()];
-        let mut zero_weights = vec![(0..codes.height()).map(|row| data.row_weight(row)).sum(); codes.width()];
         let mut add = |column: usize, code: f64, weight: f64| {
             let (support, slots) = &self.0[column];
             let (center, scale) = scalings[column];
@@ -56,16 +58,26 @@ impl RowShape for FixedColumns {
             let [count, sum, squares] = &mut sums[slot];
             (*count, *sum, *squares) = (*count + weight, *sum + weight * value, *squares + weight * value * value);
         };
-        for row in 0..codes.height() {
-            let weight = data.row_weight(row);
-            codes.for_each_nonzero(row, |column, code| {
-                zero_weights[column] -= weight;
-                if !code.is_nan() {
-                    add(column, code, weight);
-                }
-            });
+        // Whole numbers add up the same in any order, so they can be counted first.
+        let is_whole = self.0.iter().all(|(support, _)| *support != Support::Real)
+            && (0..codes.height()).all(|row| data.row_weight(row) == 1.0);
+        if let Some(tally) = is_whole.then(|| Tally::of(codes)).flatten() {
+            for column in 0..codes.width() {
+                tally.column(column).for_each(|(code, times)| add(column, code, times as f64));
+            }
+        } else {
+            let mut zero_weights = vec![(0..codes.height()).map(|row| data.row_weight(row)).sum(); codes.width()];
+            for row in 0..codes.height() {
+                let weight = data.row_weight(row);
+                codes.for_each_nonzero(row, |column, code| {
+                    zero_weights[column] -= weight;
+                    if !code.is_nan() {
+                        add(column, code, weight);
+                    }
+                });
+            }
+            zero_weights.into_iter().enumerate().for_each(|(column, weight)| add(column, 0.0, weight));
         }
-        zero_weights.into_iter().enumerate().for_each(|(column, weight)| add(column, 0.0, weight));
         for (_, slots) in &self.0 {
             let count = sums[slots.clone()].iter().map(|[count, ..]| count).sum();
             sums[slots.clone()].iter_mut().for_each(|sum| sum[0] = count);

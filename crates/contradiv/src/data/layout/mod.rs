@@ -120,6 +120,10 @@ impl Layout {
         self.real_slots.is_empty() && self.count_slots.is_empty()
     }
 
+    pub(crate) fn has_categories(&self) -> bool {
+        self.runs.iter().any(|(support, _)| matches!(support, Support::Categorical(_)))
+    }
+
     pub(crate) fn is_real(&self) -> bool {
         matches!(self.runs[..], [(Support::Real, _)])
     }

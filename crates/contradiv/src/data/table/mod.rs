@@ -1,11 +1,13 @@
 //! Rows as a user has them: numbers and text in named columns, before any kind is assigned.
 
 pub(crate) mod builder;
+pub(crate) mod byte_row;
 pub(crate) mod cell;
 pub(crate) mod matrix;
 pub(crate) mod positions;
 pub(crate) mod read_settings;
 pub(crate) mod spelling;
+pub(crate) mod tally;
 pub(crate) mod text_column;
 
 use std::{borrow::Cow, collections::BTreeMap, sync::Arc};

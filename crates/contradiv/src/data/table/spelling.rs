@@ -18,15 +18,9 @@ fn is_cased_on_purpose(text: &str) -> bool {
 }
 
 /// A column's distinct words, each in its commonest spelling, sorted so that the order of the rows does not matter.
-pub(crate) fn distinct_strings(strings: &TextColumn, rows: usize) -> Vec<String> {
-    let mut uses = vec![0; strings.dictionary.len()];
-    (0..rows).filter_map(|row| strings.code(row)).for_each(|code| uses[code] += 1);
+pub(crate) fn distinct_strings(strings: &TextColumn) -> Vec<String> {
     let mut groups: BTreeMap<String, Vec<(usize, &String)>> = BTreeMap::new();
-    strings
-        .dictionary
-        .iter()
-        .zip(uses)
-        .for_each(|(text, uses)| groups.entry(folded(text)).or_default().push((uses, text)));
+    strings.uses().for_each(|(text, uses)| groups.entry(folded(text)).or_default().push((uses, text)));
     let kept = groups.into_values().flat_map(|mut spellings| {
         spellings.sort_by(|a, b| b.0.cmp(&a.0).then(a.1.cmp(b.1)));
         let all_differ = spellings.iter().any(|(_, text)| is_cased_on_purpose(text));

@@ -10,6 +10,8 @@ const MISSING: u32 = u32::MAX;
 pub(crate) struct TextColumn {
     pub(crate) dictionary: IndexSet<String, foldhash::fast::RandomState>,
     codes: Vec<u32>,
+    /// For each ASCII character, the code that it has as a whole cell, if that is known. It spares sequences any hashing.
+    letters: Vec<u32>,
 }
 
 impl TextColumn {
@@ -22,7 +24,21 @@ impl TextColumn {
     }
 
     /// Adds a cell, spelling it out if it is a number. Returns roughly how many bytes that took.
+    #[inline]
     pub(crate) fn push(&mut self, cell: Cell<'_>) -> usize {
+        let Cell::Text(text) = cell else { return self.push_by_hash(cell) };
+        let &[letter] = text.as_bytes() else { return self.push_by_hash(cell) };
+        if let Some(&code) = self.letters.get(usize::from(letter)).filter(|&&code| code != MISSING) {
+            self.codes.push(code);
+            return size_of::<u32>();
+        }
+        let bytes = self.push_by_hash(cell);
+        self.letters.resize(self.letters.len().max(usize::from(letter) + 1), MISSING);
+        self.letters[usize::from(letter)] = self.codes[self.codes.len() - 1];
+        bytes
+    }
+
+    fn push_by_hash(&mut self, cell: Cell<'_>) -> usize {
         const ENTRY_BYTES: usize = 64;
         let (code, new_bytes) = match cell {
             Cell::Missing => (MISSING, 0),
@@ -54,6 +70,13 @@ impl TextColumn {
     /// The row's index in the dictionary.
     pub(crate) fn code(&self, row: usize) -> Option<usize> {
         Some(self.codes[row]).filter(|&code| code != MISSING).map(|code| code as usize)
+    }
+
+    /// Each string of the dictionary, with how many cells hold it.
+    pub(crate) fn uses(&self) -> impl Iterator<Item = (&String, usize)> {
+        let mut uses = vec![0; self.dictionary.len()];
+        self.codes.iter().filter(|&&code| code != MISSING).for_each(|&code| uses[code as usize] += 1);
+        self.dictionary.iter().zip(uses)
     }
 
     pub(crate) fn get(&self, row: usize) -> Option<&str> {

@@ -23,6 +23,10 @@ struct Record {
 
 impl Record {
     fn extend(&mut self, text: &str, line: usize, source: &str) -> Result<()> {
+        if text.bytes().fold(true, |all, byte| all & (byte.is_ascii_alphabetic() | (byte == b'-'))) {
+            self.symbols.extend(text.as_bytes());
+            return Ok(());
+        }
         let is_symbol = |c: char| c.is_ascii_alphabetic() || "-.~*?".contains(c) || c.is_whitespace();
         if let Some(stray) = text.chars().find(|&c| !is_symbol(c)) {
             let name = quoted(&self.name);

@@ -75,12 +75,20 @@ pub(super) fn read(source: &mut Source<'_>, header: &ArrayHeader) -> Result<Tabl
         source.error(format_args!("it ends before its {height} rows do; copy or download it again"))
     };
     let (mut matrix, mut bytes, mut values) = (CompactMatrix::dense(width), Vec::new(), vec![0.0; width]);
+    let mut singles = Vec::new();
     let mut push = |source: &Source<'_>, row: &[u8]| {
-        if (element.number, element.bytes) == (Number::Unsigned, 1) {
-            matrix.push_bytes(row);
-        } else {
-            element.decode(row, &mut values);
-            matrix.push(&values);
+        match (element.number, element.bytes, element.big_endian) {
+            (Number::Unsigned, 1, _) => matrix.push_bytes(row),
+            // The commonest floats are spared a trip through f64.
+            (Number::Float, 4, false) => {
+                singles.clear();
+                singles.extend(row.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)));
+                matrix.push(&singles);
+            }
+            _ => {
+                element.decode(row, &mut values);
+                matrix.push(&values);
+            }
         }
         growth.check(matrix.bytes()).map_err(|message| source.error(message))
     };

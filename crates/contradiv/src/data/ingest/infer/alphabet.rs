@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::data::table::{Table, TableKind, positions::LINE_END};
+use crate::data::table::{Table, TableKind, positions::LINE_END, text_column::TextColumn};
 
 const PROTEIN: &str = "-ACDEFGHIKLMNPQRSTVWY";
 const DNA: &str = "-ACGT";
@@ -13,10 +13,10 @@ pub(super) fn shared_levels(table: &Table) -> Option<Vec<String>> {
     let seen = || table.text_columns.values().flat_map(|strings| &strings.dictionary).map(String::as_str);
     match table.kind {
         TableKind::Alignment => {
-            let cells = || {
-                table.text_columns.values().flat_map(|strings| (0..table.height()).filter_map(|row| strings.get(row)))
+            let uses: Vec<_> = table.text_columns.values().flat_map(TextColumn::uses).collect();
+            let count = |letters: &str| -> usize {
+                uses.iter().filter(|(symbol, _)| letters.contains(symbol.as_str())).map(|(_, uses)| uses).sum()
             };
-            let count = |letters: &str| cells().filter(|&symbol| letters.contains(symbol)).count();
             // Nucleotides have codes for ambiguity, which are also amino acids, but never many of them.
             let is_nucleic =
                 seen().all(|symbol| "-ACGTUNRYSWKMBDHV".contains(symbol)) && 10 * count("RYSWKMBDHV") < count("ACGTU");

@@ -121,7 +121,7 @@ pub(super) fn coding_of_levels(table: &Table, column: usize, levels: Vec<String>
 /// A column's distinct cells, sorted so that the order of the rows does not matter.
 fn levels(table: &Table, column: usize) -> Vec<String> {
     if let Some(strings) = table.text_columns.get(&column) {
-        return distinct_strings(strings, table.height());
+        return distinct_strings(strings);
     }
     let mut numbers: Vec<f64> = (0..table.height()).filter_map(|row| table.cell(row, column).number()).collect();
     numbers.sort_by(f64::total_cmp);
