@@ -1,22 +1,23 @@
 //! The recursions of one hidden Markov model with many states, over many lines at once.
 //!
-//! Each line is a row of a matrix, so a transition is a dense product, and so are the counts of transitions. Lines are
-//! taken longest first, which makes those that reach a position the first rows.
+//! Each distinct prefix of one length is a row of a matrix, so a transition is a dense product, and so are the counts of
+//! transitions. Lines that begin alike share their forward messages, and their backward ones add up.
 
-use std::cmp::Reverse;
-
-use fearless_simd::{dispatch, f32x8, prelude::*};
+use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use crate::{
     Kernels, MatrixView,
     elementary::ln,
     panels::{PANEL, Panels},
+    prefix_tree::PrefixTree,
 };
 
-/// Enough rows to pay for a pass over the counts of transitions, in whole tiles of the products.
-const GROUP_LINES: usize = 96;
+/// Enough rows to pay for a pass over the counts of transitions, even where most lines have ended.
+const GROUP_LINES: usize = 256;
 /// A group of long lines has fewer of them, so that it stores about this many numbers at most.
 const GROUP_VALUES: usize = 1 << 24;
+/// A line's backward message is scaled afresh this often, so that rounding errors do not build up along it.
+const RESCALING_INTERVAL: usize = 8;
 
 /// One model's probabilities. Each vector of states is padded with zeros to `width`.
 #[derive(Clone, Debug)]
@@ -34,37 +35,20 @@ pub(crate) struct DenseHmm {
     emissions: Vec<f32>,
 }
 
-/// Lines that go through the recursions together, longest first, each with its place among all the lines.
-struct Group<'a>(&'a [(usize, &'a [u16])]);
-
-impl Group<'_> {
-    fn longest(&self) -> usize {
-        self.0[0].1.len()
-    }
-
-    fn symbols(&self) -> usize {
-        self.0.iter().map(|(_, line)| line.len()).sum()
-    }
-
-    /// The lines that have this position.
-    fn reaching(&self, position: usize) -> &[(usize, &[u16])] {
-        &self.0[..self.0.partition_point(|(_, line)| line.len() > position)]
-    }
-}
-
-/// What the forward pass finds for each symbol of a group, position after position.
+/// Some lines, and what the forward pass finds for each of their prefixes.
 #[derive(Default)]
 struct Filtered {
-    /// The states, given the line up to there.
+    tree: PrefixTree,
+    /// The states, given the prefix.
     shares: Vec<f32>,
-    /// The probability of the symbol, given those before it.
-    totals: Vec<f32>,
+    /// One over the probability of its last symbol, given the others.
+    factors: Vec<f32>,
 }
 
 /// Expected counts, in the form of the model's own vectors.
 struct Counts {
+    /// These and the moves are still to be multiplied by their probabilities.
     starts: Vec<f32>,
-    /// Still to be multiplied by the transitions' probabilities.
     moves: Vec<f32>,
     emissions: Vec<f32>,
 }
@@ -93,12 +77,18 @@ impl DenseHmm {
 
     /// Adds each line's log probability, which is the same to the bit whatever the other lines are.
     pub(crate) fn add_log_likelihoods(&self, lines: &[Vec<u16>], totals: &mut [f64]) {
-        self.for_each_group(lines, |group, filtered| {
-            let mut shares = filtered.totals.iter();
-            for position in 0..group.longest() {
-                for (&(place, _), &share) in group.reaching(position).iter().zip(&mut shares) {
-                    totals[place] += f64::from(ln(share));
+        self.for_each_group(lines, |places, Filtered { tree, factors, .. }| {
+            let (mut earlier, mut logs) = (vec![0.0], Vec::new());
+            for level in &tree.levels {
+                for (prefix, &factor) in
+                    tree.prefixes[level.prefixes.clone()].iter().zip(&factors[level.prefixes.clone()])
+                {
+                    let log = earlier[prefix.parent] - f64::from(ln(factor));
+                    places[prefix.ending.clone()].iter().for_each(|&place| totals[place] += log);
+                    logs.push(log);
                 }
+                std::mem::swap(&mut earlier, &mut logs);
+                logs.clear();
             }
         });
     }
@@ -108,9 +98,11 @@ impl DenseHmm {
         let Self { states, symbols, width, .. } = *self;
         let zeros = |vectors: usize| vec![0.0; vectors * width];
         let mut counts = Counts { starts: zeros(1), moves: zeros(width), emissions: zeros(2 * symbols) };
-        self.for_each_group(lines, |group, filtered| self.smooth(group, filtered, weights, &mut counts));
+        self.for_each_group(lines, |places, filtered| {
+            self.smooth(filtered, &places.iter().map(|&place| weights[place]).collect::<Vec<_>>(), &mut counts);
+        });
         for state in 0..states {
-            starts[state] += counts.starts[state];
+            starts[state] += counts.starts[state] * self.start[state];
             for (to, sum) in moves[state * states..][..states].iter_mut().enumerate() {
                 *sum += counts.moves[state * width + to] * self.out_of.get(state, to);
             }
@@ -120,70 +112,76 @@ impl DenseHmm {
         }
     }
 
-    /// Runs the forward pass on one group of the lines after another.
-    fn for_each_group(&self, lines: &[Vec<u16>], mut visit: impl FnMut(&Group<'_>, &Filtered)) {
-        let mut lines: Vec<_> = lines.iter().map(Vec::as_slice).enumerate().collect();
-        lines.retain(|(_, line)| !line.is_empty());
-        lines.sort_by_key(|(_, line)| Reverse(line.len()));
-        let (mut rest, mut filtered) = (&lines[..], Filtered::default());
-        while let Some((_, longest)) = rest.first() {
-            let count = (GROUP_VALUES / (longest.len() * self.width)).clamp(1, GROUP_LINES.min(rest.len()));
-            let group = Group(&rest[..count]);
-            self.filter(&group, &mut filtered);
-            visit(&group, &filtered);
-            rest = &rest[count..];
+    /// Runs the forward pass on one group of the lines after another. `visit` gets the places of the group's lines too.
+    fn for_each_group(&self, lines: &[Vec<u16>], mut visit: impl FnMut(&[usize], &Filtered)) {
+        let mut places: Vec<usize> = (0..lines.len()).filter(|&place| !lines[place].is_empty()).collect();
+        places.sort_by_key(|&place| &lines[place]);
+        let (mut rest, mut filtered) = (&places[..], Filtered::default());
+        while !rest.is_empty() {
+            let mut values = 0;
+            let has_room = |&&place: &&usize| {
+                values += lines[place].len() * self.width;
+                values <= GROUP_VALUES
+            };
+            let (group, later) = rest.split_at(rest.iter().take(GROUP_LINES).take_while(has_room).count().max(1));
+            filtered.tree.rebuild(&group.iter().map(|&place| &lines[place][..]).collect::<Vec<_>>());
+            self.filter(&mut filtered);
+            visit(group, &filtered);
+            rest = later;
         }
     }
 
-    fn filter(&self, group: &Group<'_>, Filtered { shares, totals }: &mut Filtered) {
-        let (width, mut earlier) = (self.width, 0);
-        shares.resize(group.symbols() * width, 0.0);
-        totals.clear();
-        for position in 0..group.longest() {
-            let (lines, first) = (group.reaching(position), totals.len() * width);
-            let (before, predicted) = shares[..first + lines.len() * width].split_at_mut(first);
-            if position == 0 {
-                predicted.chunks_exact_mut(width).for_each(|own| own.copy_from_slice(&self.start));
-            } else {
-                self.out_of.multiply(self.kernels, &before[earlier..][..predicted.len()], predicted);
-            }
-            dispatch!(self.kernels.0, simd => for (own, (_, line)) in predicted.chunks_exact_mut(width).zip(lines) {
-                totals.push(observe(simd, self.emissions(line[position]), own));
+    fn filter(&self, Filtered { tree, shares, factors }: &mut Filtered) {
+        let (width, mut predicted) = (self.width, self.start.clone());
+        shares.resize(shares.len().max(tree.prefixes.len() * width), 0.0);
+        factors.clear();
+        for level in &tree.levels {
+            let shares = &mut shares[level.prefixes.start * width..level.prefixes.end * width];
+            let rows = shares.chunks_exact_mut(width).zip(&tree.prefixes[level.prefixes.clone()]);
+            dispatch!(self.kernels.0, simd => for (shares, prefix) in rows {
+                let (predicted, emissions) = (&predicted[prefix.parent * width..][..width], self.emissions(prefix.code));
+                let factor = dot(simd, predicted, emissions).recip();
+                multiply::<_, false>(simd, factor, predicted, emissions, shares);
+                factors.push(factor);
             });
-            earlier = first;
+            predicted.resize(level.parents * width, 0.0);
+            self.out_of.multiply(self.kernels, &shares[..predicted.len()], &mut predicted);
         }
     }
 
-    fn smooth(&self, group: &Group<'_>, filtered: &Filtered, weights: &[f32], counts: &mut Counts) {
-        let (width, mut end) = (self.width, filtered.totals.len());
-        // For each line that goes on, the message of the next position and all after it, on arriving at each state.
-        // It carries the line's weight.
-        let (mut later, mut messages) = (Vec::new(), Vec::new());
-        for position in (0..group.longest()).rev() {
-            let lines = group.reaching(position);
-            let first = end - lines.len();
-            let shares = &filtered.shares[first * width..end * width];
+    /// The backward pass. A prefix's message is the weighted sum of those of its lines.
+    fn smooth(&self, Filtered { tree, shares, factors }: &Filtered, weights: &[f32], counts: &mut Counts) {
+        // For each prefix that has longer lines, their messages on arriving at each state of the next position.
+        let (width, mut later, mut messages) = (self.width, Vec::new(), Vec::new());
+        for (position, level) in tree.levels.iter().enumerate().rev() {
+            let own = level.prefixes.clone();
+            let shares = &shares[own.start * width..own.end * width];
             messages.resize(later.len(), 0.0);
             if !later.is_empty() {
                 self.into.multiply(self.kernels, &later, &mut messages);
                 self.kernels.add_product(self.rows(&shares[..later.len()]).t(), self.rows(&later), &mut counts.moves);
             }
-            messages.resize(shares.len(), 1.0);
+            messages.resize(shares.len(), 0.0);
+            later.clear();
+            later.resize(position.checked_sub(1).map_or(1, |before| tree.levels[before].parents) * width, 0.0);
             let rows = shares.chunks_exact(width).zip(messages.chunks_exact_mut(width));
-            let rows = rows.zip(lines).zip(&filtered.totals[first..]);
-            dispatch!(self.kernels.0, simd => for (((shares, message), &(place, line)), total) in rows {
-                // Scaling afresh at each position keeps rounding errors from building up along a line.
-                let (sum, code) = (dot(simd, shares, message), line[position]);
-                let scale = if sum == 0.0 { 0.0 } else { weights[place] / sum };
-                add_products(simd, scale, shares, message, &mut counts.emissions[usize::from(code) * width..][..width]);
-                if position == 0 {
-                    add_products(simd, scale, shares, message, &mut counts.starts);
+            let rows = rows.zip(&tree.prefixes[own.clone()]).zip(&factors[own]);
+            dispatch!(self.kernels.0, simd => for (((shares, message), prefix), factor) in rows {
+                let mut scale = 1.0;
+                if !prefix.ending.is_empty() {
+                    let weight: f32 = weights[prefix.ending.clone()].iter().sum();
+                    message.iter_mut().for_each(|value| *value += weight);
+                } else if position.is_multiple_of(RESCALING_INTERVAL) && prefix.longer.len() == 1 {
+                    let sum = dot(simd, shares, message);
+                    scale = if sum == 0.0 { 0.0 } else { weights[prefix.longer.start] / sum };
                 }
-                multiply(simd, scale / total, self.emissions(code), message);
+                let emitted = &mut counts.emissions[usize::from(prefix.code) * width..][..width];
+                multiply::<_, true>(simd, scale, shares, message, emitted);
+                let parent = &mut later[prefix.parent * width..][..width];
+                multiply::<_, true>(simd, scale * factor, self.emissions(prefix.code), message, parent);
             });
-            std::mem::swap(&mut later, &mut messages);
-            end = first;
         }
+        counts.starts.iter_mut().zip(later).for_each(|(count, message)| *count += message);
     }
 
     fn rows<'a>(&self, vectors: &'a [f32]) -> MatrixView<'a> {
@@ -196,38 +194,23 @@ impl DenseHmm {
     }
 }
 
-/// Turns predicted states into those given one more symbol, and returns its probability.
-#[inline(always)]
-fn observe<S: Simd>(simd: S, emissions: &[f32], shares: &mut [f32]) -> f32 {
-    let total = dot(simd, emissions, shares);
-    multiply(simd, total.recip(), emissions, shares);
-    total
-}
-
 #[inline(always)]
 fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
-    let mut sums = f32x8::splat(simd, 0.0);
+    let mut sums = f32x16::splat(simd, 0.0);
     for (a, b) in a.as_chunks().0.iter().zip(b.as_chunks().0) {
-        sums = f32x8::load_array_ref(simd, a).mul_add(f32x8::load_array_ref(simd, b), sums);
+        sums = f32x16::load_array_ref(simd, a).mul_add(f32x16::load_array_ref(simd, b), sums);
     }
     let (low, high) = sums.split();
+    let (low, high) = (low + high).split();
     let [a, b, c, d] = (low + high).to_array();
     (a + c) + (b + d)
 }
 
-/// Multiplies `values` by `scale * factors`.
+/// Sets `out` to `scale * a * b`, or adds that to it.
 #[inline(always)]
-fn multiply<S: Simd>(simd: S, scale: f32, factors: &[f32], values: &mut [f32]) {
-    for (values, factors) in values.as_chunks_mut().0.iter_mut().zip(factors.as_chunks().0) {
-        (f32x8::load_array_ref(simd, factors) * scale * f32x8::load_array_ref(simd, values)).store_array(values);
-    }
-}
-
-/// Adds `scale * a * b` to `sums`.
-#[inline(always)]
-fn add_products<S: Simd>(simd: S, scale: f32, a: &[f32], b: &[f32], sums: &mut [f32]) {
-    for ((sums, a), b) in sums.as_chunks_mut().0.iter_mut().zip(a.as_chunks().0).zip(b.as_chunks().0) {
-        let scaled = f32x8::load_array_ref(simd, b) * scale;
-        scaled.mul_add(f32x8::load_array_ref(simd, a), f32x8::load_array_ref(simd, sums)).store_array(sums);
+fn multiply<S: Simd, const ADD: bool>(simd: S, scale: f32, a: &[f32], b: &[f32], out: &mut [f32]) {
+    for ((out, a), b) in out.as_chunks_mut().0.iter_mut().zip(a.as_chunks().0).zip(b.as_chunks().0) {
+        let (a, b) = (f32x16::load_array_ref(simd, a), f32x16::load_array_ref(simd, b) * scale);
+        (if ADD { a.mul_add(b, f32x16::load_array_ref(simd, out)) } else { a * b }).store_array(out);
     }
 }

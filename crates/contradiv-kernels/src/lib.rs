@@ -20,6 +20,7 @@ mod markov;
 mod matrix;
 mod numbers;
 mod panels;
+mod prefix_tree;
 mod random;
 mod sparse;
 mod states;

@@ -528,9 +528,11 @@ mod tests {
 
     #[test]
     fn recursions_equal_scalar_ones_for_few_states_and_for_many() {
-        let code = |line: u64, position: u64| (Key::new(line).at(position).bits() % 10) as u16;
+        let code = |line: u64, position: u64| {
+            (Key::new(if position < 3 { line % 9 } else { line }).at(position).bits() % 10) as u16
+        };
         let lines: Vec<Vec<u16>> =
-            (0..110).map(|line| (0..=line * 7 % 12).map(|at| code(line, at)).collect()).collect();
+            (0..300).map(|line| (0..=line * 7 % 12).map(|at| code(line, at)).collect()).collect();
         let weights: Vec<f32> = (0..lines.len()).map(|line| (line % 4) as f32 - 1.0).collect();
         for (experts, states) in [(3, 4), (1, MANY_STATES), (1, 21), (2, 19), (3, 17), (1, 78)] {
             let shape = HmmShape { experts, states, symbols: 5 };
