@@ -22,6 +22,7 @@ mod numbers;
 mod panels;
 mod prefix_tree;
 mod random;
+mod rounded_force;
 mod sparse;
 mod states;
 mod step;
@@ -38,6 +39,7 @@ pub use markov::{HmmShape, Hmms, Trellis};
 pub use matrix::MatrixView;
 pub use numbers::{PairedBlock, RoundedRows, WideTile};
 pub use random::Key;
+pub use rounded_force::{RoundedForce, RoundedMap};
 pub use step::{OptimizerMoments, Rule, Step, adam_corrections};
 pub use update::{Centering, Penalized};
 

@@ -3,7 +3,7 @@
 //! Every entry is summed in index order, so a row's result is the same to the bit alone or in a batch. The usual
 //! libraries change their kernel with the shape, and so cannot promise that.
 
-use std::cell::RefCell;
+use std::{cell::RefCell, ops::Range};
 
 use fearless_simd::{dispatch, f32x8, f32x16, prelude::*};
 
@@ -35,6 +35,8 @@ pub struct MatrixView<'a> {
     values: &'a [f32],
     rows: usize,
     columns: usize,
+    /// The distance between the rows as they are stored.
+    stride: usize,
     transposed: bool,
 }
 
@@ -43,13 +45,27 @@ impl<'a> MatrixView<'a> {
     /// If the values do not fill the shape.
     pub fn new(values: &'a [f32], rows: usize, columns: usize) -> Self {
         assert_eq!(values.len(), rows * columns);
-        Self { values, rows, columns, transposed: false }
+        Self { values, rows, columns, stride: columns, transposed: false }
     }
 
     /// The transpose.
     #[must_use]
     pub fn t(self) -> Self {
         Self { rows: self.columns, columns: self.rows, transposed: !self.transposed, ..self }
+    }
+
+    /// Some of the rows, of which there must be at least one.
+    #[must_use]
+    pub fn rows(self, range: Range<usize>) -> Self {
+        assert!(range.start < range.end && range.end <= self.rows);
+        let first = if self.transposed { range.start } else { range.start * self.stride };
+        Self { values: &self.values[first..], rows: range.len(), ..self }
+    }
+
+    /// The same for columns.
+    #[must_use]
+    pub fn columns(self, range: Range<usize>) -> Self {
+        self.t().rows(range).t()
     }
 }
 
@@ -101,17 +117,17 @@ impl Kernels {
         let firsts = (0..strips.len() / at.stride).step_by(ROWS);
         if left.transposed {
             dispatch!(self.0, simd => for first in firsts {
-                let scales = &left.values[at.start * left.rows + at.row + first..];
+                let scales = &left.values[at.start * left.stride + at.row + first..];
                 for (column, panel) in (at.column..).step_by(WIDTH).zip(panels.chunks_exact(at.depth)) {
-                    let sums = sums_down::<_, ROWS>(simd, scales, left.rows, panel);
+                    let sums = sums_down::<_, ROWS>(simd, scales, left.stride, panel);
                     store(simd, sums, Corner { column, ..at }, &mut strips[first * at.stride..]);
                 }
             });
         } else {
             dispatch!(self.0, simd => for first in firsts {
-                let scales = &left.values[(at.row + first) * left.columns + at.start..];
+                let scales = &left.values[(at.row + first) * left.stride + at.start..];
                 for (column, panel) in (at.column..).step_by(WIDTH).zip(panels.chunks_exact(at.depth)) {
-                    let sums = sums_across::<_, ROWS>(simd, scales, left.columns, panel);
+                    let sums = sums_across::<_, ROWS>(simd, scales, left.stride, panel);
                     store(simd, sums, Corner { column, ..at }, &mut strips[first * at.stride..]);
                 }
             });
@@ -124,7 +140,7 @@ impl Kernels {
 fn pack<S: Simd>(simd: S, right: MatrixView<'_>, start: usize, column: usize, panel: &mut [Line]) {
     if !right.transposed {
         for (row, line) in (start..).zip(panel) {
-            let values = &right.values[row * right.columns + column..];
+            let values = &right.values[row * right.stride + column..];
             match values.first_chunk() {
                 Some(values) => f32x16::load_array_ref(simd, values).store_array(&mut line.0),
                 None => {
@@ -139,7 +155,7 @@ fn pack<S: Simd>(simd: S, right: MatrixView<'_>, start: usize, column: usize, pa
     for half in 0..2 {
         let source = |lane: usize| {
             let column = (column + 8 * half + lane).min(right.columns - 1);
-            &right.values[column * right.rows + start..][..depth]
+            &right.values[column * right.stride + start..][..depth]
         };
         let sources = [source(0), source(1), source(2), source(3), source(4), source(5), source(6), source(7)];
         let (squares, rest) = panel.as_chunks_mut::<8>();
@@ -264,6 +280,12 @@ mod tests {
                 for (index, &found) in total.iter().enumerate() {
                     let terms = (0..depth).map(|k| entry(left, index / columns, k) * entry(right, k, index % columns));
                     prop_assert!((f64::from(found) - 1.0 - terms.sum::<f64>()).abs() < 1e-4);
+                }
+                if rows > 1 && columns > 2 {
+                    let mut corner = vec![1.0; (rows - 1) * (columns - 2)];
+                    kernels.add_product(left.rows(1..rows), right.columns(1..columns - 1), &mut corner);
+                    let inside = total.chunks(columns).skip(1).flat_map(|row| &row[1..columns - 1]);
+                    prop_assert!(corner.iter().eq(inside));
                 }
                 if rows > 0 && !flips[0] {
                     let mut alone = vec![1.0; columns];
