@@ -17,3 +17,4 @@ pub(crate) mod options;
 pub(crate) mod parallel;
 pub(crate) mod random;
 pub(crate) mod ranks;
+pub(crate) mod spare_threads;

@@ -36,10 +36,14 @@ use crate::{
 /// With this, a parameter's change is its gradient.
 pub(crate) const UNIT_STEP: Step = Step { rule: Rule::Sgd, rate: 1.0, l1: 0.0, l2: 0.0 };
 
-fn product_of(supports: &[Support], specs: &[&str]) -> (Product, Independent) {
+pub(crate) fn product_of(supports: &[Support], specs: &[&str]) -> (Product, Independent) {
     let specs: Vec<_> = specs.iter().map(|spec| spec.parse().unwrap()).collect();
     let layout = Layout::new(supports.iter().copied());
     random_product(&Registry::default(), &specs, &layout, &mut Random::new(Key::new(0))).unwrap()
+}
+
+pub(crate) fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
 }
 
 /// An RBM whose weights lie within `spread` of zero.

@@ -205,6 +205,23 @@ fn em_fits_a_lone_mixture_with_gaps_and_never_loses_likelihood() {
     assert!(options_of(&fit(&rows, &experts(&["mixture:1x2"]).epochs(1))).contains("--method em --epochs 1"));
 }
 
+/// These are large enough for spare threads to cut their products and their groups of chains.
+#[test]
+fn a_batch_of_a_hundred_gives_the_same_file_on_any_number_of_threads() {
+    let mut rows = laplace(300, 100, 0);
+    rows.slice_mut(s![..;50, 7]).fill(f64::NAN);
+    let rows = table(&rows);
+    let products: [&[&str]; 4] =
+        [&["student-t:300"], &["logistic:100", "bernoulli:300"], &["unigauss:300"], &["mixture:30x10"]];
+    for (specs, method) in products.into_iter().flat_map(|specs| [(specs, Method::Cd), (specs, Method::Pcd)]) {
+        let options = experts(specs).method(method).steps(contradiv::Steps::fixed(1)).batch(100).epochs(1);
+        let [one, others @ ..] = [1, 2, 5, 16].map(|threads| {
+            bytes_of(&contradiv::train(&rows, &options, &mut Context::new().threads(threads)).unwrap().model)
+        });
+        assert!(others.iter().all(|bytes| *bytes == one), "{specs:?} by {method}");
+    }
+}
+
 #[test]
 fn every_family_serves_every_task_whatever_the_threads_and_after_a_reload() {
     let mut rows = laplace(150, 4, 0).dot(&normals(4, 4, 1));

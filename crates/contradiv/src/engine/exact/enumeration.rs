@@ -8,13 +8,12 @@ use rayon::prelude::*;
 use super::{completions::Completions, lattice::Lattice};
 use crate::{
     data::layout::support::Support,
-    engine::sampler::{chains::Chains, step_chains},
+    engine::sampler::{chains::Chains, hamiltonian::Leapfrog, step_chains},
     model::{
         expert::capabilities::exact::Enumerable,
         field::{Clamps, Field},
         product::{Product, bank::Bank, tempered::TemperedProduct},
         settings::sampler::Sampler,
-        step_size::StepSize,
     },
     support::{
         dense::{row_slices, row_slices_mut},
@@ -218,7 +217,7 @@ impl<'a> Enumeration<'a> {
             (TemperedProduct::untempered(self.product), self.given.map(|_| self.blank_rows(digits.nrows())));
         let mut chains = Chains { rows: &mut rows, given: given.as_ref(), random };
         (0..SMOOTHING_STEPS)
-            .for_each(|_| _ = step_chains(Sampler::Metropolis, &tempered, StepSize::default(), &mut chains));
+            .for_each(|_| _ = step_chains(Sampler::Metropolis, &tempered, Leapfrog::default(), &mut chains));
         rows
     }
 

@@ -4,8 +4,8 @@ use ndarray::Array2;
 
 use crate::support::random::Random;
 
-/// The most chains that take a step together: enough to keep a matrix product busy, and few enough to share a usual
-/// batch between cores.
+/// The most chains that take a step together: enough to keep a matrix product busy, and few enough to give a usual
+/// batch two groups. Any further threads take pieces of those.
 pub(crate) const GROUP_ROWS: usize = 64;
 
 /// Rows that move together, each with its own stream.

@@ -69,8 +69,13 @@ impl<'a> MassMatrix<'a> {
     /// Adds `sign` times each velocity's kinetic energy.
     pub(super) fn add_energies(&self, sign: f64, velocities: &Array2<f32>, totals: &mut [f64]) {
         let whitened = self.metric.map(|metric| product(velocities.view(), metric.inverse_root.view()));
-        for (total, row) in totals.iter_mut().zip(row_slices(whitened.as_deref().unwrap_or(velocities))) {
-            *total += sign * 0.5 * f64::from(dot(row, row));
-        }
+        add_kinetic_energies(sign, whitened.as_deref().unwrap_or(velocities), totals);
+    }
+}
+
+/// The same where the mass is 1.
+pub(super) fn add_kinetic_energies(sign: f64, velocities: &Array2<f32>, totals: &mut [f64]) {
+    for (total, row) in totals.iter_mut().zip(row_slices(velocities)) {
+        *total += sign * 0.5 * f64::from(dot(row, row));
     }
 }

@@ -6,14 +6,18 @@ mod gibbs;
 pub(crate) mod hamiltonian;
 mod mass;
 mod metropolis;
+pub(crate) mod whitened_force;
 
-use self::{agreement::Agreement, chains::Chains};
+use self::{
+    agreement::Agreement,
+    chains::Chains,
+    hamiltonian::{LEAPFROG_STEPS, Leapfrog},
+};
 use crate::{
     data::layout::support::Support,
     model::{
         product::{Product, bank::Bank, tempered::TemperedProduct},
         settings::sampler::Sampler,
-        step_size::StepSize,
     },
 };
 
@@ -33,13 +37,26 @@ pub(crate) fn why_unusable(sampler: Sampler, product: &Product) -> Option<String
     }
 }
 
-/// Moves each chain one step, and returns how many of HMC's proposals it expected to accept.
+/// The work of one step of one chain, in rough processor cycles.
+pub(crate) fn step_work(sampler: Sampler, product: &Product) -> f64 {
+    let (layout, row) = (product.layout(), product.row_work());
+    match sampler {
+        Sampler::Agreement => 100.0 * row,
+        Sampler::Gibbs if layout.whitening().is_some() => 2e4 + layout.real_slots().len() as f64 * row,
+        Sampler::Gibbs => 2.0 * row,
+        Sampler::Hmc => (2 + LEAPFROG_STEPS) as f64 * row,
+        Sampler::Metropolis => (2 + layout.columns().len()) as f64 * row,
+    }
+}
+
+/// Moves each chain one step, and returns how many of HMC's proposals it expected to accept. Those numbers add up
+/// exactly, so their total is the same however the chains are grouped.
 pub(crate) fn step_chains(
     sampler: Sampler,
     tempered: &TemperedProduct<'_>,
-    step_size: StepSize,
+    leapfrog: Leapfrog<'_>,
     chains: &mut Chains<'_>,
-) -> f32 {
+) -> f64 {
     match sampler {
         Sampler::Agreement if tempered.beta == 1.0 => agreement::step(tempered.product, chains),
         Sampler::Gibbs | Sampler::Agreement => gibbs::step(tempered, chains),
@@ -48,5 +65,5 @@ pub(crate) fn step_chains(
         Sampler::Hmc if gibbs::can_step_discrete(tempered.product) => gibbs::step_discrete(tempered, chains),
         Sampler::Hmc => metropolis::step(tempered, chains, |support| support != Support::Real),
     }
-    if sampler == Sampler::Hmc { hamiltonian::step(tempered, step_size, chains) } else { 0.0 }
+    if sampler == Sampler::Hmc { hamiltonian::step(tempered, leapfrog, chains) } else { 0.0 }
 }

@@ -16,6 +16,11 @@ pub(crate) struct Bank {
 }
 
 impl Bank {
+    pub(super) fn summed_range(&self) -> Range<usize> {
+        let length = self.expert.capabilities().derived.map_or(self.range.len(), |derived| derived.sums_length());
+        self.range.start..self.range.start + length
+    }
+
     pub(super) fn feature_count(&self) -> usize {
         match self.expert.capabilities().linear_filters {
             Some(filters) => filters.count(),

@@ -11,7 +11,7 @@ pub(crate) mod reference;
 pub(crate) mod tempered;
 pub(crate) mod tempered_lines;
 
-use std::{ops::Range, sync::Arc};
+use std::{iter::once, ops::Range, sync::Arc};
 
 use contradiv_kernels::{HmmShape, Key};
 use ndarray::{Array2, ArrayView2, s};
@@ -148,15 +148,24 @@ impl Product {
 
     /// Adds each row's `log f` under this base, with the experts at this inverse temperature.
     fn add_log_f(&self, base: &Independent, beta: f32, rows: &Array2<f32>, totals: &mut [f64]) {
-        let base = base.over(self.layout());
-        totals.iter_mut().zip(row_slices(rows)).for_each(|(total, row)| *total += base.log_f(row));
+        self.add_base_log_f(base, rows, totals);
         for (bank, derived) in self.banks() {
             bank.expert.add_log_f(derived, rows.view(), beta, totals);
         }
     }
 
+    fn add_base_log_f(&self, base: &Independent, rows: &Array2<f32>, totals: &mut [f64]) {
+        let base = base.over(self.layout());
+        totals.iter_mut().zip(row_slices(rows)).for_each(|(total, row)| *total += base.log_f(row));
+    }
+
     pub(crate) fn sums_len(&self) -> usize {
         self.values.len()
+    }
+
+    /// The sums that rows add to. The others stay zero until they are pulled back.
+    pub(crate) fn summed_ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        once(self.architecture.base_range.clone()).chain(self.architecture.banks.iter().map(Bank::summed_range))
     }
 
     /// Adds the sums for the weighted rows' gradients of [`Self::log_f`].

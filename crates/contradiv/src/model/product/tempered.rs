@@ -42,6 +42,26 @@ impl<'a> TemperedProduct<'a> {
         self.product.add_log_f(&self.base, self.beta, rows, totals);
     }
 
+    /// Adds `log f` of the rows and of `stretched`, which are the same rows stretched about the whitening's mean by
+    /// `scales`.
+    pub(crate) fn add_log_f_and_stretched(
+        &self,
+        [rows, stretched]: [&Array2<f32>; 2],
+        scales: &[f32],
+        [totals, stretched_totals]: [&mut [f64]; 2],
+    ) {
+        self.product.add_base_log_f(&self.base, rows, totals);
+        self.product.add_base_log_f(&self.base, stretched, stretched_totals);
+        for (bank, derived) in self.product.banks() {
+            if let Some(filters) = bank.expert.capabilities().filter_bank {
+                filters.add_log_f_and_stretched(derived, rows.view(), scales, self.beta, [totals, stretched_totals]);
+            } else {
+                bank.expert.add_log_f(derived, rows.view(), self.beta, totals);
+                bank.expert.add_log_f(derived, stretched.view(), self.beta, stretched_totals);
+            }
+        }
+    }
+
     /// Adds the gradient of the experts' `log f` in the real slots.
     pub(crate) fn add_expert_slopes(&self, rows: &Array2<f32>, slopes: &mut Array2<f32>) {
         for (bank, derived) in self.product.banks() {

@@ -8,7 +8,7 @@ use crate::{
             factory::BackendFactory,
             learner::{Learner, UpdateOptions},
         },
-        sampler::hamiltonian::LEAPFROG_STEPS,
+        sampler::step_work,
     },
     model::{
         checkpoint::LearnerState,
@@ -62,13 +62,6 @@ impl BackendFactory for GeneralFactory {
     }
 
     fn step_work(&self, product: &Product) -> f64 {
-        let (layout, row) = (product.layout(), product.row_work());
-        match self.samplers.free {
-            Sampler::Agreement => 100.0 * row,
-            Sampler::Gibbs if layout.whitening().is_some() => 2e4 + layout.real_slots().len() as f64 * row,
-            Sampler::Gibbs => 2.0 * row,
-            Sampler::Hmc => (2 + LEAPFROG_STEPS) as f64 * row,
-            Sampler::Metropolis => (2 + layout.columns().len()) as f64 * row,
-        }
+        step_work(self.samplers.free, product)
     }
 }

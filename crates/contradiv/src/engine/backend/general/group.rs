@@ -1,9 +1,10 @@
-//! Chains that move together, on one thread. A group keeps its memory from one batch to the next.
+//! Chains that move together, as one task. A group keeps its memory from one batch to the next.
 
 use std::ops::Range;
 
 use contradiv_kernels::Key;
-use ndarray::{Array2, ArrayView2, Axis, aview1};
+use ndarray::{Array2, ArrayView2, Axis, aview1, s};
+use rayon::prelude::*;
 
 use crate::{
     data::{
@@ -14,7 +15,8 @@ use crate::{
         backend::stream_ids::StreamIds,
         sampler::{
             chains::{Chains, GROUP_ROWS},
-            step_chains,
+            hamiltonian::Leapfrog,
+            step_chains, step_work,
         },
     },
     model::{
@@ -23,14 +25,17 @@ use crate::{
         field::{Clamps, Field, factorial::Independent, joint::GaussianCoupling},
         product::{Product, bank::Bank, tempered::TemperedProduct},
         settings::sampler::Sampler,
-        step_size::StepSize,
     },
     support::{
-        dense::{as_rows, flat},
+        dense::{Scratch, as_rows, flat, flat_mut},
         parallel::even_range,
         random::Random,
+        spare_threads,
     },
 };
+
+/// Fewer chains would spend longer on reading the parameters than on using them.
+const FEWEST_PIECE_ROWS: usize = 6;
 
 #[derive(Clone, Default)]
 pub(super) struct Group {
@@ -44,7 +49,7 @@ pub(super) struct Group {
     /// The binary hidden units of each bank in turn, if they have been drawn since the rows were. Otherwise it is empty.
     ahead: Vec<f32>,
     /// How many proposals HMC expected to accept, in a step of the last sweep.
-    pub(super) accepted: f32,
+    pub(super) accepted: f64,
 }
 
 pub(super) fn group_count(rows: usize) -> usize {
@@ -54,6 +59,11 @@ pub(super) fn group_count(rows: usize) -> usize {
 /// The rows of one group among so many, or none if there is no such group.
 pub(super) fn group_range(rows: usize, group: usize) -> Range<usize> {
     if group < group_count(rows) { even_range(rows, group_count(rows), group) } else { rows..rows }
+}
+
+/// How many of a group's chains each thread moves, when moving one takes this much work.
+fn piece_rows(rows: usize, chain_work: f64) -> usize {
+    rows.div_ceil(spare_threads::pieces(rows as f64 * chain_work)).max(FEWEST_PIECE_ROWS)
 }
 
 impl Group {
@@ -107,21 +117,48 @@ impl Group {
         to.log_f(&self.rows).into_iter().zip(from.log_f(&self.rows)).map(|(after, before)| after - before).collect()
     }
 
+    /// A chain's moves do not depend on the others, so any spare threads each take some of the chains.
     pub(super) fn sweep(
         &mut self,
         sampler: Sampler,
-        step_size: StepSize,
+        leapfrog: Leapfrog<'_>,
         tempered: &TemperedProduct<'_>,
-        mut steps: usize,
+        steps: usize,
         key: Key,
     ) {
-        self.seed(key);
-        if steps > 0 && !self.ahead.is_empty() {
-            self.finish_step(tempered);
-            steps -= 1;
+        self.accepted = 0.0;
+        if steps == 0 || self.ids.is_empty() {
+            return;
         }
-        let mut chains = Chains { rows: &mut self.rows, given: self.given.as_ref(), random: &mut self.streams };
-        self.accepted = (0..steps).map(|_| step_chains(sampler, tempered, step_size, &mut chains) / steps as f32).sum();
+        self.seed(key);
+        let ((count, slots), ahead) = (self.rows.dim(), &self.ahead[..]);
+        let move_chains = |range: Range<usize>, mut chains: Chains<'_>| {
+            if !ahead.is_empty() {
+                let states = by_bank(ahead, tempered.product, count).map(|all| all.slice_move(s![range.clone(), ..]));
+                finish_step(tempered, states, &mut chains);
+            }
+            let whole_steps = usize::from(!ahead.is_empty())..steps;
+            whole_steps.map(|_| step_chains(sampler, tempered, leapfrog, &mut chains)).sum::<f64>()
+        };
+        let size = piece_rows(count, steps as f64 * step_work(sampler, tempered.product));
+        let move_piece = |(piece, (cells, random)): (usize, (&mut [f32], &mut [Random]))| {
+            let range = piece * size..piece * size + random.len();
+            let given = self.given.as_ref().map(|given| Scratch::copy(given.slice(s![range.clone(), ..])));
+            let mut rows = Scratch::copy(as_rows(cells, random.len()));
+            let accepted = move_chains(range, Chains { rows: &mut rows, given: given.as_deref(), random });
+            cells.copy_from_slice(flat(rows.view()));
+            accepted
+        };
+        let accepted = spare_threads::without(|| {
+            if size >= count {
+                let chains = Chains { rows: &mut self.rows, given: self.given.as_ref(), random: &mut self.streams };
+                return move_chains(0..count, chains);
+            }
+            let pieces = flat_mut(&mut self.rows).par_chunks_mut(size * slots).zip(self.streams.par_chunks_mut(size));
+            pieces.enumerate().map(|piece| spare_threads::without(|| move_piece(piece))).sum()
+        });
+        self.accepted = accepted / steps as f64;
+        self.ahead.clear();
     }
 
     /// Adds the rows' sums, and from the same probabilities takes the first half of the next Gibbs step.
@@ -138,21 +175,9 @@ impl Group {
         }
     }
 
-    fn finish_step(&mut self, tempered: &TemperedProduct<'_>) {
-        let mut field = Field::repeat(&tempered.base, self.ids.len());
-        for ((_, derived, binary_units), states) in
-            binary_unit_banks(tempered.product).zip(self.drawn_ahead(tempered.product))
-        {
-            binary_units.add_to_field(derived, states, &mut field);
-        }
-        field.draw(tempered.product.layout(), Clamps::Shared(None), &mut self.streams, &mut self.rows);
-        self.ahead.clear();
-    }
-
     /// Each bank's hidden units, or nothing if they are not drawn.
     pub(super) fn drawn_ahead<'a>(&'a self, product: &'a Product) -> impl Iterator<Item = ArrayView2<'a, f32>> {
-        let (mut rest, rows) = (&self.ahead[..], self.ids.len());
-        product.feature_counts().map_while(move |count| Some(as_rows(rest.split_off(..rows * count)?, rows)))
+        by_bank(&self.ahead, product, self.ids.len())
     }
 
     /// `states` has a column for each hidden unit.
@@ -165,7 +190,49 @@ impl Group {
     }
 }
 
+/// The hidden units of so many rows, as an array for each bank that has them.
+fn by_bank<'a>(mut states: &'a [f32], product: &'a Product, rows: usize) -> impl Iterator<Item = ArrayView2<'a, f32>> {
+    product.feature_counts().map_while(move |count| Some(as_rows(states.split_off(..rows * count)?, rows)))
+}
+
+/// The second half of a Gibbs step, from each bank's hidden units.
+fn finish_step<'a>(
+    tempered: &TemperedProduct<'_>,
+    states: impl Iterator<Item = ArrayView2<'a, f32>>,
+    chains: &mut Chains<'_>,
+) {
+    let mut field = Field::repeat(&tempered.base, chains.rows.nrows());
+    for ((_, derived, binary_units), states) in binary_unit_banks(tempered.product).zip(states) {
+        binary_units.add_to_field(derived, states, &mut field);
+    }
+    field.draw(tempered.product.layout(), Clamps::Shared(None), chains.random, chains.rows);
+}
+
 /// The leading banks that are made of binary units.
 pub(super) fn binary_unit_banks(product: &Product) -> impl Iterator<Item = (&Bank, &[f32], &dyn BinaryUnits)> {
     product.banks().map_while(|(bank, derived)| Some((bank, derived, bank.expert.capabilities().binary_units?)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        data::layout::support::Support,
+        tests::{on_threads, product_of},
+    };
+
+    #[test]
+    fn a_hundred_chains_go_to_as_many_threads_as_their_work_deserves() {
+        let pieces = |columns: usize, spec: &str, sampler: Sampler| {
+            let work = step_work(sampler, &product_of(&vec![Support::Real; columns], &[spec]).0);
+            let of_group = |group: usize| {
+                let rows = group_range(100, group).len();
+                rows.div_ceil(spare_threads::share_among(group_count(100), || piece_rows(rows, work)))
+            };
+            [1, 2, 8, 16].map(|threads| on_threads(threads, || (0..group_count(100)).map(of_group).sum::<usize>()))
+        };
+        assert_eq!(pieces(63, "student-t:126", Sampler::Hmc), [2, 2, 8, 16]);
+        assert_eq!(pieces(784, "bernoulli:500", Sampler::Gibbs), [2, 2, 8, 16]);
+        assert_eq!(pieces(4, "bernoulli:10", Sampler::Gibbs), [2; 4]);
+    }
 }

@@ -28,6 +28,7 @@ use crate::{
     support::{
         dense::{row_slices_mut, zip_cells},
         parallel::{MOST_PARTS, even_range},
+        spare_threads,
     },
 };
 
@@ -112,21 +113,30 @@ impl GeneralLearner {
         let chain_shares = groups[..chains].par_chunks_mut(share);
         let idle = rayon::iter::repeat_n((), count - chain_shares.len()).map(|()| Default::default());
         shards.par_iter_mut().zip(chain_shares.chain(idle)).enumerate().for_each(|(index, (shard, own))| {
-            shard.sums.fill(0.0);
-            even_range(rows, count, index).for_each(|group| shard.add_rows(transition, model_term, batch, group, key));
-            shard.activities.clear();
-            shard.activities.extend(product.unit_activities(&shard.sums));
-            own.iter_mut().for_each(|group| shard.subtract_chains(product, batch, group, ahead));
+            spare_threads::share_among(count, || {
+                // Only the first shard's other sums are ever written.
+                match index {
+                    0 => shard.sums.fill(0.0),
+                    _ => product.summed_ranges().for_each(|range| shard.sums[range].fill(0.0)),
+                }
+                even_range(rows, count, index)
+                    .for_each(|group| shard.add_rows(transition, model_term, batch, group, key));
+                shard.activities.clear();
+                shard.activities.extend(product.unit_activities(&shard.sums));
+                own.iter_mut().for_each(|group| shard.subtract_chains(product, batch, group, ahead));
+            });
         });
         let (total, others) = shards.split_first_mut().expect("a batch has rows");
         others
             .iter()
             .for_each(|other| zip_cells(&mut total.activities, &other.activities, |total, part| *total += part));
-        total.sums.par_chunks_mut(SHARED_CELLS).enumerate().for_each(|(chunk, sums)| {
-            for other in &*others {
-                zip_cells(sums, &other.sums[chunk * SHARED_CELLS..], |total, part| *total += part);
-            }
-        });
+        for range in product.summed_ranges() {
+            total.sums[range.clone()].par_chunks_mut(SHARED_CELLS).enumerate().for_each(|(chunk, sums)| {
+                for other in &*others {
+                    zip_cells(sums, &other.sums[range.start + chunk * SHARED_CELLS..], |total, part| *total += part);
+                }
+            });
+        }
     }
 }
 
@@ -149,8 +159,10 @@ impl Learner for GeneralLearner {
             }
             ModelTerm::Maximized => return product.maximize(sums, batch.total_rows),
         }
-        let gradient = product.pull_back(sums);
-        self.optimizer.apply(product, step, gradient);
+        spare_threads::share_among(1, || {
+            let gradient = product.pull_back(sums);
+            self.optimizer.apply(product, step, gradient);
+        });
         self.optimizer.track(activities, batch.total_weight);
     }
 

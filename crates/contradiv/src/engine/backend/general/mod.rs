@@ -15,14 +15,17 @@ use self::{
 };
 use crate::{
     data::dataset::Dataset,
-    engine::backend::{AnnealStep, Backend, Clampable, Scorer, states::States, stream_ids::StreamIds},
+    engine::{
+        backend::{AnnealStep, Backend, Clampable, Scorer, states::States, stream_ids::StreamIds},
+        sampler::whitened_force::WhitenedForce,
+    },
     model::{
         field::factorial::Independent,
         product::{Product, tempered::TemperedProduct},
         settings::sampler::Sampler,
         step_size::StepSize,
     },
-    support::random::Purpose,
+    support::{random::Purpose, spare_threads},
 };
 
 const TUNING_CHAINS: usize = 32;
@@ -34,6 +37,8 @@ const TUNING_ADAPTATION_RATE: f32 = 0.5;
 #[derive(Clone)]
 pub(crate) struct GeneralBackend {
     transition: Transition,
+    /// For free chains under HMC, if the product has it. It is set before each sweep.
+    force: Option<WhitenedForce>,
     groups: Vec<Group>,
     ids: StreamIds,
     /// How fast each sweep adapts the step size. Only at 0 do sweeps leave the product exactly invariant.
@@ -48,7 +53,9 @@ impl GeneralBackend {
             samplers: samplers.into(),
             step_size: StepSize::default(),
         };
-        Self { transition, groups: Vec::new(), ids: StreamIds::default(), adaptation_rate: 0.0 }
+        let force =
+            (transition.samplers.free == Sampler::Hmc).then(|| WhitenedForce::new(&transition.product)).flatten();
+        Self { transition, force, groups: Vec::new(), ids: StreamIds::default(), adaptation_rate: 0.0 }
     }
 
     /// Fits HMC's step size on chains that are then thrown away, so that no later chain steers its own kernel.
@@ -68,7 +75,7 @@ impl GeneralBackend {
         let (accepted, chains) =
             self.groups.iter().fold((0.0, 0), |sums, group| (sums.0 + group.accepted, sums.1 + group.rows.nrows()));
         if self.transition.samplers.free == Sampler::Hmc && chains > 0 {
-            self.transition.step_size.adapt(accepted / chains as f32, adaptation_rate);
+            self.transition.step_size.adapt((accepted / chains as f64) as f32, adaptation_rate);
         }
     }
 
@@ -85,6 +92,17 @@ impl GeneralBackend {
         self.groups =
             ranges.map(|range| Group::new(range.start, rows.slice(s![range.clone(), ..]), &ids[range])).collect();
     }
+}
+
+/// The force at this temperature, unless no chain would use it.
+fn set_force<'a>(
+    force: &'a mut Option<WhitenedForce>,
+    groups: &[Group],
+    tempered: &TemperedProduct<'_>,
+) -> Option<&'a WhitenedForce> {
+    let force = force.as_mut().filter(|_| groups.iter().any(|group| group.given.is_none()))?;
+    spare_threads::share_among(1, || force.set(tempered));
+    Some(force)
 }
 
 fn stacked(width: usize, parts: &[Array2<f32>]) -> Array2<f32> {
@@ -113,13 +131,16 @@ impl Backend for GeneralBackend {
         self.groups.resize_with(self.groups.len().max(group_count(rows.len())), Group::default);
         self.groups.par_iter_mut().enumerate().for_each(|(index, group)| {
             group.load(data, rows, &self.ids, group_range(rows.len(), index));
-            self.transition.complete(group, data, key);
+            spare_threads::share_among(group_count(rows.len()), || self.transition.complete(group, data, key));
         });
     }
 
     fn sweep(&mut self, steps: usize, key: Key) {
         let tempered = TemperedProduct::untempered(&self.transition.product);
-        self.groups.par_iter_mut().for_each(|group| self.transition.sweep(group, &tempered, steps, key));
+        let (force, tasks) = (set_force(&mut self.force, &self.groups, &tempered), self.groups.len());
+        self.groups.par_iter_mut().for_each(|group| {
+            spare_threads::share_among(tasks, || self.transition.sweep(group, &tempered, force, steps, key));
+        });
         self.adapt(self.adaptation_rate);
     }
 
@@ -127,10 +148,13 @@ impl Backend for GeneralBackend {
         for &AnnealStep { from, to, key } in steps {
             let [from, to] =
                 [from, to].map(|beta| TemperedProduct::new(&self.transition.product, &self.transition.reference, beta));
+            let (force, tasks) = (set_force(&mut self.force, &self.groups, &to), self.groups.len());
             let changes = self.groups.par_iter_mut().flat_map_iter(|group| {
-                let changes = group.log_f_change(&from, &to);
-                self.transition.sweep(group, &to, 1, key);
-                changes
+                spare_threads::share_among(tasks, || {
+                    let changes = group.log_f_change(&from, &to);
+                    self.transition.sweep(group, &to, force, 1, key);
+                    changes
+                })
             });
             log_weights
                 .iter_mut()
@@ -142,7 +166,8 @@ impl Backend for GeneralBackend {
     fn log_f_change(&mut self, from: f32, to: f32) -> Vec<f64> {
         let [from, to] =
             [from, to].map(|beta| TemperedProduct::new(&self.transition.product, &self.transition.reference, beta));
-        self.groups.par_iter().flat_map_iter(|group| group.log_f_change(&from, &to)).collect()
+        let changes = |group: &Group| spare_threads::share_among(self.groups.len(), || group.log_f_change(&from, &to));
+        self.groups.par_iter().flat_map_iter(changes).collect()
     }
 
     fn set_states(&mut self, states: &States) {

@@ -6,6 +6,7 @@ use super::group::{Group, binary_unit_banks};
 use crate::{
     data::dataset::Dataset,
     engine::backend::COMPLETION_STEPS,
+    engine::sampler::{hamiltonian::Leapfrog, whitened_force::WhitenedForce},
     model::{
         field::factorial::Independent,
         product::{Product, tempered::TemperedProduct},
@@ -36,9 +37,16 @@ impl From<Sampler> for Samplers {
 }
 
 impl Transition {
-    pub(super) fn sweep(&self, group: &mut Group, tempered: &TemperedProduct<'_>, steps: usize, key: Key) {
+    pub(super) fn sweep(
+        &self,
+        group: &mut Group,
+        tempered: &TemperedProduct<'_>,
+        force: Option<&WhitenedForce>,
+        steps: usize,
+        key: Key,
+    ) {
         let sampler = if group.given.is_some() { self.samplers.clamped } else { self.samplers.free };
-        group.sweep(sampler, self.step_size, tempered, steps, key);
+        group.sweep(sampler, Leapfrog { step_size: self.step_size, force }, tempered, steps, key);
     }
 
     /// Draws any missing cells by a short clamped chain.
@@ -48,7 +56,7 @@ impl Transition {
             if self.samplers.clamped != Sampler::Gibbs {
                 group.draw_from_whitening(self.product.layout(), &self.reference);
             }
-            self.sweep(group, &TemperedProduct::untempered(&self.product), COMPLETION_STEPS, key.at(1));
+            self.sweep(group, &TemperedProduct::untempered(&self.product), None, COMPLETION_STEPS, key.at(1));
             group.given = None;
         }
     }

@@ -8,6 +8,11 @@
 pub(crate) trait DerivedParameters {
     fn length(&self) -> usize;
 
+    /// How many of the sums, from the first on, the bank adds to.
+    fn sums_length(&self) -> usize {
+        self.length()
+    }
+
     fn prepare(&self, parameters: &[f32], derived: &mut [f32]);
 
     /// Adds the gradient in the parameters. `sums` may be left in any state.

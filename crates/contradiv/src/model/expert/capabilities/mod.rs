@@ -13,7 +13,7 @@ use self::{
     exact::{Enumerable, LinearInputs, Normalized},
     features::LinearFilters,
     learning::{DerivedParameters, Maximizer, StepScaling},
-    sampling::{BinaryUnits, Standalone},
+    sampling::{BinaryUnits, FilterBank, Standalone},
 };
 
 /// A bank's properties and its optional abilities. The default has none of either.
@@ -33,6 +33,7 @@ pub struct Capabilities<'a> {
 
     // For samplers.
     pub(crate) binary_units: Option<&'a dyn BinaryUnits>,
+    pub(crate) filter_bank: Option<&'a dyn FilterBank>,
     pub(crate) standalone: Option<&'a dyn Standalone>,
 
     // For features and reports.

@@ -29,14 +29,19 @@ use crate::{
     model::{
         expert::{
             Block, Expert, Hidden, Smooth, Tail,
-            capabilities::{BankProperties, Capabilities, features::LinearFilters, learning::DerivedParameters},
+            capabilities::{
+                BankProperties, Capabilities,
+                features::LinearFilters,
+                learning::DerivedParameters,
+                sampling::{FilterBank, FilterParameters},
+            },
         },
         field::Field,
     },
     support::{
         dense::{
-            Scratch, add_product, as_rows, flat, flat_mut, parts, parts_mut, product, row_slices, row_slices_mut,
-            weigh_rows,
+            Scratch, add_product, as_rows, flat, flat_mut, parts, parts_mut, product, row_slices_mut, stretch_rows,
+            weigh_rows, zip_cells,
         },
         random::Random,
     },
@@ -55,28 +60,47 @@ impl<S: FilterEnergy, D: Parameterization> Filters<S, D> {
         Self { shape, parameterization, tail, source: PhantomData }
     }
 
-    /// Replaces each output by `scale * alpha` times a function of it: `own` for a source, and otherwise `normal`.
-    #[inline(always)]
-    fn map(
-        &self,
-        derived: &[f32],
-        outputs: &mut Array2<f32>,
-        scale: f32,
-        own: impl Fn(f32) -> f32,
-        normal: impl Fn(f32) -> f32,
-    ) {
+    fn add_log_f_of_outputs(&self, derived: &[f32], mut outputs: Scratch, beta: f32, totals: &mut [f64]) {
         let alphas = self.shape.alphas(derived);
+        self.map(&mut outputs, S::energy, Normal::energy);
         Kernels::detect().vectorize(
             #[inline(always)]
             || {
-                for row in row_slices_mut(outputs) {
-                    let (sources, others) = row.split_at_mut(alphas.len());
-                    sources.iter_mut().zip(alphas).for_each(|(u, alpha)| *u = scale * alpha * own(*u));
-                    others.iter_mut().for_each(|u| *u = scale * normal(*u));
+                for (total, row) in totals.iter_mut().zip(row_slices_mut(&mut outputs)) {
+                    weigh_sources(row, alphas);
+                    *total -= f64::from(beta) * sum(row);
                 }
             },
         );
     }
+
+    /// Replaces each output by a function of it: `own` for a source, and otherwise `normal`.
+    #[inline(always)]
+    fn map(&self, outputs: &mut Array2<f32>, own: impl Fn(f32) -> f32, normal: impl Fn(f32) -> f32) {
+        // A row's last few outputs would not fill a vector, so a bank of sources alone takes all rows as one run.
+        let others = self.shape.filters - self.shape.sources;
+        let run = if others == 0 { outputs.len().max(1) } else { self.shape.filters };
+        Kernels::detect().vectorize(
+            #[inline(always)]
+            || {
+                for outputs in flat_mut(outputs).chunks_exact_mut(run) {
+                    let (sources, others) = outputs.split_at_mut(run - others);
+                    for u in sources {
+                        *u = own(*u);
+                    }
+                    for u in others {
+                        *u = normal(*u);
+                    }
+                }
+            },
+        );
+    }
+}
+
+/// Multiplies the values of a row's sources by their alphas.
+#[inline(always)]
+fn weigh_sources(row: &mut [f32], alphas: &[f32]) {
+    row.iter_mut().zip(alphas).for_each(|(value, alpha)| *value *= alpha);
 }
 
 impl<S: FilterEnergy, D: Parameterization> Expert for Filters<S, D> {
@@ -93,30 +117,31 @@ impl<S: FilterEnergy, D: Parameterization> Expert for Filters<S, D> {
     }
 
     fn add_log_f(&self, derived: &[f32], rows: ArrayView2<'_, f32>, beta: f32, totals: &mut [f64]) {
-        let mut outputs = self.shape.outputs(derived, rows);
-        self.map(derived, &mut outputs, 1.0, S::energy, Normal::energy);
-        Kernels::detect().vectorize(
-            #[inline(always)]
-            || {
-                totals
-                    .iter_mut()
-                    .zip(row_slices(&outputs))
-                    .for_each(|(total, row)| *total -= f64::from(beta) * sum(row))
-            },
-        );
+        self.add_log_f_of_outputs(derived, self.shape.outputs(derived, rows), beta, totals);
     }
 
     fn add_gradient(&self, derived: &[f32], rows: ArrayView2<'_, f32>, weights: &[f32], sums: &mut [f32]) {
         let (mut outputs, sums) = (self.shape.outputs(derived, rows), self.shape.parts(sums));
+        if S::HAS_TAIL {
+            let mut energies = Scratch::zeros(outputs.nrows(), outputs.ncols());
+            zip_cells(
+                flat_mut(&mut energies),
+                flat(outputs.view()),
+                #[inline(always)]
+                |energy, u| *energy = -S::energy(u),
+            );
+            weigh_rows(&mut energies, weights, sums.alphas);
+        }
+        self.map(&mut outputs, |u| -S::energy_slope(u), |u| -Normal::energy_slope(u));
+        let alphas = self.shape.alphas(derived);
         Kernels::detect().vectorize(
             #[inline(always)]
             || {
-                for (row, weight) in row_slices(&outputs).zip(weights).take_while(|_| S::HAS_TAIL) {
-                    sums.alphas.iter_mut().zip(row).for_each(|(slope, &u)| *slope -= weight * S::energy(u));
+                for row in row_slices_mut(&mut outputs) {
+                    weigh_sources(row, alphas);
                 }
             },
         );
-        self.map(derived, &mut outputs, -1.0, S::energy_slope, Normal::energy_slope);
         weigh_rows(&mut outputs, weights, sums.offsets);
         add_product(outputs.t(), self.shape.layout.reals(rows).view(), sums.weights);
     }
@@ -144,6 +169,7 @@ impl<S: FilterEnergy, D: Parameterization> Expert for Filters<S, D> {
             derived: Some(self),
             enumerable: (self.shape.sources == 0).then_some(self),
             normalized: (self.shape.filters == self.shape.dimensions()).then_some(self),
+            filter_bank: Some(self),
             linear_filters: Some(self),
             ..Capabilities::default()
         }
@@ -181,11 +207,16 @@ impl<S: FilterEnergy, D: Parameterization> DerivedParameters for Filters<S, D> {
         self.shape.lengths().into_iter().fold(0, usize::saturating_add)
     }
 
+    fn sums_length(&self) -> usize {
+        self.shape.lengths()[..3].iter().sum()
+    }
+
     fn prepare(&self, parameters: &[f32], derived: &mut [f32]) {
         let shape = &self.shape;
-        derived.fill(0.0);
+        derived[..self.sums_length()].fill(0.0);
         self.parameterization.prepare(shape, parameters, shape.parts(derived));
-        let [weights, offsets, alphas, transposed, scaled_weights] = parts_mut(derived, shape.lengths());
+        let [weights, offsets, alphas, transposed, scaled_weights, at_mean] = parts_mut(derived, shape.lengths());
+        at_mean.copy_from_slice(offsets);
         scaled_weights.copy_from_slice(weights);
         for (pull, alpha) in scaled_weights.chunks_exact_mut(shape.dimensions()).zip(alphas) {
             pull.iter_mut().for_each(|weight| *weight *= *alpha);
@@ -237,20 +268,44 @@ impl<S: FilterEnergy, D: Parameterization> Hidden for Filters<S, D> {
 impl<S: FilterEnergy, D: Parameterization> Smooth for Filters<S, D> {
     fn add_slopes(&self, derived: &[f32], rows: ArrayView2<'_, f32>, beta: f32, slopes: ArrayViewMut2<'_, f32>) {
         let mut outputs = self.shape.outputs(derived, rows);
-        // HMC spends its time here, so a bank of sources alone takes all rows as one run.
-        let run = if self.shape.sources == self.shape.filters { outputs.len().max(1) } else { self.shape.filters };
-        let others = self.shape.filters - self.shape.sources;
+        self.map(&mut outputs, |u| -beta * S::energy_slope(u), |u| -beta * Normal::energy_slope(u));
+        let scaled_weights = as_rows(parts(derived, self.shape.lengths())[4], self.shape.filters);
+        add_product(outputs.view(), scaled_weights, slopes.into_slice().expect("row-major"));
+    }
+}
+
+impl<S: FilterEnergy, D: Parameterization> FilterBank for Filters<S, D> {
+    fn parameters<'a>(&self, derived: &'a [f32]) -> FilterParameters<'a> {
+        let shape = &self.shape;
+        FilterParameters {
+            weights: shape.weights(derived),
+            at_mean: shape.at_mean(derived),
+            alphas: shape.alphas(derived),
+        }
+    }
+
+    fn add_log_f_and_stretched(
+        &self,
+        derived: &[f32],
+        rows: ArrayView2<'_, f32>,
+        scales: &[f32],
+        beta: f32,
+        [totals, stretched_totals]: [&mut [f64]; 2],
+    ) {
+        let outputs = self.shape.outputs(derived, rows);
+        let stretched = stretch_rows(outputs.view(), self.shape.at_mean(derived), scales);
+        self.add_log_f_of_outputs(derived, outputs, beta, totals);
+        self.add_log_f_of_outputs(derived, stretched, beta, stretched_totals);
+    }
+
+    fn energy_slopes(&self, outputs: &mut [f32]) {
         Kernels::detect().vectorize(
             #[inline(always)]
             || {
-                for outputs in flat_mut(&mut outputs).chunks_exact_mut(run) {
-                    let (sources, others) = outputs.split_at_mut(run - others);
-                    sources.iter_mut().for_each(|u| *u = -beta * S::energy_slope(*u));
-                    others.iter_mut().for_each(|u| *u = -beta * Normal::energy_slope(*u));
+                for u in outputs {
+                    *u = S::energy_slope(*u);
                 }
             },
         );
-        let scaled_weights = as_rows(parts(derived, self.shape.lengths())[4], self.shape.filters);
-        add_product(outputs.view(), scaled_weights, slopes.into_slice().expect("row-major"));
     }
 }

@@ -51,10 +51,11 @@ impl FilterShape {
         self.layout.whitening().expect("an architecture has the geometry that its banks want")
     }
 
-    /// The weights, the offsets, the alphas, the weights transposed, and the weights times their alphas.
-    pub(super) fn lengths(&self) -> [usize; 5] {
+    /// The weights, the offsets, the alphas, the weights transposed, the weights times their alphas, and the outputs at
+    /// the mean. A gradient has only the first three.
+    pub(super) fn lengths(&self) -> [usize; 6] {
         let weights = self.filters.saturating_mul(self.dimensions());
-        [weights, self.filters, self.sources, weights, weights]
+        [weights, self.filters, self.sources, weights, weights, self.filters]
     }
 
     pub(super) fn parts<'a>(&self, derived: &'a mut [f32]) -> FilterParts<'a> {
@@ -70,9 +71,13 @@ impl FilterShape {
         parts(derived, self.lengths())[2]
     }
 
+    pub(super) fn at_mean<'a>(&self, derived: &'a [f32]) -> &'a [f32] {
+        parts(derived, self.lengths())[5]
+    }
+
     /// Each filter's output for each row.
     pub(super) fn outputs(&self, derived: &[f32], rows: ArrayView2<'_, f32>) -> Scratch {
-        let [_, offsets, _, transposed, _] = parts(derived, self.lengths());
+        let [_, offsets, _, transposed, ..] = parts(derived, self.lengths());
         let mut outputs = Scratch::repeat(rows.nrows(), offsets);
         add_product(self.layout.reals(rows).view(), as_rows(transposed, self.dimensions()), flat_mut(&mut outputs));
         outputs

@@ -18,7 +18,7 @@ pub(crate) trait FilterEnergy: Debug + Send + Sync + 'static {
 
     fn energy(u: f32) -> f32;
 
-    /// The derivative of the energy.
+    /// The derivative of the energy. That of a source must lie between -1 and 1.
     fn energy_slope(u: f32) -> f32;
 
     /// The log of the integral, and its derivative in `alpha`.
