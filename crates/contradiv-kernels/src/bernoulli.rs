@@ -42,7 +42,7 @@ impl Kernels {
                     *offset = limited(bias.mul_add(beta, *offset) * LOGIT_SCALE);
                 }
                 for ((&id, sums), word) in ids.iter().zip(sums).zip(words) {
-                    let mut scaled = sums.to_reals(simd);
+                    let mut scaled = sums.load_reals(simd);
                     for quarter in 0..4 {
                         scaled[quarter] = scaled[quarter].mul_add(gain, offsets[quarter]);
                     }

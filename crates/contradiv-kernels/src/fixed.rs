@@ -46,7 +46,7 @@ impl ShortTile {
     }
 
     #[inline(always)]
-    pub(crate) fn to_reals<S: Simd>(&self, simd: S) -> Quarters<S> {
+    pub(crate) fn load_reals<S: Simd>(&self, simd: S) -> Quarters<S> {
         to_reals(self.load(simd))
     }
 
@@ -248,7 +248,7 @@ fn add_short_flips<S: Simd, const HALVES: usize>(
 fn widen<S: Simd>(simd: S, sums: &[ShortTile], step: f32, bias: &Tile, logits: &mut [Tile]) {
     let bias = bias.load(simd);
     for (sums, logits) in sums.iter().zip(logits) {
-        let mut quarters = sums.to_reals(simd);
+        let mut quarters = sums.load_reals(simd);
         for quarter in 0..4 {
             quarters[quarter] = quarters[quarter].mul_add(step, bias[quarter]);
         }

@@ -131,7 +131,7 @@ fn completions_weighed_by_inputs_equal_those_written_out() {
         let log_terms = ndarray::Array1::from(product.log_f(&rows));
         let log_sum = crate::support::numeric::log_sum_exp(log_terms.iter().copied());
         let means = (log_terms - log_sum).exp().dot(&rows.mapv(f64::from));
-        let sum = Exact::Listed(Enumeration::by_inputs(&product, &given, 1e6).unwrap());
+        let sum = Exact::listed(Enumeration::by_inputs(&product, &given, 1e6).unwrap());
         assert_close(&[sum.log_sum()], &[log_sum], 1e-4);
         assert_close(&sum.means(&product).into_iter().map(f64::from).collect::<Vec<_>>(), &means.to_vec(), 1e-4);
     }

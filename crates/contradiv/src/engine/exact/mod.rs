@@ -29,10 +29,14 @@ const TRAINING_POINTS: usize = 1 << 18;
 /// Only for rows of fixed columns. Lines have [`JointStates`](joint_states::JointStates).
 pub(crate) enum Exact<'a> {
     Closed(ClosedForm<'a>),
-    Listed(Enumeration<'a>),
+    Listed(Box<Enumeration<'a>>),
 }
 
 impl<'a> Exact<'a> {
+    pub(crate) fn listed(states: Enumeration<'a>) -> Self {
+        Self::Listed(Box::new(states))
+    }
+
     /// The sum over all rows, if it is affordable.
     pub(crate) fn whole(product: &'a Product) -> Option<Self> {
         Self::whole_within(product, 1.0)
@@ -42,13 +46,13 @@ impl<'a> Exact<'a> {
     pub(crate) fn whole_within(product: &'a Product, share: f64) -> Option<Self> {
         let states = (share * EXACT_SUM_WORK / product.row_work()) as usize;
         let listed = || Enumeration::new(product, None, states).or_else(|| quadrature::settled(product, None, states));
-        Self::closed(product).or_else(|| listed().map(Self::Listed))
+        Self::closed(product).or_else(|| listed().map(Self::listed))
     }
 
     /// The same, if it takes only a moment.
     pub(crate) fn cheap(product: &'a Product) -> Option<Self> {
         let listed = || Enumeration::new(product, None, (CHEAP_EXACT_SUM_WORK / product.row_work()) as usize);
-        Self::closed(product).or_else(|| listed().map(Self::Listed))
+        Self::closed(product).or_else(|| listed().map(Self::listed))
     }
 
     pub(crate) fn closed(product: &'a Product) -> Option<Self> {
@@ -57,7 +61,7 @@ impl<'a> Exact<'a> {
 
     /// The sum over all rows by quadrature, even if there is a better way.
     pub(crate) fn whole_by_quadrature(product: &'a Product) -> Option<Self> {
-        quadrature::settled(product, None, (EXACT_SUM_WORK / product.row_work()) as usize).map(Self::Listed)
+        quadrature::settled(product, None, (EXACT_SUM_WORK / product.row_work()) as usize).map(Self::listed)
     }
 
     /// The sum over the NaN slots of one row among many, if it is affordable.
@@ -69,7 +73,7 @@ impl<'a> Exact<'a> {
         Enumeration::by_inputs(product, given, work)
             .or(listed)
             .or_else(|| quadrature::settled(product, Some(given), states))
-            .map(Self::Listed)
+            .map(Self::listed)
     }
 
     /// The cheapest sum that is good enough for a gradient. Whether there is one does not depend on the parameters.
@@ -81,7 +85,7 @@ impl<'a> Exact<'a> {
         Enumeration::new(product, given, FEW_STATES)
             .or_else(|| quadrature::refined(product, given, points, quadrature::FOR_A_GRADIENT))
             .or_else(|| Enumeration::new(product, given, (EXACT_SUM_WORK / product.row_work()) as usize))
-            .map(Self::Listed)
+            .map(Self::listed)
     }
 
     /// The work of [`Self::add_sums`].

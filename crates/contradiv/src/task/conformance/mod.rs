@@ -94,7 +94,7 @@ pub fn check_expert(registry: &Registry, specs: &[ExpertSpec], layout: &Layout) 
             }
         }
         if PackedFactory::takes(&product) {
-            check_step(&"linear units'", &mut PackedBackend::new(&product, &reference, Precision::Auto))?;
+            check_step(&"packed Gibbs", &mut PackedBackend::new(&product, &reference, Precision::Auto))?;
         }
         if let Some(sum) = (beta == 1.0).then(|| Exact::whole(&product)).flatten() {
             check_sum(&product, &sum, &grid)?;

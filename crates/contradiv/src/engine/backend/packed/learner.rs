@@ -3,7 +3,7 @@
 //! Plain weights live only in their tiles, where each section steps its own. Every other parameter lives in the product, and
 //! takes its step from the updater that the general backend uses.
 
-use std::ops::Range;
+use std::{iter::once, ops::Range};
 
 use contradiv_kernels::{Key, SIDE, Step, Tile};
 use ndarray::{Array2, Axis};
@@ -170,7 +170,7 @@ impl PackedLearner {
     fn gather_sums(&mut self, total_weight: f32) {
         let Self { backend, product, sections, fused, rows, sums, activities, terms, .. } = self;
         let (slots, mut cleared) = (backend.model.slots(), 0);
-        for weights in fused.iter().flatten().map(|bank| bank.weights.clone()).chain([sums.len()..sums.len()]) {
+        for weights in fused.iter().flatten().map(|bank| bank.weights.clone()).chain(once(sums.len()..sums.len())) {
             sums[std::mem::replace(&mut cleared, weights.end)..weights.start].fill(0.0);
         }
         let mut totals = Scratch::zeros(2, slots);

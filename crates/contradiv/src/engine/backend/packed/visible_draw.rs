@@ -130,7 +130,9 @@ impl VisibleDraw<'_> {
                     #[inline(always)]
                     || {
                         for slot in 0..SIDE {
-                            drawn.0[slot] = logits.0[slot] * variances.0[slot] + drawn.0[slot] * deviations.0[slot];
+                            let value = logits.0[slot] * variances.0[slot] + drawn.0[slot] * deviations.0[slot];
+                            // Adding zero turns the -0 of a slot that is not real into 0.
+                            drawn.0[slot] = value + 0.0;
                         }
                     },
                 );
