@@ -86,13 +86,17 @@ fn the_sparsity_penalty_empties_weights_but_not_the_model() {
     };
     // A binary unit varies less than a real one, so its weights earn less, and the same penalty would take them all.
     for (spec, penalty) in [("drelu:4", 0.2), ("bernoulli:4", 0.03)] {
-        let [plain, sparse] =
-            [0.0, penalty].map(|sparsity| fit(&rows(0), &experts(&[spec]).epochs(400).sparsity(sparsity)));
-        let zeros = |model: &Model| {
-            model.filters().unwrap().to_array().unwrap().iter().filter(|weight| weight.abs() < 1e-3).count()
+        // The number of zeros varies by a fifth from seed to seed, so its mean is tested.
+        let runs = |sparsity| {
+            [0, 1, 2, 3, 4].map(|seed| fit_with_seed(&rows(0), &experts(&[spec]).epochs(400).sparsity(sparsity), seed))
         };
-        assert!(zeros(&plain) < 5 && zeros(&sparse) > 10, "{spec}: {} and {}", zeros(&plain), zeros(&sparse));
-        let fit = evaluate(&sparse, &rows(1));
+        let (plain, sparse) = (runs(0.0), runs(penalty));
+        let zeros = |models: &[Model]| {
+            let weights = models.iter().flat_map(|model| model.filters().unwrap().to_array().unwrap());
+            weights.filter(|weight| weight.abs() < 1e-3).count() as f64 / models.len() as f64
+        };
+        assert!(zeros(&plain) < 5.0 && zeros(&sparse) > 10.0, "{spec}: {} and {}", zeros(&plain), zeros(&sparse));
+        let fit = evaluate(&sparse[0], &rows(1));
         assert!(fit.log_likelihood > fit.independent_log_likelihood + 0.5, "{spec}: {fit:?}");
     }
 }

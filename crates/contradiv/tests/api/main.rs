@@ -115,6 +115,10 @@ fn fit(table: &Table, options: &TrainOptions) -> Model {
     try_fit(table, options).unwrap()
 }
 
+fn fit_with_seed(table: &Table, options: &TrainOptions, seed: u64) -> Model {
+    contradiv::train(table, options, &mut Context::new().seed(seed)).unwrap().model
+}
+
 fn evaluate(model: &Model, table: &Table) -> Evaluation {
     model.evaluate(table, &LogZOptions::new(), &mut Context::new()).unwrap()
 }

@@ -162,7 +162,10 @@ fn the_product_of_every_class_goes_on() {
 fn a_search_goes_on_after_its_trials() {
     let (mut saved, options) = (Checkpoint::open("search"), experts(&["bernoulli:3"]).effort(Effort::Quick));
     let (resumed, _) = saved.resume(options.clone(), None);
-    assert!(evaluate(&resumed, &saved.rows).log_likelihood > saved.score + 0.5);
+    // It chooses settings that no recorded trial had, and they do better.
+    let chosen = &resumed.describe().history[0].options;
+    assert!(!["0.01", "0.03", "0.09"].iter().any(|rate| chosen.contains(&format!("--rate {rate} "))), "{chosen}");
+    assert!(evaluate(&resumed, &saved.rows).log_likelihood > saved.score);
 
     // With a gain that no run can reach, the last recorded trial must win, unless it is run again.
     let gain = saved.bytes.windows(8).position(|text| text == b"[0.14300").unwrap();

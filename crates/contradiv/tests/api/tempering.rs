@@ -18,21 +18,32 @@ fn share_of_ones(samples: Table) -> f64 {
 }
 
 #[test]
-fn tempering_gives_far_modes_their_shares() {
-    let context = &mut Context::new();
-    // Far modes melt suddenly, so a ladder of temperatures needs nearer ones and a lower rate.
-    for (method, columns, rate) in [(Method::Pt, 24, 0.01), (Method::Ptt, 40, 0.03)] {
-        let table = far_modes(1000, columns);
-        let model = reloaded(&fit(&table, &experts(&["bernoulli:4"]).method(method).epochs(400).rate(rate)));
-        let exact = share_of_ones(model.sample(10_000, &SampleOptions::new(), context).unwrap());
-        assert!((exact - 0.3).abs() < 0.05, "{method}: {exact}");
-        if method == Method::Ptt {
-            let by_chains = share_of_ones(model.sample(4000, &SampleOptions::new().steps(2000), context).unwrap());
-            assert!((by_chains - exact).abs() < 0.05, "{by_chains} against {exact}");
-            let annealed = model.evaluate(&table, &LogZOptions::new().method(LogZMethod::Ais), context).unwrap();
-            assert!(annealed.reliable && (annealed.log_z - evaluate(&model, &table).log_z).abs() < 0.2, "{annealed:?}");
-        }
-    }
+fn parallel_tempering_gives_far_modes_their_shares() {
+    // Far modes melt suddenly, so a ladder of temperatures needs near ones and a low rate. The shares still vary with the seed.
+    let (table, options) = (far_modes(1000, 24), experts(&["bernoulli:4"]).epochs(400).rate(0.005));
+    let mean_error = |method| {
+        let options = options.clone().method(method).schedule(contradiv::Schedule::Cosine);
+        let error = |seed| {
+            let samples =
+                fit_with_seed(&table, &options, seed).sample(10_000, &SampleOptions::new(), &mut Context::new());
+            (share_of_ones(samples.unwrap()) - 0.3).abs()
+        };
+        (0..8).map(error).sum::<f64>() / 8.0
+    };
+    let [tempered, plain] = [Method::Pt, Method::Pcd].map(mean_error);
+    assert!(tempered < 0.05 && plain > 0.1, "{tempered} and {plain}");
+}
+
+#[test]
+fn trajectory_tempering_gives_far_modes_their_shares() {
+    let (context, table) = (&mut Context::new(), far_modes(1000, 40));
+    let model = reloaded(&fit(&table, &experts(&["bernoulli:4"]).method(Method::Ptt).epochs(400).rate(0.03)));
+    let exact = share_of_ones(model.sample(10_000, &SampleOptions::new(), context).unwrap());
+    assert!((exact - 0.3).abs() < 0.05, "{exact}");
+    let by_chains = share_of_ones(model.sample(4000, &SampleOptions::new().steps(2000), context).unwrap());
+    assert!((by_chains - exact).abs() < 0.05, "{by_chains} against {exact}");
+    let annealed = model.evaluate(&table, &LogZOptions::new().method(LogZMethod::Ais), context).unwrap();
+    assert!(annealed.reliable && (annealed.log_z - evaluate(&model, &table).log_z).abs() < 0.2, "{annealed:?}");
 }
 
 #[test]
