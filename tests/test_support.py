@@ -11,7 +11,16 @@ import pytest
 from conftest import Command
 
 PAGE = Path(__file__).parent.parent / "docs/support.md"
-DISCRETE = {"bernoulli": "3", "drelu": "3", "mixture": "1x3", "hmm": "1x3"}
+DISCRETE = {
+    "bernoulli": "3",
+    "drelu": "3",
+    "mixture": "1x3",
+    "tree": "1",
+    "pairwise": "1",
+    "synchrony": "1",
+    "hmm": "1x3",
+}
+DIRECT = ["tree", "pairwise", "synchrony"]
 REAL = {"unigauss": "3", "student-t": "3", "logistic": "3", "gaussian": "1", "xca": "1"}
 COLUMNS = ["Binary", "Categorical", "Count", "Real", "Mixed", "Lines"]
 QUERIES = {
@@ -63,6 +72,7 @@ def write_files(folder):
 
 def commands(row, family, sequences="Lines.lines"):
     data, width = ("Real.csv", 3) if family in REAL or "hmc" in row else ("Binary.csv", 5)
+    data = "Mixed.csv" if family in DIRECT and "hmc" in row else data
     data = sequences if family == "hmm" else data
     # More experts would agree too seldom.
     size = 1 if (row, family) == ("--sampler agreement", "bernoulli") else (DISCRETE | REAL)[family]

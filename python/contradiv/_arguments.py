@@ -36,6 +36,8 @@ class Arguments(BaseEstimator):  # type: ignore[misc]
         l1: float | None = None,
         l2: float | None = None,
         sparsity: float | None = None,
+        group_lasso: float | None = None,
+        merge_exclusive: bool | None = None,
         effort: str | None = None,
         valid: Rows = None,
         binarize: str | None = None,
@@ -72,6 +74,8 @@ class Arguments(BaseEstimator):  # type: ignore[misc]
         self.l1 = l1
         self.l2 = l2
         self.sparsity = sparsity
+        self.group_lasso = group_lasso
+        self.merge_exclusive = merge_exclusive
         self.effort = effort
         self.valid = valid
         self.binarize = binarize

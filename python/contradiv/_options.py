@@ -18,7 +18,8 @@ RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | Non
 
 _NUMBERS: dict[str, Callable[[str], object]] = {
     **dict.fromkeys(["batch", "chains", "epochs", "patches", "seed"], int),
-    **dict.fromkeys(["rate", "l1", "l2", "sparsity", "reweight"], float),
+    **dict.fromkeys(["rate", "l1", "l2", "sparsity", "group_lasso", "reweight"], float),
+    "merge_exclusive": lambda text: text == "yes",
     "steps": lambda text: int(text) if text.isdecimal() else text,
     "grey_range": lambda text: tuple(map(float, text.split(".."))),
 }

@@ -37,8 +37,9 @@ class ProductOfExperts(DensityMixin, TransformerMixin, Training, Queries):  # ty
     ----------
     experts : str or list of str, optional
         The banks to multiply, as in ``["student-t:40", "bernoulli:20"]``. The kinds are bernoulli, drelu, gaussian,
-        unigauss, student-t, logistic and xca, and with a number of states ``mixture:1x15`` and ``hmm:40x4``.
-    method : {"cd", "pcd", "pt", "ptt", "unbiased-cd", "exact", "em", "boost"}, optional
+        unigauss, student-t, logistic and xca, and with a number of states ``mixture:1x15`` and ``hmm:40x4``. The
+        kinds ``tree``, ``pairwise`` and ``synchrony`` take no count.
+    method : {"cd", "pcd", "pt", "ptt", "unbiased-cd", "exact", "em", "boost", "pseudo"}, optional
         Where the model's side of the gradient comes from.
     steps : int or str, optional
         The sampler's steps for each update: fixed, or rising as in ``"1..25"``.
@@ -60,6 +61,11 @@ class ProductOfExperts(DensityMixin, TransformerMixin, Training, Queries):  # ty
         Does not subtract the layers' means in the gradient.
     l1, l2, sparsity : float, optional
         Penalties on the weights. The last is on each unit's squared L1 norm.
+    group_lasso : float, optional
+        The penalty on the norm of the pairwise couplings of each two columns.
+    merge_exclusive : bool, optional
+        Whether binary columns that exclude each other, as `pandas.get_dummies` makes them, become one categorical
+        column. If it is left open with `experts`, the search decides. Otherwise they do not.
     effort : {"quick", "normal", "thorough"}, optional
         How much work goes into the open settings. Normal is up to about three minutes on two cores.
     valid : rows, optional
@@ -226,7 +232,7 @@ class ProductOfExperts(DensityMixin, TransformerMixin, Training, Queries):  # ty
             table = self._table_for_model(X, task)
             if self._model.feature_names():
                 return to_numpy(self._model.features(table, task))
-        warn("the model has no experts, since its columns are independent, so it gives no features; set `experts`")
+        warn("the model has no experts with hidden states, so it gives no features; add some to `experts`")
         return np.empty((table.shape[0], 0))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:

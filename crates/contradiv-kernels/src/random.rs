@@ -8,6 +8,7 @@ use crate::{
 };
 
 const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
+const MULTIPLIERS: [u32; 2] = [0x7feb_352d, 0x846c_a68b];
 
 /// A node in a tree of random numbers. Equal paths from equal seeds give equal keys; all others are independent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,8 +52,8 @@ static LANE_SALTS: [[u32; 16]; 4] = {
 #[inline(always)]
 fn hash<S: Simd>(simd: S, key: Key, quarter: usize) -> u32x16<S> {
     let mut x = u32x16::load_array_ref(simd, &LANE_SALTS[quarter]) + key.0 as u32;
-    x = (x ^ (x >> 16)) * 0x7feb_352d;
-    (x ^ (x >> 15) ^ (key.0 >> 32) as u32) * 0x846c_a68b
+    x = (x ^ (x >> 16)) * MULTIPLIERS[0];
+    (x ^ (x >> 15) ^ (key.0 >> 32) as u32) * MULTIPLIERS[1]
 }
 
 /// One quarter of a key's 64 uniform numbers, which lie strictly between 0 and 1 on a grid of 2^-23.
@@ -60,6 +61,34 @@ fn hash<S: Simd>(simd: S, key: Key, quarter: usize) -> u32x16<S> {
 pub(crate) fn uniforms<S: Simd>(simd: S, key: Key, quarter: usize) -> f32x16<S> {
     let one_to_two: f32x16<S> = ((hash(simd, key, quarter) >> 9) | 1f32.to_bits()).bitcast();
     one_to_two - (1.0 - f32::EPSILON / 2.0)
+}
+
+/// A stream for each of up to 64 rows, from which all of them take a number at once.
+pub(crate) struct RowStreams([[u32; SIDE]; 2]);
+
+impl RowStreams {
+    #[inline(always)]
+    pub(crate) fn new(key: Key, ids: &[u64]) -> Self {
+        let mut halves = [[0; SIDE]; 2];
+        for (row, &id) in ids.iter().enumerate() {
+            let bits = key.at(id).0;
+            (halves[0][row], halves[1][row]) = (bits as u32, (bits >> 32) as u32);
+        }
+        Self(halves)
+    }
+
+    /// Each row's uniform number of this index, by the hash of [`uniforms`] with keys in place of salts along the lanes.
+    #[inline(always)]
+    pub(crate) fn uniforms(&self, index: usize) -> Tile {
+        let (salt, mut tile) = (Key::new(0).at(index as u64).bits() as u32, Tile::ZERO);
+        for (row, uniform) in tile.0.iter_mut().enumerate() {
+            let mut x = self.0[0][row].wrapping_add(salt);
+            x = (x ^ (x >> 16)).wrapping_mul(MULTIPLIERS[0]);
+            x = (x ^ (x >> 15) ^ self.0[1][row]).wrapping_mul(MULTIPLIERS[1]);
+            *uniform = f32::from_bits(x >> 9 | 1f32.to_bits()) - (1.0 - f32::EPSILON / 2.0);
+        }
+        tile
+    }
 }
 
 /// One half of a key's 64 random numbers of 16 bits.
@@ -99,7 +128,7 @@ impl Kernels {
 }
 
 #[inline(always)]
-fn uniform_tile<S: Simd>(simd: S, key: Key) -> [f32; SIDE] {
+pub(crate) fn uniform_tile<S: Simd>(simd: S, key: Key) -> [f32; SIDE] {
     let mut tile = [0.0; SIDE];
     for (quarter, part) in tile.as_chunks_mut::<16>().0.iter_mut().enumerate() {
         uniforms(simd, key, quarter).store_array(part);
@@ -148,6 +177,14 @@ mod tests {
     #[test]
     fn every_pair_of_lanes_is_jointly_uniform() {
         assert_jointly_uniform(tile_of);
+    }
+
+    #[test]
+    fn every_pair_of_a_rows_numbers_is_jointly_uniform() {
+        assert_jointly_uniform(|key| {
+            let streams = RowStreams::new(key, &[7]);
+            (0..64).map(|index| streams.uniforms(index).0[0]).collect()
+        });
     }
 
     #[test]

@@ -94,6 +94,8 @@ impl<'py> Options<'py> {
             .l1(self.get::<f64>("l1")?)
             .l2(self.get::<f64>("l2")?)
             .sparsity(self.get::<f64>("sparsity")?)
+            .group_lasso(self.get::<f64>("group_lasso")?)
+            .merge_exclusive(self.get::<bool>("merge_exclusive")?)
             .effort(self.parsed("effort")?)
             .columns(self.columns()?)
             .checkpoint(self.get::<PathBuf>("checkpoint")?)

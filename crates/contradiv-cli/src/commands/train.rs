@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use clap::Args;
+use clap::{Args, builder::BoolishValueParser};
 use contradiv::{
     Context, Device, Effort, Error, ErrorKind, ExpertSpec, Method, Optimizer, Precision, Result, Sampler, Schedule,
     Steps, Stop, TrainOptions,
@@ -59,11 +59,12 @@ pub(crate) struct Train {
 #[derive(Args)]
 #[command(next_help_heading = "Learning")]
 struct Learning {
-    /// A bank of bernoulli, drelu, gaussian, logistic, student-t, unigauss or xca experts, as in bernoulli:500, or
-    /// of mixtures or hidden Markov models, as in mixture:1x15 and hmm:40x4; repeat it to multiply families
+    /// A bank of bernoulli, drelu, gaussian, logistic, student-t, unigauss or xca experts, as in bernoulli:500; of
+    /// mixtures or hidden Markov models, as in mixture:1x15 and hmm:40x4; or one of tree, pairwise and synchrony. Repeat
+    /// it to multiply families
     #[arg(long, value_name = "KIND:COUNT")]
     experts: Vec<ExpertSpec>,
-    /// cd, pcd, pt, ptt, unbiased-cd, exact, em or boost
+    /// cd, pcd, pt, ptt, unbiased-cd, exact, em, boost or pseudo
     #[arg(long)]
     method: Option<Method>,
     /// Sampler steps for each update: fixed, as in 5, or rising, as in 1..25
@@ -102,6 +103,13 @@ struct Learning {
     /// The penalty on each unit's squared L1 norm
     #[arg(long, value_name = "PENALTY")]
     sparsity: Option<f64>,
+    /// The penalty on the norm of the pairwise couplings of each two columns
+    #[arg(long, value_name = "PENALTY")]
+    group_lasso: Option<f64>,
+    /// Whether binary columns that exclude each other become one categorical column [default: the search decides if it
+    /// also chooses the experts, and otherwise no]
+    #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    merge_exclusive: Option<bool>,
     /// How much work goes into the settings that are left open: quick, normal or thorough [default: normal]
     #[arg(long, conflicts_with = "epochs")]
     effort: Option<Effort>,
@@ -123,6 +131,8 @@ impl Learning {
             .l1(self.l1)
             .l2(self.l2)
             .sparsity(self.sparsity)
+            .group_lasso(self.group_lasso)
+            .merge_exclusive(self.merge_exclusive)
             .effort(self.effort)
     }
 }

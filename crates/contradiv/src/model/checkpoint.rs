@@ -29,7 +29,7 @@ pub(crate) struct LearnerState {
     pub(crate) step_size: Option<StepSize>,
     /// The finest fixed-point scale that chains may still use. It only ever falls, so a run does not flit between two.
     pub(crate) scale: Option<f32>,
-    pub(crate) tempering: NegativePhaseState,
+    pub(crate) negative_phase: NegativePhaseState,
 }
 
 impl LearnerState {
@@ -42,7 +42,7 @@ impl LearnerState {
             unit_means: product.unit_activities(&sums).collect(),
             step_size: None,
             scale: Some(FINEST_SCALE),
-            tempering: NegativePhaseState::default(),
+            negative_phase: NegativePhaseState::default(),
             chains: Array2::zeros((0, product.layout().slots())),
             hidden: Array2::zeros((0, 0)),
         }

@@ -12,6 +12,9 @@ pub(crate) const ROW_IDENTITY_COMPARISONS: f64 = 1e13;
 /// Estimating the covariance of columns with missing cells by EM: a few seconds, since it only serves for whitening.
 pub(crate) const COVARIANCE_EM_MULTIPLICATIONS: f64 = 2e10;
 
+/// Comparing every pair of states row by row, to choose a forest: about a second. It sets how many rows are used.
+pub(crate) const FOREST_COMPARISONS: f64 = 1e11;
+
 // Exact sums.
 
 /// A sum over all rows, such as Z: a few seconds, which is enough for a layer of 20 units facing a few thousand.
@@ -48,7 +51,7 @@ pub(crate) const TRAINING_WORK: f64 = 1.2e11;
 
 /// All the trials of a search together, in runs of the longest trial's length, so that choosing the settings costs only
 /// a few times what training with them does.
-pub(crate) const SEARCH_RUNS: f64 = 4.3;
+pub(crate) const SEARCH_RUNS: f64 = 4.7;
 
 // Using a model.
 

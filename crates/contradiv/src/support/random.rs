@@ -78,13 +78,18 @@ impl Random {
         Gamma::new(shape, 1.0).map_or(0.0, |gamma| self.0.sample(gamma))
     }
 
+    /// A key from which a kernel can make any number of draws.
+    pub(crate) fn key(&mut self) -> Key {
+        self.0.next_key()
+    }
+
     pub(crate) fn fill_normal(&mut self, values: &mut [f32]) {
-        Kernels::detect().fill_normal(self.0.next_key(), values);
+        Kernels::detect().fill_normal(self.key(), values);
     }
 
     /// Replaces each probability by `on`, with that probability, or by 0.
     pub(crate) fn turn_on(&mut self, probabilities: &mut [f32], on: f32) {
-        Kernels::detect().turn_on(self.0.next_key(), probabilities, on);
+        Kernels::detect().turn_on(self.key(), probabilities, on);
     }
 
     /// Puts the numbers below the slice's length in it, in random order.
@@ -150,9 +155,14 @@ pub(crate) fn pick(cumulative: &[f64], random: &mut Random) -> usize {
 /// As many indices as there are weights, each about as often as its weight says, in random order. One uniform number
 /// serves them all, so nearly even weights give nearly every index once.
 pub(crate) fn resample(log_weights: &[f64], random: &mut Random) -> Vec<usize> {
-    let (cumulative, offset, count) = (cumulative_shares(log_weights), random.uniform(), log_weights.len());
+    resample_to(log_weights.len(), log_weights, random)
+}
+
+/// The same for any number of indices.
+pub(crate) fn resample_to(count: usize, log_weights: &[f64], random: &mut Random) -> Vec<usize> {
+    let (cumulative, offset) = (cumulative_shares(log_weights), random.uniform());
     let index = |rank: usize| {
-        cumulative.partition_point(|&total| total <= (rank as f64 + offset) / count as f64).min(count - 1)
+        cumulative.partition_point(|&total| total <= (rank as f64 + offset) / count as f64).min(cumulative.len() - 1)
     };
     random.permutation(count).into_iter().map(index).collect()
 }

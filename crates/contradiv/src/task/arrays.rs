@@ -3,7 +3,10 @@
 use ndarray::{Array1, Array2, ArrayD};
 
 use crate::{
-    data::table::{Table, matrix::CompactMatrix},
+    data::{
+        schema::column::ColumnKind,
+        table::{Table, matrix::CompactMatrix},
+    },
     model::{
         FittedProduct, Model,
         expert::BlockRole,
@@ -58,19 +61,20 @@ impl Model {
     /// picture.
     pub fn filters(&self) -> Result<Table> {
         let (layout, width) = (self.schema.layout(), self.schema.columns.len());
-        if layout.slots() != layout.columns().len() {
+        if self.schema.columns.iter().any(|column| column.coding.kind() == ColumnKind::Categorical) {
             return Err(Error::options("categorical columns have no single weight to draw; export to .npz instead"));
         }
         let mut filters = CompactMatrix::dense(width);
-        let mut add = |rows: Array2<f64>, columns: &[usize]| {
+        let mut add = |rows: Array2<f64>, columns: &[Option<usize>]| {
             for row in rows.rows() {
-                let peak = row.fold(f64::MIN_POSITIVE, |peak, weight| peak.max(weight.abs()));
-                filters.push_entries(columns.iter().zip(row).map(|(&column, weight)| (column, weight / peak)));
+                let entries = || columns.iter().zip(row).filter_map(|(&column, &weight)| Some((column?, weight)));
+                let peak = entries().fold(f64::MIN_POSITIVE, |peak, (_, weight)| peak.max(weight.abs()));
+                filters.push_entries(entries().map(|(column, weight)| (column, weight / peak)));
             }
         };
-        let slots: Vec<usize> = self.schema.free_columns().map(|(column, _)| column).collect();
-        let real_slots: Vec<usize> = layout.real_slots().iter().map(|&slot| slots[slot]).collect();
-        let reals: Vec<usize> = self.schema.reals().map(|(column, ..)| column).collect();
+        let slots = Vec::from_iter(self.schema.slot_columns().into_iter().map(|own| own.map(|(column, _)| column)));
+        let real_slots: Vec<_> = layout.real_slots().iter().map(|&slot| slots[slot]).collect();
+        let reals: Vec<_> = self.schema.reals().map(|(column, ..)| Some(column)).collect();
         for FittedProduct { product, .. } in &self.products {
             for (block, range) in product
                 .blocks()

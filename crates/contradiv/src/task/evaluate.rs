@@ -22,7 +22,7 @@ use crate::{
             log_z::{Annealing, LogZMethod, LogZOptions},
         },
     },
-    model::Model,
+    model::{Model, product::reference::without_groups},
     support::{
         error::{Error, ErrorKind, Result},
         estimate::Estimate,
@@ -100,9 +100,6 @@ pub(super) fn summarize(
         return Err(Error::new(ErrorKind::Diverged, message));
     }
     log_z_warning.iter().for_each(|warning| context.warn(warning.clone()));
-    let reference = model.reference_for(data);
-    let independent = reference.over(&data.layout().without_geometry()).total_log_likelihood(&data.slot_sums());
-    let independent = (independent - total_log_factorial(data)) / data.len() as f64;
     let bits_given_both_sides = match model.classifier {
         None => inference_for(data.layout()).bits_given_both_sides(&model.products[0].product, data),
         Some(_) => None,
@@ -116,10 +113,21 @@ pub(super) fn summarize(
         log_z_low: log_z.low,
         log_z_high: log_z.high,
         reliable: log_z_warning.is_none(),
-        independent_log_likelihood: independent + mean(&log_jacobians(data)).value,
+        independent_log_likelihood: independent_log_likelihood(model, data),
         annealing: log_z.annealing,
         estimated_rows: estimated,
         total_probability: total,
         bits_given_both_sides,
     })
+}
+
+/// Columns are independent here even if the model has merged them.
+fn independent_log_likelihood(model: &Model, data: &Dataset) -> f64 {
+    let reference = model.reference_for(data);
+    let unmerged =
+        without_groups(&model.schema, &reference).map(|(schema, own)| (data.clone().with_geometry(&schema), own));
+    let (data, reference) = unmerged.as_ref().map_or((data, &*reference), |(data, reference)| (data, reference));
+    let total = reference.over(&data.layout().without_geometry()).total_log_likelihood(&data.slot_sums());
+    let jacobian = Estimate::weighted_mean(&log_jacobians(data), |row| data.weight(row).into());
+    (total - total_log_factorial(data)) / data.len() as f64 + jacobian.value
 }

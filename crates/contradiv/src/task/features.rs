@@ -38,7 +38,9 @@ impl Model {
         context.run(|context| {
             let names = self.feature_names();
             if names.is_empty() {
-                return Err(Error::options("the model has no hidden states, so it has no features"));
+                return Err(Error::options(
+                    "the model has no hidden states, so it has no features; train it with bernoulli experts too",
+                ));
             }
             let (table, data) = prepare_rows(self, table, GreyValues::Keep, context)?;
             memory::check_available(table.height().saturating_mul(8 * names.len()))

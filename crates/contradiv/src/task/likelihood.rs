@@ -93,6 +93,12 @@ pub(super) fn warn_of_rows(data: &Dataset, context: &mut Context<'_>) {
             "the model's box around its training rows leaves out {rows}, scored at its edge less a penalty"
         ));
     }
+    if let broken @ 1.. = data.rows_that_break_a_group() {
+        let rows = counted(broken, "row");
+        context.note(format!(
+            "columns that excluded each other in training break that rule in {rows}, scored as very unlikely"
+        ));
+    }
     if unused > 0 {
         let rows = counted(unused, "row");
         context.warn(format!(

@@ -61,7 +61,11 @@ fn assert_updates_agree(
 
 fn centered((product, _): &(Product, Independent)) -> UpdateOptions {
     let slots = product.layout().slots();
-    UpdateOptions { slot_means: Some((0..slots).map(|slot| slot as f32 / slots as f32).collect()), sparsity: 0.0 }
+    UpdateOptions {
+        slot_means: Some((0..slots).map(|slot| slot as f32 / slots as f32).collect()),
+        sparsity: 0.0,
+        group_lasso: 0.0,
+    }
 }
 
 #[test]
@@ -109,7 +113,8 @@ fn centered_updates_do_not_depend_on_which_value_is_called_one() {
     let updated =
         |kind: BackendKind, product: &Product, rows: &Array2<f32>, chains: &Array2<f32>, mean: Option<f32>| {
             let state = LearnerState { chains: chains.clone(), ..LearnerState::new(product, 0, rows) };
-            let update_options = UpdateOptions { slot_means: mean.map(|mean| vec![mean; VISIBLE]), sparsity: 0.0 };
+            let update_options =
+                UpdateOptions { slot_means: mean.map(|mean| vec![mean; VISIBLE]), sparsity: 0.0, group_lasso: 0.0 };
             let mut learner = kind.learner(product, &reference, update_options, state);
             let data = Dataset::from_slots(product.layout(), rows);
             learner.learn(&even_batch(&data, &all_rows(&data), 20), UNIT_STEP, Key::new(0));

@@ -27,7 +27,7 @@ fn real_columns() -> Vec<Support> {
 /// Banks that fill whole, partial and several strips, in an order that the backend changes. The weights are small, and need
 /// no rounding.
 fn models() -> Vec<(Product, Independent)> {
-    let shapes: [(Vec<Support>, &[&str]); 7] = [
+    let shapes: [(Vec<Support>, &[&str]); 11] = [
         (vec![Support::Binary; 130], &["bernoulli:70", "bernoulli:200"]),
         (vec![Support::Binary; 130], &["drelu:133"]),
         (vec![Support::Binary; 70], &["mixture:2x40"]),
@@ -35,11 +35,15 @@ fn models() -> Vec<(Product, Independent)> {
         (vec![Support::Count(30); 70], &["bernoulli:20"]),
         (vec![Support::Real; 130], &["bernoulli:70"]),
         (real_columns(), &["bernoulli:9", "bernoulli:64"]),
+        (discrete_columns(), &["tree", "bernoulli:66"]),
+        (discrete_columns(), &["synchrony", "drelu:7", "pairwise", "tree"]),
+        (vec![Support::Binary; 130], &["pairwise"]),
+        (real_columns(), &["bernoulli:9", "tree", "synchrony"]),
     ];
     let model = |(supports, specs): (Vec<Support>, &[&str])| {
         let (mut product, reference) = product_of(&supports, specs);
         product.change(|architecture, parameters| {
-            for (_, range) in architecture.blocks().iter().filter(|(block, _)| block.name.ends_with("weights")) {
+            for (_, range) in architecture.blocks().iter().filter(|(block, _)| block.role.is_penalized()) {
                 parameters[range.clone()].iter_mut().for_each(|weight| *weight = (*weight * 24.0).round() / 512.0);
             }
         });
@@ -48,12 +52,12 @@ fn models() -> Vec<(Product, Independent)> {
     shapes.into_iter().map(model).collect()
 }
 
-/// With probabilities in a third of the binary cells.
+/// With probabilities in a third of the binary cells, unless direct terms rule those out.
 fn softened(product: &Product, mut rows: Array2<f32>) -> Array2<f32> {
     let mut random = Random::new(Key::new(7));
     for row in row_slices_mut(&mut rows) {
         for (_, slots) in product.layout().columns().iter().filter(|(support, _)| *support == Support::Binary) {
-            if random.below(3) == 0 {
+            if random.below(3) == 0 && product.direct().is_none() {
                 row[slots.start] = random.uniform() as f32;
             }
         }
@@ -90,7 +94,8 @@ fn scores_features_and_annealing_weights_equal_the_general_ones() {
     }
 }
 
-/// Two chunks of rows and chains, with uneven weights.
+/// Two chunks of rows and chains, with uneven weights. The number of chains is prime, so that no pair's count among them ties
+/// with the rows' and leaves a gradient of pure rounding.
 fn updated(
     kind: BackendKind,
     (product, reference): &(Product, Independent),
@@ -101,7 +106,7 @@ fn updated(
 ) -> Box<dyn Learner> {
     let moments = [Rule::Sgd, Rule::Momentum].iter().position(|rule| *rule == steps[0].rule).unwrap_or(2);
     let mut learner = kind.learner(product, reference, options.clone(), fresh_state(product, reference, moments));
-    let (data, chains) = (Dataset::from_slots(product.layout(), rows), reference_rows(product, reference, 170, 2));
+    let (data, chains) = (Dataset::from_slots(product.layout(), rows), reference_rows(product, reference, 173, 2));
     let picked = all_rows(&data);
     let mut batch = even_batch(&data, &picked, chains.nrows());
     batch.row_weights[0] += 0.005;
@@ -117,7 +122,11 @@ fn updated(
 fn updates_equal_the_general_ones_with_every_rule_and_penalty_on_hard_and_soft_rows() {
     for model @ (product, reference) in &models() {
         let plain = reference_rows(product, reference, 100, 1);
-        let centered = UpdateOptions { slot_means: Some(reference.over(product.layout()).means()), sparsity: 0.5 };
+        let centered = UpdateOptions {
+            slot_means: Some(reference.over(product.layout()).means()),
+            sparsity: 0.5,
+            group_lasso: 0.0,
+        };
         let rules: [fn(u64) -> Rule; 3] = [|_| Rule::Sgd, |_| Rule::Momentum, |updates| Rule::Adam { updates }];
         let cases = [(plain.clone(), UpdateOptions::default(), 0.0), (softened(product, plain), centered, 0.01)];
         for ((rows, options, penalty), rule) in cases.iter().flat_map(|case| rules.map(|rule| (case, rule))) {
@@ -138,7 +147,11 @@ fn the_fixed_point_gradient_is_near_the_general_one_and_nearer_on_average() {
     const ROUNDINGS: usize = 64;
     for model @ (product, reference) in &models() {
         let rows = softened(product, reference_rows(product, reference, 100, 1));
-        let options = UpdateOptions { slot_means: Some(reference.over(product.layout()).means()), sparsity: 0.0 };
+        let options = UpdateOptions {
+            slot_means: Some(reference.over(product.layout()).means()),
+            sparsity: 0.0,
+            group_lasso: 0.0,
+        };
         let after = |kind, seed| {
             aview1(updated(kind, model, &rows, &options, &[UNIT_STEP], Key::new(seed)).product().parameters())
                 .mapv(f64::from)
@@ -248,7 +261,11 @@ fn updates_and_annealing_give_the_same_bytes_on_any_number_of_threads() {
             rows.slice_mut(ndarray::s![2 * row % 90, slots.clone()]).fill(f32::NAN);
         }
         let data = Dataset::from_slots(product.layout(), &rows);
-        let options = UpdateOptions { slot_means: Some(reference.over(product.layout()).means()), sparsity: 0.1 };
+        let options = UpdateOptions {
+            slot_means: Some(reference.over(product.layout()).means()),
+            sparsity: 0.1,
+            group_lasso: 0.0,
+        };
         let run = |kind: BackendKind| {
             let mut learner = kind.learner(product, reference, options.clone(), fresh_state(product, reference, 2));
             learner.backend().draw_chains(41, Key::new(0));

@@ -5,6 +5,7 @@
 
 pub(crate) mod backends;
 mod bitwise;
+mod direct;
 mod discrete;
 mod fixed;
 mod learning;

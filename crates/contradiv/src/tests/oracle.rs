@@ -1,4 +1,5 @@
-//! The density of a product of `bernoulli` experts and mixtures, written from its formulas in `f64` and sharing no arithmetic with the library.
+//! The density of a product of `bernoulli` experts, mixtures and direct terms, written from its formulas in `f64` and sharing no
+//! arithmetic with the library.
 
 use std::f64::consts::TAU;
 
@@ -6,7 +7,7 @@ use ndarray::Array2;
 
 use crate::{
     data::layout::{Layout, support::Support},
-    model::product::Product,
+    model::{expert::spec::ExpertSpec, product::Product},
     support::dense::row_slices,
     task::conformance::grid::Grid,
 };
@@ -14,8 +15,7 @@ use crate::{
 #[derive(Clone)]
 pub(crate) struct Oracle {
     layout: Layout,
-    /// Each bank's count, and its states if it is a mixture.
-    banks: Vec<(usize, Option<usize>)>,
+    banks: Vec<ExpertSpec>,
     parameters: Vec<f64>,
 }
 
@@ -27,7 +27,7 @@ impl Oracle {
     pub(crate) fn of(product: &Product) -> Self {
         Self {
             layout: (**product.layout()).clone(),
-            banks: product.specs().iter().map(|spec| (spec.count(), spec.states())).collect(),
+            banks: product.specs(),
             parameters: product.parameters().iter().map(|&parameter| parameter.into()).collect(),
         }
     }
@@ -49,8 +49,34 @@ impl Oracle {
             .sum::<f64>();
         log_f -=
             reals.iter().zip(take(reals.len())).map(|(&slot, log)| 0.5 * log.exp() * v[slot] * v[slot]).sum::<f64>();
-        for &(count, states) in &self.banks {
-            let Some(states) = states else {
+        let sites = self
+            .layout
+            .columns()
+            .iter()
+            .filter(|(support, _)| matches!(support, Support::Binary | Support::Categorical(_)));
+        let sites: Vec<_> = sites.collect();
+        for spec in &self.banks {
+            if spec.kind() == "synchrony" {
+                let bits = || sites.iter().filter(|(support, _)| *support == Support::Binary);
+                log_f += take(bits().count() + 1)[bits().map(|(_, slots)| v[slots.start] as usize).sum::<usize>()];
+                continue;
+            }
+            if ["pairwise", "tree"].contains(&spec.kind()) {
+                for (site, slot) in
+                    sites.iter().enumerate().flat_map(|(site, (_, slots))| slots.clone().map(move |slot| (site, slot)))
+                {
+                    let parent = self.layout.forest().and_then(|forest| forest.0[site]);
+                    let partners = (0..sites.len())
+                        .filter(|&other| if spec.kind() == "tree" { Some(other) == parent } else { other < site });
+                    log_f += partners
+                        .flat_map(|other| sites[other].1.clone())
+                        .map(|other| take(1)[0] * v[slot] * v[other])
+                        .sum::<f64>();
+                }
+                continue;
+            }
+            let count = spec.count();
+            let Some(states) = spec.states() else {
                 let units = take(count * slots).chunks(slots).zip(take(count));
                 log_f += units.map(|(weights, bias)| softplus(dot(weights) + bias)).sum::<f64>();
                 continue;
@@ -104,12 +130,28 @@ impl Oracle {
             - self.grid(None).log_sum
     }
 
-    /// The gradient of [`Self::mean_log_likelihood`], by central differences.
+    /// The sum over columns of each cell's log-probability given the rest, as a mean over rows.
+    pub(crate) fn mean_pseudo_likelihood(&self, rows: &Array2<f32>) -> f64 {
+        let cell = |row: &[f32], slots: &std::ops::Range<usize>| {
+            let mut others = row.to_vec();
+            others[slots.clone()].fill(f32::NAN);
+            self.log_f(row) - self.grid(Some(&others)).log_sum
+        };
+        let of_row = |row| self.layout.columns().iter().map(|(_, slots)| cell(row, slots)).sum::<f64>();
+        row_slices(rows).map(of_row).sum::<f64>() / rows.nrows() as f64
+    }
+
+    /// The gradient of [`Self::mean_log_likelihood`].
     pub(crate) fn gradient(&self, rows: &Array2<f32>) -> Vec<f64> {
+        self.gradient_of(|oracle| oracle.mean_log_likelihood(rows))
+    }
+
+    /// By central differences.
+    pub(crate) fn gradient_of(&self, objective: impl Fn(&Self) -> f64) -> Vec<f64> {
         let nudged = |index: usize, nudge: f64| {
             let mut nudged = self.clone();
             nudged.parameters[index] += nudge;
-            nudged.mean_log_likelihood(rows)
+            objective(&nudged)
         };
         (0..self.parameters.len()).map(|index| (nudged(index, 1e-5) - nudged(index, -1e-5)) / 2e-5).collect()
     }

@@ -30,6 +30,22 @@ fn assert_conform(products: &[&[&str]], supports: &[Support]) {
 }
 
 #[test]
+fn direct_families_conform_alone_and_times_hidden_units() {
+    for family in ["tree", "pairwise", "synchrony"] {
+        for supports in
+            [&MIXED[..], &[Support::Binary; 5], &[Support::Binary, Support::Count(4), Support::Categorical(3)]]
+        {
+            assert_conform(&[&[family], &[family, "bernoulli:3"]], supports);
+        }
+    }
+    assert_conform(
+        &[&["tree", "pairwise", "synchrony", "mixture:1x2"], &["tree", "student-t:1"], &["unigauss:2", "pairwise"]],
+        &MIXED,
+    );
+    assert_conform(&[&["tree", "hmm:2x2"], &["pairwise", "drelu:2"]], &[Support::Categorical(3); 4]);
+}
+
+#[test]
 fn undercomplete_square_and_overcomplete_banks_conform() {
     let products: [&[&str]; 6] =
         [&["student-t:1"], &["student-t:2"], &["student-t:4"], &["logistic:1"], &["logistic:2"], &["logistic:3"]];

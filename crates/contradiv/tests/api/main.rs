@@ -4,6 +4,7 @@ mod boosting;
 mod classes;
 mod columns;
 mod couplings;
+mod direct;
 mod experts;
 mod files;
 mod formats;
@@ -11,6 +12,7 @@ mod fuzz;
 mod gaps;
 #[cfg(feature = "gpu")]
 mod gpu;
+mod groups;
 mod linear_units;
 mod lines;
 mod models;
@@ -145,6 +147,38 @@ fn reloaded(model: &Model) -> Model {
 fn cells_of(table: &Table) -> Vec<Vec<String>> {
     let row = |row| (0..table.width()).map(|column| table.cell(row, column).to_string()).collect();
     table.names().map(<[String]>::to_vec).into_iter().chain((0..table.height()).map(row)).collect()
+}
+
+/// Every row of so many bits, in the order of their numbers.
+fn all_bit_rows(columns: usize) -> Array2<u8> {
+    Array2::from_shape_fn((1 << columns, columns), |(row, column)| (row >> column & 1) as u8)
+}
+
+/// Every sample must be a row of bits.
+#[track_caller]
+fn assert_samples_follow_scores(model: &Model, samples: &Table) {
+    let mut counts = vec![0.0; 1 << samples.width()];
+    for row in samples.to_array().unwrap().rows() {
+        counts[row.iter().rev().fold(0, |number, &bit| 2 * number + bit as usize)] += 1.0;
+    }
+    let scores = scores(model, &Table::from_array(all_bit_rows(samples.width()).view()));
+    assert!((scores.iter().map(|score| score.exp()).sum::<f64>() - 1.0).abs() < 1e-4);
+    for (row, (count, score)) in counts.into_iter().zip(scores).enumerate() {
+        let expected = score.exp() * samples.height() as f64;
+        assert!((count - expected).abs() < 4.5 * expected.sqrt() + 3.0, "row {row:b}: {count} against {expected}");
+    }
+}
+
+fn array_named(model: &Model, name: &str) -> Vec<f64> {
+    model.arrays().into_iter().find(|(own, _)| own == name).unwrap().1.into_iter().collect()
+}
+
+fn format_of(model: &Model) -> u64 {
+    let bytes = bytes_of(model);
+    let (_, header) = safetensors::SafeTensors::read_metadata(&bytes).unwrap();
+    let description: serde_json::Value =
+        serde_json::from_str(&header.metadata().as_ref().unwrap()["contradiv"]).unwrap();
+    description["version"].as_u64().unwrap()
 }
 
 #[track_caller]

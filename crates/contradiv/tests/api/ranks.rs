@@ -63,6 +63,8 @@ fn three_ranks_make_the_updates_of_one_process_to_rounding() {
         (&weighted, by("cd", &["bernoulli:5"]).batch(2).optimizer(contradiv::Optimizer::Momentum)),
         (&gappy, sgd(by("cd", &["bernoulli:3", "mixture:1x2"])).batch(2)),
         (&weighted, sgd(by("pcd", &["drelu:3", "mixture:1x2"])).batch(25).sparsity(0.01)),
+        (&weighted, sgd(by("pcd", &["pairwise", "bernoulli:3", "tree", "synchrony"])).batch(25).group_lasso(0.01)),
+        (&weighted, sgd(by("pseudo", &["pairwise", "bernoulli:3"])).batch(25)),
         (&mixed, sgd(by("pcd", &["gaussian:1", "bernoulli:3"])).batch(30)),
         (
             &csv(&mixed_csv(60, false, 0)),
@@ -90,6 +92,18 @@ fn tempering_coupling_and_the_search_learn_as_much_on_ranks() {
         assert!(shared.log_likelihood > shared.independent_log_likelihood + 0.3);
         assert!((shared.log_likelihood - alone.log_likelihood).abs() < 0.1, "{options:?}");
     }
+}
+
+#[test]
+fn ranks_restart_their_stuck_chains_together() {
+    let copies = Array2::from_shape_fn((400, 60), |(row, column)| (row >> (column / 20)) as u8 & 1);
+    let (table, options) = (Table::from_array(copies.view()), by("pcd", &["bernoulli:8"]).epochs(200).rate(0.01));
+    let warnings = on_ranks(3, |ranks, _| {
+        let mut listener = Listener::default();
+        contradiv::train(&table, &options, &mut among(ranks).observer(&mut listener)).unwrap();
+        listener.warnings.concat()
+    });
+    assert!(warnings[0].contains("were stuck"), "{warnings:?}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Files of model format 1, which every later version must open whole. Never rewrite them: see `format-1/make`.
+//! Files of each model format, which every later version must open whole. Never rewrite them: see `make` in their folders.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -11,8 +11,15 @@ use safetensors::SafeTensors;
 
 use super::*;
 
+const FOLDERS: [&str; 2] = ["format-1", "format-2"];
+
+fn path_in(folder: &str, name: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "tests", folder, name].iter().collect()
+}
+
+/// No two folders have a model or rows of the same name.
 fn fixture(name: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "tests", "format-1", name].iter().collect()
+    FOLDERS.map(|folder| path_in(folder, name)).into_iter().find(|path| path.exists()).unwrap()
 }
 
 fn rows_for(model: &Model, name: &str) -> Table {
@@ -25,7 +32,12 @@ fn listed() -> Vec<(String, String, f64)> {
         [model, rows, score] => (model.into(), rows.into(), score.parse().unwrap()),
         _ => panic!("{line}"),
     };
-    fs::read_to_string(fixture("scores.txt")).unwrap().lines().map(entry).collect()
+    FOLDERS
+        .map(|folder| fs::read_to_string(path_in(folder, "scores.txt")).unwrap())
+        .concat()
+        .lines()
+        .map(entry)
+        .collect()
 }
 
 /// The bytes of each array in a file.
@@ -80,8 +92,8 @@ fn every_family_opens_with_its_score() {
         assert!(fit.annealing.is_none() && (fit.log_likelihood - expected).abs() < 2e-3, "{name}: {fit:?}");
         families.extend(model.describe().experts.iter().map(|spec| spec.kind().to_owned()));
     }
-    let all = ["bernoulli", "drelu", "gaussian", "hmm", "logistic", "mixture", "student-t", "unigauss", "xca"];
-    assert_eq!(Vec::from_iter(families), all);
+    let all = "bernoulli drelu gaussian hmm logistic mixture pairwise student-t synchrony tree unigauss xca";
+    assert_eq!(Vec::from_iter(families).join(" "), all);
 }
 
 #[test]
@@ -93,7 +105,7 @@ fn nothing_in_a_file_is_lost_on_opening_it() {
 
 #[test]
 fn each_checkpoint_goes_on_from_where_it_stopped() {
-    for name in ["pcd", "pt", "hmc", "ptt", "text"] {
+    for name in ["pcd", "pt", "hmc", "ptt", "text", "direct", "pseudo"] {
         let saved = Checkpoint::open(name);
         let reached = saved.model.describe().history[0].updates;
         let (resumed, _) = saved.resume(TrainOptions::new().epochs(reached + 10), None);
@@ -104,7 +116,7 @@ fn each_checkpoint_goes_on_from_where_it_stopped() {
 
 #[test]
 fn resuming_takes_up_every_array_of_a_checkpoint() {
-    for name in ["pcd", "pt", "hmc", "ptt", "text", "classes", "boost"] {
+    for name in ["pcd", "pt", "hmc", "ptt", "text", "classes", "boost", "direct", "pseudo"] {
         let saved = Checkpoint::open(name);
         let reached = saved.model.describe().history[0].updates;
         let (_, written_again) = saved.resume(TrainOptions::new(), Some(reached as u64));

@@ -1,5 +1,6 @@
 //! Checked rows, ready to be handed to a backend as slots or as bits.
 
+pub(crate) mod bit_columns;
 pub(crate) mod covariance;
 mod full_rows;
 pub(crate) mod hash;
@@ -46,7 +47,7 @@ pub(crate) struct Dataset {
     /// Whether any binary cell is a probability.
     soft: bool,
     /// What `codes` lacks, if some columns have no slot.
-    full_rows: Option<FullRows>,
+    full_rows: Option<Arc<FullRows>>,
     labels: Option<Labels>,
 }
 
@@ -56,8 +57,9 @@ impl Dataset {
         let scaling =
             |coding: &Coding| if let Coding::Real { center, scale } = *coding { (center, scale) } else { (0.0, 1.0) };
         let scalings = schema.free_columns().map(|(_, column)| scaling(&column.coding)).collect();
-        let (codes, full_rows) = FullRows::reduce(codes, schema);
-        Self { full_rows, ..Self::from_codes(Arc::new(schema.layout()), codes, scalings) }
+        let layout = Arc::new(schema.layout());
+        let (codes, full_rows) = FullRows::reduce(codes, schema, &layout);
+        Self { full_rows, ..Self::from_codes(layout, codes, scalings) }
     }
 
     /// The weights must have a mean of 1.
@@ -74,7 +76,7 @@ impl Dataset {
         Self {
             weights: self.weights,
             labels: self.labels,
-            ..Self::new(self.full_rows.map_or(self.codes, |full_rows| full_rows.codes), schema)
+            ..Self::new(self.full_rows.map_or(self.codes, |full_rows| full_rows.codes.clone()), schema)
         }
     }
 
@@ -205,13 +207,17 @@ impl Dataset {
 
     /// As the user gave them, before any rule filled a gap.
     pub(crate) fn rows_with_missing_cells(&self) -> usize {
-        let Some(FullRows { codes, .. }) = &self.full_rows else { return self.gappy.len() };
+        let Some(FullRows { codes, .. }) = self.full_rows.as_deref() else { return self.gappy.len() };
         (0..self.len()).filter(|&row| codes.has_gap(row)).count()
     }
 
     /// How many rows have a dependent cell that their slots do not account for.
     pub(crate) fn rows_with_unused_cells(&self) -> usize {
         self.full_rows.as_ref().map_or(0, |full_rows| full_rows.rows_with_unused_cells)
+    }
+
+    pub(crate) fn rows_that_break_a_group(&self) -> usize {
+        self.full_rows.as_ref().map_or(0, |full_rows| full_rows.rows_that_break_a_group)
     }
 
     pub(crate) fn is_soft(&self) -> bool {
@@ -228,7 +234,7 @@ impl Dataset {
         }
     }
 
-    /// The rows as slots, with NaN in those of missing cells. A row outside the box is moved to its edge.
+    /// The rows as slots, with NaN in those of missing cells, but for any categories that are ruled out. A row outside the box is moved to its edge.
     pub(crate) fn slots(&self, rows: &[usize]) -> Array2<f32> {
         let mut slots = Array2::zeros((rows.len(), self.layout.slots()));
         self.write_slots(rows, &mut slots);
@@ -248,6 +254,8 @@ impl Dataset {
                         self.write_columns(row, own);
                     }
                     layout.confine(own);
+                    let ruled_out = self.full_rows.as_ref().and_then(|full_rows| full_rows.ruled_out.get(&row));
+                    ruled_out.into_iter().flatten().for_each(|&slot| own[slot] = 0.0);
                 }
             },
         );

@@ -134,7 +134,9 @@ pub(super) fn decode_cell<'a>(schema: &'a Schema, layout: &Layout, column: usize
         return Cell::Number(rounded(schema.real_value(layout, column, row), scale));
     }
     let (support, slots) = &layout.columns()[schema.geometry.place(column).expect("only real columns lack a slot")];
-    let state = || support.read_state(&row[slots.clone()]);
+    let own_state = || support.read_state(&row[slots.clone()]);
+    let state =
+        || schema.geometry.groups.of(column).map_or_else(own_state, |(_, category)| (own_state() == category).into());
     match (coding, coding.labels(), schema.grey) {
         (Coding::Grey, _, Some(grey)) => Cell::Number(if state() == 0 { grey.low } else { grey.high }),
         (_, Some(labels), _) => Cell::from_label(&labels[state()]),

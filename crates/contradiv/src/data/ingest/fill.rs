@@ -55,7 +55,7 @@ fn fill_columns<'a>(
     for row in 0..table.height() {
         let slots = if data.has_gap(row) { complete.next() } else { None };
         // A row with no gap in its slots may still lack a cell that the others determine.
-        let adjusted = (!schema.geometry.dependents.is_empty()).then(|| {
+        let adjusted = (data.layout().columns().len() < schema.columns.len()).then(|| {
             let mut slots = slots.map_or_else(|| data.slots(&[row]).into_iter().collect(), <[f32]>::to_vec);
             match_dependent_cells(schema, data, row, &mut slots);
             slots

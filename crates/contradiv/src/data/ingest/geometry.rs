@@ -1,9 +1,10 @@
-//! Fitting the box and the whitening of the real columns, and finding those that the others determine.
+//! Fitting a schema's geometry to its rows.
 
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2};
 
+use super::{chow_liu::find_forest, exclusion::find_groups};
 use crate::{
     data::{
         dataset::{
@@ -22,6 +23,13 @@ const MARGIN: f32 = 0.25;
 const NULL_VARIANCE: f64 = 1e-9;
 /// A smaller coefficient between standardised columns is rounding.
 const NULL_COEFFICIENT: f64 = 1e-6;
+
+/// Gives the schema a group for each set of binary columns that exclude each other, and gives the rows as they then are.
+/// It must come before [`fit_geometry`].
+pub(crate) fn merge_exclusive_columns(schema: &mut Schema, data: Dataset) -> Dataset {
+    schema.geometry.groups = find_groups(schema, &data).into();
+    data.with_geometry(schema)
+}
 
 /// Fits the wanted parts to the rows, and gives the rows as they then are. An error is a cause.
 pub(crate) fn fit_geometry(schema: &mut Schema, mut data: Dataset, needs: GeometryNeeds) -> Result<Dataset, String> {
@@ -43,6 +51,7 @@ pub(crate) fn fit_geometry(schema: &mut Schema, mut data: Dataset, needs: Geomet
         schema.geometry.whitening = Some(Arc::new(whitening.ok_or("its covariance overflows; rescale the columns")?));
     }
     schema.geometry.bounds = needs.bounds.then(|| bounds(&data));
+    schema.geometry.forest = needs.forest.then(|| find_forest(&data));
     Ok(data.with_geometry(schema))
 }
 

@@ -1,8 +1,10 @@
 //! Where each column's numbers lie in the rows that experts see.
 
 mod fixed_columns;
+pub(crate) mod forest;
 pub(crate) mod lines;
 pub(crate) mod row_shape;
+pub(crate) mod sites;
 pub(crate) mod support;
 pub(crate) mod whitening;
 
@@ -12,6 +14,7 @@ use ndarray::{Array2, ArrayView2};
 
 use self::{
     fixed_columns::FixedColumns,
+    forest::Forest,
     lines::{Lengths, Lines},
     row_shape::RowShape,
     support::Support,
@@ -30,17 +33,19 @@ pub struct Layout {
     lows: Vec<f32>,
     highs: Vec<f32>,
     whitening: Option<Arc<Whitening>>,
+    forest: Option<Forest>,
     /// If rows are lines of varying length, for every position of which the one column stands.
     lines: Option<Lines>,
 }
 
 const UNBOUNDED: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
 
-/// Whether a product needs a box around the real slots, and whether it needs their whitening.
+/// What a product needs fitted to the rows before it is built: a box around the real slots, their whitening, or a forest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct GeometryNeeds {
     pub(crate) bounds: bool,
     pub(crate) whitening: bool,
+    pub(crate) forest: bool,
 }
 
 /// The real slots of some rows, copied only if there are others.
@@ -69,6 +74,7 @@ impl Layout {
             lows: Vec::new(),
             highs: Vec::new(),
             whitening: None,
+            forest: None,
             lines: None,
         };
         for support in supports {
@@ -154,13 +160,21 @@ impl Layout {
         Self { whitening, ..self }
     }
 
+    pub(crate) fn with_forest(self, forest: Option<Forest>) -> Self {
+        Self { forest, ..self }
+    }
+
+    pub(crate) fn forest(&self) -> Option<&Forest> {
+        self.forest.as_ref()
+    }
+
     pub(crate) fn without_geometry(&self) -> Self {
-        self.clone().with_geometry(None, None)
+        self.clone().with_geometry(None, None).with_forest(None)
     }
 
     /// The parts of a geometry that this has.
     pub(crate) fn geometry(&self) -> GeometryNeeds {
-        GeometryNeeds { bounds: self.is_boxed(), whitening: self.whitening.is_some() }
+        GeometryNeeds { bounds: self.is_boxed(), whitening: self.whitening.is_some(), forest: self.forest.is_some() }
     }
 
     pub(crate) fn whitening(&self) -> Option<&Whitening> {

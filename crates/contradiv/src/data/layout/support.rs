@@ -54,3 +54,9 @@ impl Support {
         }
     }
 }
+
+/// Whether a column is free in a row that has NaN in its free slots. A free categorical column may have 0 in some of its slots,
+/// which rules those categories out.
+pub(crate) fn is_free(given: &[f32], slots: &std::ops::Range<usize>) -> bool {
+    given[slots.clone()].iter().any(|slot| slot.is_nan())
+}

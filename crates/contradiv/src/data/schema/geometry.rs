@@ -1,11 +1,12 @@
-//! What some families need to know of the real columns: a box around them, or their whitening, which first sets
-//! apart any column that the others determine.
+//! What is fitted to the rows before a product is built: groups of exclusive columns, a forest over the discrete ones, and for
+//! the real ones a box, or their whitening, which first sets apart any column that the others determine.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::layout::whitening::Whitening;
+use super::groups::Groups;
+use crate::data::layout::{forest::Forest, whitening::Whitening};
 
 /// A dependent cell may miss its rule by this share of its column's spread.
 const TOLERANCE: f64 = 1e-3;
@@ -18,6 +19,10 @@ pub(crate) struct Geometry {
     /// In order of column. They have no slot.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) dependents: Vec<Dependent>,
+    #[serde(default, skip_serializing_if = "Groups::is_empty")]
+    pub(crate) groups: Groups,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) forest: Option<Forest>,
     /// Files hold it as arrays.
     #[serde(skip)]
     pub(crate) whitening: Option<Arc<Whitening>>,
@@ -43,11 +48,12 @@ impl Dependent {
 }
 
 impl Geometry {
-    /// A column's place among those that have slots, or the rule that gives it.
+    /// A column's place in the layout, which a group's columns share, or else the rule that gives it.
     pub(crate) fn place(&self, column: usize) -> Result<usize, &Dependent> {
+        let column = self.groups.leader(column);
         match self.dependents.binary_search_by_key(&column, |dependent| dependent.column) {
             Ok(index) => Err(&self.dependents[index]),
-            Err(before) => Ok(column - before),
+            Err(before) => Ok(column - before - self.groups.followers_before(column)),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod column;
 pub(crate) mod geometry;
+pub(crate) mod groups;
 pub(crate) mod summary;
 pub(crate) mod transforms;
 pub(crate) mod unmodelled;
@@ -19,7 +20,7 @@ use self::{
 };
 use crate::{
     data::{
-        layout::{Layout, lines::Lengths},
+        layout::{Layout, lines::Lengths, support::Support},
         table::{TableKind, read_settings::ReadSettings},
     },
     support::dense::flat,
@@ -65,14 +66,45 @@ impl Schema {
     }
 
     pub(crate) fn layout(&self) -> Layout {
-        let layout = Layout::new(self.free_columns().map(|(_, column)| column.coding.support()));
-        let Geometry { bounds, whitening, .. } = &self.geometry;
-        layout.with_geometry(bounds.as_deref(), whitening.clone()).with_lengths(self.lengths.clone())
+        let Geometry { bounds, whitening, groups, forest, .. } = &self.geometry;
+        let support = |(index, column): (usize, &Column)| {
+            groups.of(index).map_or(column.coding.support(), |(group, _)| Support::Categorical(group.categories()))
+        };
+        Layout::new(self.free_columns().map(support))
+            .with_geometry(bounds.as_deref(), whitening.clone())
+            .with_forest(forest.clone())
+            .with_lengths(self.lengths.clone())
     }
 
-    /// The columns that have slots, each with its index.
+    /// The columns that have slots, each with its index. The first column of a group stands for it.
     pub(crate) fn free_columns(&self) -> impl Iterator<Item = (usize, &Column)> {
-        self.columns.iter().enumerate().filter(|&(index, _)| self.geometry.place(index).is_ok())
+        let is_free = |index: usize| self.geometry.place(index).is_ok() && self.geometry.groups.leader(index) == index;
+        self.columns.iter().enumerate().filter(move |&(index, _)| is_free(index))
+    }
+
+    /// For each slot, its column and the cell that turns it on, if that has a label. The slot for none of a group has no column.
+    pub(crate) fn slot_columns(&self) -> Vec<Option<(usize, Option<&str>)>> {
+        let of_column = |index: usize| match &self.columns[index].coding {
+            Coding::Categorical { levels } => levels.iter().map(|level| Some((index, Some(level.as_str())))).collect(),
+            coding => vec![Some((index, coding.labels().map(|labels| labels[1].as_str())))],
+        };
+        let of_place = |(index, _)| match self.geometry.groups.of(index) {
+            Some((group, _)) => group
+                .columns
+                .iter()
+                .flat_map(|&member| of_column(member))
+                .chain((!group.exhaustive).then_some(None))
+                .collect(),
+            None => of_column(index),
+        };
+        self.free_columns().flat_map(of_place).collect()
+    }
+
+    /// A column's name, or the names of all in its group, as in `red|green|blue`.
+    pub(crate) fn place_name(&self, column: usize) -> String {
+        let members =
+            self.geometry.groups.of(column).map_or(std::slice::from_ref(&column), |(group, _)| &group.columns);
+        members.iter().map(|&member| self.columns[member].name.as_str()).collect::<Vec<_>>().join("|")
     }
 
     /// Its name, or else as in "column 3".

@@ -72,6 +72,13 @@ pub(crate) fn schema_remarks(schema: &Schema) -> Vec<Message> {
              over {left}"
         ));
     }
+    if let groups @ [first, ..] = schema.geometry.groups.list() {
+        let columns = counted(groups.iter().map(|group| group.columns.len()).sum(), "binary column");
+        let (count, example) = (counted(groups.len(), "group"), quoted(&schema.place_name(first.columns[0])));
+        remarks.push(message!(
+            "{columns} exclude each other in {count}, as in {example}; each group is modelled as one column"
+        ));
+    }
     let is_real = |column: &Column| column.coding.kind() == ColumnKind::Real;
     if schema.image.is_some() && schema.read_settings.patches.is_none() && schema.columns.iter().all(is_real) {
         remarks.push(message!(

@@ -5,7 +5,10 @@ use super::{
     column::{Coding, Column, LARGEST_COUNT, MOST_LEVELS},
     geometry::Geometry,
 };
-use crate::data::{layout::lines::LONGEST_LINE, table::TableKind};
+use crate::data::{
+    layout::{lines::LONGEST_LINE, sites::Sites},
+    table::TableKind,
+};
 
 /// Why a schema read from a file cannot be used, if it cannot.
 pub(crate) fn schema_fault(schema: &Schema) -> Option<&'static str> {
@@ -19,10 +22,18 @@ pub(crate) fn schema_fault(schema: &Schema) -> Option<&'static str> {
     let positions = || schema.unmodelled.iter().map(|column| column.position);
     if schema.columns.is_empty()
         || !schema.columns.iter().all(sound)
+        || !groups_are_sound(schema)
         || !geometry_is_sound(schema)
         || !lines_are_sound(schema)
     {
         Some("its columns are invalid")
+    } else if schema
+        .geometry
+        .forest
+        .as_ref()
+        .is_some_and(|forest| !forest.spans(Sites::of(&schema.layout()).list.len()))
+    {
+        Some("its forest does not span its columns")
     } else if !positions().is_sorted_by(|a, b| a < b) || positions().any(|position| position >= schema.file_width()) {
         Some("its unused columns are out of order")
     } else if schema.image.is_some_and(|[height, width]| height.checked_mul(width) != Some(schema.columns.len())) {
@@ -30,6 +41,12 @@ pub(crate) fn schema_fault(schema: &Schema) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+fn groups_are_sound(schema: &Schema) -> bool {
+    let is_binary =
+        |column: usize| schema.columns.get(column).is_some_and(|own| matches!(own.coding, Coding::Binary { .. }));
+    schema.geometry.groups.are_sound(is_binary)
 }
 
 fn geometry_is_sound(schema: &Schema) -> bool {

@@ -31,6 +31,8 @@ pub(crate) struct UpdateOptions {
     pub(crate) slot_means: Option<Vec<f32>>,
     /// The penalty on each unit's squared L1 norm.
     pub(crate) sparsity: f32,
+    /// The penalty on the norm of the couplings of each pair of columns.
+    pub(crate) group_lasso: f32,
 }
 
 /// This rank's rows of one update, and the weights of both terms of its gradient, which over all ranks have equal sums.
@@ -51,5 +53,6 @@ pub(crate) struct Batch<'a> {
 ///
 /// Centring (Melchior, Fischer and Wiskott 2016) steps as if each energy were `(v - mu) . w (h - lambda)`, with `mu`
 /// the data's mean and `lambda` this running mean. The stored parameters stay uncentred: a change `dw` of the weights
-/// moves the visible biases by `-dw . lambda` and the hidden ones by `-dw . mu`.
+/// moves the visible biases by `-dw . lambda` and the hidden ones by `-dw . mu`. Pair terms are centred in the same way,
+/// with `mu` on both sides.
 pub(super) const CENTERING_SLIDE: f32 = 0.01;

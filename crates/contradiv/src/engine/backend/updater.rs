@@ -12,6 +12,7 @@ use super::learner::{CENTERING_SLIDE, UpdateOptions};
 use crate::{
     model::{
         expert::BlockRole,
+        field::pair_graph::PairGraph,
         product::{
             Product,
             architecture::{Architecture, Projection},
@@ -22,6 +23,8 @@ use crate::{
 
 /// Elementwise work on more cells than this is shared between threads.
 pub(super) const SHARED_CELLS: usize = 1 << 15;
+/// The group lasso rounds off the norm's corner at zero over this width.
+const NORM_SMOOTHING: f32 = 1e-3;
 
 pub(crate) struct Updater {
     pub(super) moments: Array2<f32>,
@@ -29,6 +32,7 @@ pub(crate) struct Updater {
     slot_means: Option<Vec<f32>>,
     pub(super) unit_means: Vec<f32>,
     sparsity: f32,
+    group_lasso: f32,
     /// The blocks of weights that something else steps.
     spared: Vec<Range<usize>>,
 }
@@ -40,6 +44,7 @@ impl Updater {
             slot_means: update_options.slot_means,
             unit_means,
             sparsity: update_options.sparsity,
+            group_lasso: update_options.group_lasso,
             spared: Vec::new(),
         }
     }
@@ -63,7 +68,10 @@ impl Updater {
     ) {
         product.change(|architecture, parameters| {
             architecture.projections().iter().for_each(|projection| self.center(projection, gradient));
+            self.center_pairs(architecture, gradient);
+            self.penalize_edges(architecture, parameters, gradient);
             self.ascend(architecture, step, parameters, gradient);
+            self.uncenter_pairs(architecture, gradient, parameters);
             architecture.projections().iter().for_each(|projection| self.uncenter(projection, gradient, parameters));
             adjust(parameters);
             // A mean's gradient grows as its precision. Adam has already divided that by its root.
@@ -102,15 +110,44 @@ impl Updater {
         );
     }
 
+    fn center_pairs(&self, architecture: &Architecture, gradient: &mut [f32]) {
+        let Some(slot_means) = &self.slot_means else { return };
+        for (graph, couplings) in architecture.pair_graphs() {
+            let (visible, own) = gradient[..couplings.end].split_at_mut(couplings.start);
+            graph.add_outer_product(-1.0, slot_means, visible, own);
+        }
+    }
+
+    fn uncenter_pairs(&self, architecture: &Architecture, changes: &[f32], parameters: &mut [f32]) {
+        let Some(slot_means) = &self.slot_means else { return };
+        architecture
+            .pair_graphs()
+            .for_each(|(graph, own)| graph.add_product(&changes[own], -1.0, slot_means, parameters));
+    }
+
+    /// The group lasso: the couplings of two columns shrink together, in proportion to their share of the pair's norm.
+    fn penalize_edges(&self, architecture: &Architecture, parameters: &[f32], gradient: &mut [f32]) {
+        let is_penalized = |(graph, _): &(&PairGraph, _)| self.group_lasso > 0.0 && graph.nodes().is_none();
+        for (graph, own) in architecture.pair_graphs().filter(is_penalized) {
+            let (couplings, slopes) = (&parameters[own.clone()], &mut gradient[own]);
+            graph.for_each_edge(|_, lines| {
+                let square: f32 =
+                    lines.iter().map(|line| dot(&couplings[line.clone()], &couplings[line.clone()])).sum();
+                let pull = self.group_lasso / (square + NORM_SMOOTHING.powi(2)).sqrt();
+                lines.iter().for_each(|line| add_scaled(&mut slopes[line.clone()], -pull, &couplings[line.clone()]));
+            });
+        }
+    }
+
     /// Leaves each parameter's change in `gradient`.
     fn ascend(&mut self, architecture: &Architecture, step: Step, parameters: &mut [f32], gradient: &mut [f32]) {
         for (block, range) in architecture.blocks() {
             if self.spared.contains(range) {
                 continue;
             }
-            if block.role != BlockRole::Weights {
+            if !block.role.is_penalized() {
                 self.ascend_range(step.without_penalties(), range.clone(), parameters, gradient);
-            } else if self.sparsity == 0.0 {
+            } else if self.sparsity == 0.0 || block.role == BlockRole::Couplings {
                 self.ascend_range(step, range.clone(), parameters, gradient);
             } else {
                 // To each weight, the squared norm is an L1 penalty that grows with the rest of its unit.

@@ -1,17 +1,19 @@
 //! A sum over every state of one layer: the hidden variables, or the columns with a lattice for any real ones.
+//!
+//! A forest alone has no hidden variables, and so is the sum over their one joint state.
 
 use std::{ops::Range, sync::OnceLock};
 
 use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
-use super::{completions::Completions, lattice::Lattice};
+use super::{completions::Completions, forest_sum::ForestSum, lattice::Lattice};
 use crate::{
-    data::layout::support::Support,
+    data::layout::support::{Support, is_free},
     engine::sampler::{chains::Chains, hamiltonian::Leapfrog, step_chains},
     model::{
         expert::capabilities::exact::Enumerable,
-        field::{Clamps, Field},
+        field::{Clamps, Field, direct_draw::draw_sites, pair_graph::PairGraph},
         product::{Product, bank::Bank, tempered::TemperedProduct},
         settings::sampler::Sampler,
     },
@@ -40,6 +42,8 @@ pub(crate) struct Enumeration<'a> {
     /// A faster way to the terms of a visible layer.
     completions: Option<Completions<'a>>,
     radices: Vec<usize>,
+    /// The variables that are columns with some categories ruled out, and the categories that their digits stand for.
+    restricted: Vec<(usize, Vec<usize>)>,
     states: usize,
     chunk_log_sums: OnceLock<Vec<f64>>,
     /// Cumulative, for drawing a chunk.
@@ -52,17 +56,34 @@ enum Layer<'a> {
     /// A lattice for the free real columns if there are any, then the free discrete ones by index. Hidden states are
     /// summed by the experts.
     Visible(Option<Lattice<'a>>, Vec<usize>),
-    /// Every bank's hidden variables. The free columns are summed or integrated in closed form.
+    /// Every bank's hidden variables. The free columns are summed or integrated in closed form, or along a forest.
     Hidden,
 }
 
 /// The free discrete columns with their radices, and how many real ones are free.
 fn free_columns(product: &Product, given: Option<&[f32]>) -> (Vec<usize>, Vec<usize>, usize) {
     let columns = product.layout().columns().iter().enumerate();
-    let free = columns.filter(|(_, (_, slots))| given.is_none_or(|given| given[slots.start].is_nan()));
+    let free = columns.filter(|(_, (_, slots))| given.is_none_or(|given| is_free(given, slots)));
     let reals = free.clone().filter(|(_, (support, _))| *support == Support::Real).count();
-    let (discrete, radices) = free.filter_map(|(column, (support, _))| Some((column, support.states()?))).unzip();
+    let radix = |column: usize, all: usize| allowed_categories(product, given, column).map_or(all, |own| own.len());
+    let (discrete, radices) =
+        free.filter_map(|(column, (support, _))| Some((column, radix(column, support.states()?)))).unzip();
     (discrete, radices, reals)
+}
+
+/// Those of a free column, if some are ruled out.
+fn allowed_categories(product: &Product, given: Option<&[f32]>, column: usize) -> Option<Vec<usize>> {
+    let own = Some(&given?[product.layout().columns()[column].1.clone()]).filter(|own| own.contains(&0.0))?;
+    Some((0..own.len()).filter(|&category| own[category].is_nan()).collect())
+}
+
+fn forest_of(product: &Product) -> Option<(&PairGraph, &[f32])> {
+    product.direct()?.forest()
+}
+
+/// The work of summing along the product's forest, if it has one.
+fn forest_work(product: &Product) -> f64 {
+    forest_of(product).map_or(0.0, |(graph, _)| ForestSum::work(graph))
 }
 
 impl<'a> Enumeration<'a> {
@@ -74,9 +95,13 @@ impl<'a> Enumeration<'a> {
             Self::over(product, given, Layer::Visible(None, columns), radices, most_states).filter(|_| reals == 0);
         // A Gaussian that couples columns has no closed form in a box.
         let is_coupled = layout.whitening().is_some();
-        let banks = product.banks().map(|(bank, _)| Some(bank.expert.capabilities().enumerable?.radices()));
-        let radices = banks.collect::<Option<Vec<_>>>().filter(|_| !(is_coupled && layout.is_boxed()));
-        let most_states = most_states / if is_coupled { reals.clamp(1, DEAREST_STATE) } else { 1 };
+        let is_swept = product.direct().is_some() && forest_of(product).is_none();
+        let banks = product.indirect_banks().map(|(bank, _)| Some(bank.expert.capabilities().enumerable?.radices()));
+        let radices = banks.collect::<Option<Vec<_>>>().filter(|_| !(is_swept || is_coupled && layout.is_boxed()));
+        let mut most_states = most_states / if is_coupled { reals.clamp(1, DEAREST_STATE) } else { 1 };
+        if forest_of(product).is_some() {
+            most_states = (most_states / (1 + (forest_work(product) / product.row_work()) as usize)).max(1);
+        }
         let hidden =
             radices.and_then(|radices| Self::over(product, given, Layer::Hidden, radices.concat(), most_states));
         visible.into_iter().chain(hidden).min_by_key(|sum| sum.states)
@@ -109,7 +134,12 @@ impl<'a> Enumeration<'a> {
         most_states: usize,
     ) -> Option<Self> {
         let states = radices.iter().try_fold(1usize, |states, &radix| states.checked_mul(radix))?;
+        let columns = if let Layer::Visible(_, columns) = &layer { &columns[..] } else { &[] };
+        let variables = (radices.len() - columns.len()..).zip(columns);
+        let restricted =
+            variables.filter_map(|(variable, &column)| Some((variable, allowed_categories(product, given, column)?)));
         let sum = Self {
+            restricted: restricted.collect(),
             product,
             given,
             layer,
@@ -137,7 +167,8 @@ impl<'a> Enumeration<'a> {
         } else {
             1.0
         };
-        refining * self.states as f64 * (4.0 * self.product.row_work() + factoring)
+        let along_forest = if matches!(self.layer, Layer::Hidden) { 4.0 * forest_work(self.product) } else { 0.0 };
+        refining * self.states as f64 * (4.0 * self.product.row_work() + factoring + along_forest)
     }
 
     pub(crate) fn log_sum(&self) -> f64 {
@@ -161,7 +192,18 @@ impl<'a> Enumeration<'a> {
             }
             let (field, log_terms) = self.fields(&digits);
             let weights = term_weights(log_terms);
-            let moments = field.moments(self.product.layout(), self.given, &weights);
+            let mut moments = field.moments(self.product.layout(), self.given, &weights);
+            if let Some((forest, (bank, ..))) = forest_of(self.product).zip(self.product.direct_banks().next()) {
+                for ((linear, means), &weight) in
+                    row_slices(&field.linear).zip(row_slices_mut(&mut moments.means)).zip(&weights)
+                {
+                    ForestSum::new(forest, linear, self.given).add_moments(
+                        means,
+                        weight,
+                        &mut sums[bank.range.clone()],
+                    );
+                }
+            }
             self.product.add_base_sums(moments.means.view(), Some(moments.squares.view()), &weights, sums);
             self.for_each_bank(&digits, |bank, enumerable, derived, states| {
                 enumerable.add_state_gradient(derived, states, &moments, &weights, &mut sums[bank.range.clone()]);
@@ -205,7 +247,11 @@ impl<'a> Enumeration<'a> {
         let layout = self.product.layout();
         let Layer::Visible(lattice, columns) = &self.layer else {
             let mut rows = Array2::zeros((digits.nrows(), layout.slots()));
-            self.fields(digits).0.draw(layout, Clamps::Shared(self.given), random, &mut rows);
+            let (field, given) = (self.field_and_constants(digits).0, Clamps::Shared(self.given));
+            field.draw(layout, given, random, &mut rows);
+            if let Some(direct) = self.product.direct() {
+                draw_sites((direct, 1.0), &field.linear, &rows.clone(), given, random, &mut rows);
+            }
             return rows;
         };
         let mut rows = self.discrete_rows(columns, digits);
@@ -258,6 +304,7 @@ impl<'a> Enumeration<'a> {
             for (digit, radix) in digits.iter_mut().zip(&self.radices) {
                 (rest, *digit) = (rest / radix, rest % radix);
             }
+            self.restricted.iter().for_each(|(variable, allowed)| digits[*variable] = allowed[digits[*variable]]);
         }
         digits
     }
@@ -300,12 +347,23 @@ impl<'a> Enumeration<'a> {
 
     /// Each hidden state's field, and the log of its term in the sum.
     fn fields(&self, digits: &Array2<usize>) -> (Field, Vec<f64>) {
+        let (field, mut log_terms) = self.field_and_constants(digits);
+        field.add_log_normalizers(self.product.layout(), self.given, &mut log_terms);
+        if let Some(forest) = forest_of(self.product) {
+            for (log_term, linear) in log_terms.iter_mut().zip(row_slices(&field.linear)) {
+                *log_term += ForestSum::new(forest, linear, self.given).log_gain;
+            }
+        }
+        (field, log_terms)
+    }
+
+    /// Each hidden state's field, and the part of its term that no column changes.
+    fn field_and_constants(&self, digits: &Array2<usize>) -> (Field, Vec<f64>) {
         let (mut field, mut log_terms) =
             (Field::repeat(self.product.base(), digits.nrows()), vec![0.0; digits.nrows()]);
         self.for_each_bank(digits, |_, enumerable, derived, states| {
             enumerable.add_states(derived, states, &mut field, &mut log_terms)
         });
-        field.add_log_normalizers(self.product.layout(), self.given, &mut log_terms);
         (field, log_terms)
     }
 
@@ -315,7 +373,7 @@ impl<'a> Enumeration<'a> {
         mut visit: impl FnMut(&Bank, &dyn Enumerable, &[f32], ArrayView2<'_, usize>),
     ) {
         let mut start = 0;
-        for (bank, derived) in self.product.banks() {
+        for (bank, derived) in self.product.indirect_banks() {
             let enumerable =
                 bank.expert.capabilities().enumerable.expect("the hidden layer is chosen only if it is listable");
             let end = start + enumerable.radices().len();

@@ -6,6 +6,7 @@
 mod closed_form;
 mod completions;
 pub(crate) mod enumeration;
+mod forest_sum;
 pub(crate) mod joint_states;
 mod lattice;
 mod quadrature;

@@ -37,6 +37,7 @@ pub(super) fn choose_backend(product: &Product, needs: Needs<'_>) -> Result<(Arc
         return Ok((Arc::new(TextFactory { model_term }), Sampler::Gibbs));
     }
     let samplers = choose_samplers(product, needs.sampler)?;
+    check_cells(product, needs)?;
     if model_term == ModelTerm::Exact && Exact::for_training(product, None).is_none() {
         return Err(Error::options(message!(
             "{} needs a closed form, at most two real columns, or a layer of about 20 units or \
@@ -51,6 +52,29 @@ pub(super) fn choose_backend(product: &Product, needs: Needs<'_>) -> Result<(Arc
     Ok((Arc::new(GeneralFactory { samplers, model_term }), samplers.free))
 }
 
+/// Direct terms and conditionals read each cell as one state.
+fn check_cells(product: &Product, needs: Needs<'_>) -> Result<()> {
+    let is_pseudo = needs.model_term == ModelTerm::Conditionals;
+    if is_pseudo && !product.layout().is_bits() {
+        return Err(refuse_pseudo());
+    }
+    let direct = product.direct_banks().next().map(|(bank, ..)| Message::from(bank.spec.to_string()));
+    match direct.or(is_pseudo.then(|| message!("{}", [Method = Method::Pseudo]))) {
+        Some(name) if needs.data.is_some_and(Dataset::is_soft) => {
+            Err(Error::options(message!("{} takes no soft cells; use {}", name, [Binarize = Binarize::Sample])))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn refuse_pseudo() -> Error {
+    Error::options(message!(
+        "{} needs rows of binary and categorical columns alone; use {}",
+        [Method = Method::Pseudo],
+        [Method = Method::Pcd]
+    ))
+}
+
 /// The backend for text has only Gibbs sweeps, and sums exactly only over few joint states.
 fn check_text_needs(product: &Product, needs: Needs<'_>) -> Result<()> {
     let reason = match needs.sampler {
@@ -61,6 +85,9 @@ fn check_text_needs(product: &Product, needs: Needs<'_>) -> Result<()> {
     };
     if let Some(reason) = reason {
         return Err(refuse_sampler(&reason, Sampler::Gibbs));
+    }
+    if needs.model_term == ModelTerm::Conditionals {
+        return Err(refuse_pseudo());
     }
     if needs.model_term == ModelTerm::Exact
         && JointStates::new(product, needs.data.map_or(0, Dataset::longest)).is_none()

@@ -48,6 +48,7 @@ pub(crate) struct Plan {
     has_experts: bool,
     accelerator: Option<Accelerator>,
     sparsity: f32,
+    group_lasso: f32,
 }
 
 impl Plan {
@@ -67,6 +68,7 @@ impl Plan {
             has_experts: product.banks().count() > 0,
             accelerator: None,
             sparsity: needs.sparsity as f32,
+            group_lasso: needs.group_lasso as f32,
         })
     }
 
@@ -151,7 +153,8 @@ impl Plan {
         state: LearnerState,
     ) -> Box<dyn Learner> {
         let slot_means = centered.then(|| reference.over(product.layout()).means());
-        self.factory.learner(product, reference, UpdateOptions { slot_means, sparsity: self.sparsity }, state)
+        let options = UpdateOptions { slot_means, sparsity: self.sparsity, group_lasso: self.group_lasso };
+        self.factory.learner(product, reference, options, state)
     }
 
     /// The work of one step of one chain.
@@ -161,7 +164,10 @@ impl Plan {
 
     /// The work of a gradient over so many rows and chains, and of its step.
     pub(crate) fn gradient_work(&self, product: &Product, rows: usize) -> f64 {
-        3e4 + 2.0 * product.parameters().len() as f64 + rows as f64 * self.factory.gradient_work(product)
+        // Couplings are centred and copied in passes of their own, on one thread.
+        let couplings: usize = product.architecture().pair_graphs().map(|(_, own)| own.len()).sum();
+        3e4 + (2 * product.parameters().len() + 6 * couplings) as f64
+            + rows as f64 * self.factory.gradient_work(product)
     }
 
     /// How many steps a fresh chain usually needs to reach equilibrium.

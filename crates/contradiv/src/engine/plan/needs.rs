@@ -15,6 +15,7 @@ pub(crate) struct Needs<'a> {
     pub(crate) model_term: ModelTerm,
     /// The penalty on each unit's squared L1 norm.
     pub(crate) sparsity: f64,
+    pub(crate) group_lasso: f64,
 }
 
 impl<'a> Needs<'a> {
@@ -25,6 +26,7 @@ impl<'a> Needs<'a> {
             data: Some(data),
             model_term: settings.method.model_term(),
             sparsity: settings.sparsity,
+            group_lasso: settings.group_lasso,
         }
     }
 }

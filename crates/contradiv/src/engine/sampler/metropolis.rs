@@ -4,16 +4,20 @@ use ndarray::s;
 
 use super::chains::Chains;
 use crate::{
-    data::layout::support::Support,
+    data::layout::support::{Support, is_free},
     model::product::tempered::TemperedProduct,
-    support::{dense::row_slices_mut, random::Random},
+    support::{
+        dense::{row_slices, row_slices_mut},
+        random::Random,
+    },
 };
 
 pub(super) fn step(tempered: &TemperedProduct<'_>, chains: &mut Chains<'_>, moves: impl Fn(Support) -> bool) {
     let (rows, given, random) = (&mut *chains.rows, chains.given, &mut *chains.random);
     let mut current = tempered.log_f(rows);
     for (support, slots) in tempered.product.layout().columns() {
-        let is_free = |row: usize| given.is_none_or(|given| given[[row, slots.start]].is_nan());
+        let given_in = |row: usize| given.and_then(|given| row_slices(given).nth(row));
+        let is_free = |row: usize| given_in(row).is_none_or(|given| is_free(given, slots));
         if !moves(*support) || !(0..rows.nrows()).any(is_free) {
             continue;
         }
@@ -24,7 +28,9 @@ pub(super) fn step(tempered: &TemperedProduct<'_>, chains: &mut Chains<'_>, move
             }
         }
         for (row, proposed) in tempered.log_f(rows).into_iter().enumerate().filter(|&(row, _)| is_free(row)) {
-            if random[row].uniform().ln() < proposed - current[row] {
+            let is_ruled_out =
+                given_in(row).is_some_and(|given| slots.clone().any(|slot| given[slot] < rows[[row, slot]]));
+            if random[row].uniform().ln() < proposed - current[row] && !is_ruled_out {
                 current[row] = proposed;
             } else {
                 rows.slice_mut(s![row, slots.clone()]).assign(&before.row(row));

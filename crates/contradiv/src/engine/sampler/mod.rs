@@ -23,7 +23,7 @@ use crate::{
 
 /// Why a sampler cannot sample a product, if it cannot.
 pub(crate) fn why_unusable(sampler: Sampler, product: &Product) -> Option<String> {
-    let lacking = |has: fn(&Bank) -> bool| product.banks().map(|(bank, _)| bank).find(|bank| !has(bank));
+    let lacking = |has: fn(&Bank) -> bool| product.indirect_banks().map(|(bank, _)| bank).find(|bank| !has(bank));
     match sampler {
         Sampler::Gibbs => {
             lacking(|bank| bank.expert.hidden().is_some()).map(|bank| format!("{} has no Gibbs step", bank.spec))
@@ -43,7 +43,7 @@ pub(crate) fn step_work(sampler: Sampler, product: &Product) -> f64 {
     match sampler {
         Sampler::Agreement => 100.0 * row,
         Sampler::Gibbs if layout.whitening().is_some() => 2e4 + layout.real_slots().len() as f64 * row,
-        Sampler::Gibbs => 2.0 * row,
+        Sampler::Gibbs => 2.0 * row + product.direct().map_or(0.0, |direct| 3.0 * direct.step_work()),
         Sampler::Hmc => (2 + LEAPFROG_STEPS) as f64 * row,
         Sampler::Metropolis => (2 + layout.columns().len()) as f64 * row,
     }

@@ -118,8 +118,16 @@ pub(crate) enum BlockRole {
     Weights,
     /// Added to the projections on the block before it, which lets the pair be centred.
     Bias,
+    /// Penalised, with one for each pair of slots.
+    Couplings,
     /// Points among the real slots, which can be drawn as pictures.
     Means,
+}
+
+impl BlockRole {
+    pub(crate) fn is_penalized(self) -> bool {
+        matches!(self, Self::Weights | Self::Couplings)
+    }
 }
 
 impl Block {

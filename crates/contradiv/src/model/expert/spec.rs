@@ -13,6 +13,7 @@ use crate::{
 };
 
 /// A family, a number of experts and, for some families, a number of states: `KIND:COUNT` or `KIND:COUNTxSTATES`.
+/// The families `tree`, `pairwise` and `synchrony` are one expert each, and need only their name.
 ///
 /// ```
 /// let spec: contradiv::ExpertSpec = "mixture:2x15".parse()?;
@@ -23,17 +24,20 @@ use crate::{
 #[serde(into = "String", try_from = "String")]
 pub struct ExpertSpec {
     kind: String,
-    count: usize,
+    /// It is 1 if it is not written.
+    count: Option<usize>,
     states: Option<usize>,
 }
 
+const KINDS_WITHOUT_A_COUNT: [&str; 3] = ["pairwise", "synchrony", "tree"];
+
 impl ExpertSpec {
     pub(crate) fn bernoulli(count: usize) -> Self {
-        Self { kind: "bernoulli".into(), count, states: None }
+        Self { kind: "bernoulli".into(), count: Some(count), states: None }
     }
 
     pub(crate) fn hmm(count: usize, states: usize) -> Self {
-        Self { kind: "hmm".into(), count, states: Some(states) }
+        Self { kind: "hmm".into(), count: Some(count), states: Some(states) }
     }
 
     pub(crate) fn with_states(&self, states: usize) -> Self {
@@ -41,7 +45,7 @@ impl ExpertSpec {
     }
 
     pub(crate) fn with_count(&self, count: usize) -> Self {
-        Self { count, ..self.clone() }
+        Self { count: Some(count), ..self.clone() }
     }
 
     /// The family's tag.
@@ -51,7 +55,7 @@ impl ExpertSpec {
 
     /// How many experts the bank holds.
     pub fn count(&self) -> usize {
-        self.count
+        self.count.unwrap_or(1)
     }
 
     /// How many states each expert has, if that was given. It is never zero.
@@ -62,8 +66,10 @@ impl ExpertSpec {
     /// The count, for a family that takes no states.
     pub(crate) fn plain_count(&self) -> Result<usize> {
         match self.states {
-            None => Ok(self.count),
-            Some(_) => Err(Error::options(format_args!("{self} takes no states; write {}:{}", self.kind, self.count))),
+            None => Ok(self.count()),
+            Some(_) => {
+                Err(Error::options(format_args!("{self} takes no states; write {}:{}", self.kind, self.count())))
+            }
         }
     }
 
@@ -84,18 +90,21 @@ impl FromStr for ExpertSpec {
 
     fn from_str(text: &str) -> Result<Self> {
         let lowered = text.trim().to_lowercase();
+        if KINDS_WITHOUT_A_COUNT.contains(&lowered.as_str()) {
+            return Ok(Self { kind: lowered, count: None, states: None });
+        }
         let parsed = lowered.split_once(':').and_then(|(kind, size)| {
             let number = |digits: &str| digits.parse::<u32>().ok().map(|number| number as usize);
             let (count, states) = match size.split_once('x') {
                 Some((count, states)) => (number(count)?, Some(number(states).filter(|&states| states > 0)?)),
                 None => (number(size)?, None),
             };
-            Some(Self { kind: kind.into(), count, states })
+            Some(Self { kind: kind.into(), count: Some(count), states })
         });
         parsed.ok_or_else(|| {
             let text = quoted(text);
             Error::options(format_args!(
-                "{text} is not KIND:COUNT or KIND:COUNTxSTATES; try bernoulli:100 or mixture:1x15"
+                "{text} is not KIND:COUNT or KIND:COUNTxSTATES; try bernoulli:100 or mixture:1x15, or one of tree, pairwise and synchrony"
             ))
         })
     }
@@ -103,7 +112,8 @@ impl FromStr for ExpertSpec {
 
 impl fmt::Display for ExpertSpec {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}:{}", self.kind, self.count)?;
+        formatter.write_str(&self.kind)?;
+        self.count.map_or(Ok(()), |count| write!(formatter, ":{count}"))?;
         self.states.map_or(Ok(()), |states| write!(formatter, "x{states}"))
     }
 }

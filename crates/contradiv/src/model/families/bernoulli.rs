@@ -1,16 +1,17 @@
 //! The hidden units of a restricted Boltzmann machine: `f(v, beta) = 1 + exp(beta (w . v + b))`.
 
-use ndarray::{ArrayView2, ArrayViewMut2};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 
-use super::{binary_units, binary_units::EnumerableUnits, linear_layer::LinearLayer};
+use super::{binary_units, binary_units::EnumerableUnits, linear_layer::LinearLayer, unit_conditionals};
 use crate::{
-    data::layout::Layout,
+    data::layout::{Layout, sites::Sites},
     model::{
         expert::{
             Block, Expert, Hidden, Smooth, Tail,
             capabilities::{
                 Capabilities,
                 exact::LinearInputs,
+                learning::Conditionals,
                 sampling::{BinaryUnits, Standalone, StandaloneExpert},
             },
             linear_units::{LinearUnits, Units},
@@ -95,6 +96,7 @@ impl Expert for Bernoulli {
 
     fn capabilities(&self) -> Capabilities<'_> {
         Capabilities {
+            conditionals: Some(self),
             enumerable: Some(self),
             linear_inputs: Some(self),
             binary_units: Some(self),
@@ -139,6 +141,23 @@ impl LinearInputs for Bernoulli {
 
     fn add_log_f_of_inputs(&self, _parameters: &[f32], inputs: Scratch, totals: &mut [f64]) {
         binary_units::add_log_f_of_logits(&inputs, 1.0, totals);
+    }
+}
+
+impl Conditionals for Bernoulli {
+    fn add_log_odds(&self, parameters: &[f32], sites: &Sites, rows: ArrayView2<'_, f32>, logits: &mut Array2<f32>) {
+        unit_conditionals::add_log_odds(&self.layer, parameters, sites, rows, logits);
+    }
+
+    fn add_log_odds_gradient(
+        &self,
+        parameters: &[f32],
+        sites: &Sites,
+        rows: ArrayView2<'_, f32>,
+        residuals: &Array2<f32>,
+        sums: &mut [f32],
+    ) {
+        unit_conditionals::add_log_odds_gradient(&self.layer, parameters, sites, rows, residuals, sums);
     }
 }
 

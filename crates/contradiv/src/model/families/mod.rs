@@ -9,6 +9,7 @@
 pub(crate) mod bernoulli;
 pub(crate) mod binary_units;
 mod components;
+pub(crate) mod direct;
 mod drelu;
 mod filters;
 pub(crate) mod hmm;
@@ -16,3 +17,4 @@ mod linear_layer;
 mod mixture;
 pub(crate) mod registry;
 mod unigauss;
+mod unit_conditionals;

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use super::{
     bernoulli::Bernoulli,
+    direct::{pairwise, synchrony, tree},
     drelu::DoubleRelu,
     filters::{
         extreme::xca,
@@ -55,7 +56,10 @@ impl Default for Registry {
             .with("hmm", Hmm::new)
             .with("logistic", logistic)
             .with("mixture", Mixture::new)
+            .with("pairwise", pairwise)
             .with("student-t", student_t)
+            .with("synchrony", synchrony)
+            .with("tree", tree)
             .with("unigauss", UniGauss::new)
             .with("xca", xca)
     }

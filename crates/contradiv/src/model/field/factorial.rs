@@ -6,9 +6,12 @@ use contradiv_kernels::Kernels;
 
 use super::{poisson::Poisson, truncated::Truncated};
 use crate::{
-    data::layout::{Layout, support::Support},
+    data::layout::{
+        Layout,
+        support::{Support, is_free},
+    },
     support::{
-        numeric::{log_factorial, log_sum_exp_f32, softmax},
+        numeric::{log_factorial, log_sum_exp, log_sum_exp_f32, softmax},
         random::Random,
     },
 };
@@ -76,8 +79,14 @@ impl<'a> Factorial<'a> {
 
     pub(crate) fn log_normalizer(self, given: Option<&[f32]>) -> f64 {
         let parts = if given.is_some() { self.layout.columns() } else { self.layout.runs() };
-        let free = self.own(parts).filter(|(_, slots)| given.is_none_or(|given| given[slots.start].is_nan()));
-        free.map(|part| self.log_normalizer_of(part)).sum::<f64>() + given.map_or(0.0, |given| self.log_f(given))
+        let free = self.own(parts).filter(|(_, slots)| given.is_none_or(|given| is_free(given, slots)));
+        let of_part = |part: &(Support, Range<usize>)| match (part, given) {
+            ((Support::Categorical(_), slots), Some(given)) => {
+                log_sum_exp(slots.clone().filter(|&slot| given[slot].is_nan()).map(|slot| self.linear[slot].into()))
+            }
+            _ => self.log_normalizer_of(part),
+        };
+        free.map(of_part).sum::<f64>() + given.map_or(0.0, |given| self.log_f(given))
     }
 
     /// The summed log-likelihood of rows, from the count, sum and sum of squares of each slot. It lacks the
@@ -114,7 +123,7 @@ impl<'a> Factorial<'a> {
             cells.copy_from_slice(&self.linear[slots.clone()]);
             match support {
                 Support::Binary => Kernels::detect().sigmoid(cells),
-                Support::Categorical(_) => softmax(cells),
+                Support::Categorical(_) => category_shares(given, slots, cells),
                 Support::Count(maximum) => cells[0] = Poisson::new(cells[0], *maximum).mean() as f32,
                 Support::Real => {
                     for (slot, cell) in slots.clone().zip(cells) {
@@ -140,7 +149,7 @@ impl<'a> Factorial<'a> {
                 }
                 Support::Categorical(_) => {
                     cells.copy_from_slice(linear);
-                    softmax(cells);
+                    category_shares(given, slots, cells);
                     support.write_state(random.choose(cells), cells);
                 }
                 Support::Count(maximum) => cells[0] = Poisson::new(linear[0], *maximum).pick(random.uniform()) as f32,
@@ -170,6 +179,14 @@ impl<'a> Factorial<'a> {
             }
         }
     }
+}
+
+/// Replaces a categorical column's logits by the probabilities of the categories that are not ruled out.
+fn category_shares(given: Option<&[f32]>, slots: &Range<usize>, logits: &mut [f32]) {
+    for (logit, known) in logits.iter_mut().zip(given.map_or(&[][..], |given| &given[slots.clone()])) {
+        *logit = if *known == 0.0 { f32::NEG_INFINITY } else { *logit };
+    }
+    softmax(logits);
 }
 
 fn clamp(given: Option<&[f32]>, row: &mut [f32]) {

@@ -1,7 +1,14 @@
 //! Distributions in natural parameters: the form of every product given its hidden states.
+//!
+//! A [`Field`] cannot hold pair terms, since its sums take the discrete columns to be independent. Those terms are in a
+//! [`DirectField`](direct::DirectField), which all the chains share.
 
+pub(crate) mod direct;
+pub(crate) mod direct_draw;
+pub(crate) mod direct_term;
 pub(crate) mod factorial;
 pub(crate) mod joint;
+pub(crate) mod pair_graph;
 pub(crate) mod poisson;
 pub(crate) mod truncated;
 

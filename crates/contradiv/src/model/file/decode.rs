@@ -6,7 +6,7 @@ use ndarray::Array2;
 use serde::Deserialize;
 
 use super::{
-    description::{FORMAT_VERSION, FileDescription, ProductDescription},
+    description::{FileDescription, LATEST_FORMAT, ProductDescription},
     tensors::Tensors,
 };
 use crate::{
@@ -47,9 +47,9 @@ pub(super) fn decode(bytes: &[u8], registry: &Registry) -> Result<(Model, Option
         version: u32,
     }
     let Versioned { version } = serde_json::from_str(json).map_err(|cause| damaged(cause.to_string()))?;
-    if version != FORMAT_VERSION {
+    if !(1..=LATEST_FORMAT).contains(&version) {
         return Err(message!(
-            "it is in model format {version}, and this version reads {FORMAT_VERSION}; upgrade contradiv"
+            "it is in model format {version}, and this version reads up to {LATEST_FORMAT}; upgrade contradiv"
         ));
     }
     let FileDescription { schema, products: summaries, history, curve, data_fingerprint, trials, .. } =
@@ -145,7 +145,7 @@ fn read_learner(tensors: &Tensors<'_>, product: &Product, stage: &Stage) -> Deco
             Err("its chains do not suit its columns".to_owned())
         }
     };
-    let tempering = tensors.shape("training.ladder").map(|shape| {
+    let negative_phase = tensors.shape("training.ladder").map(|shape| {
         Decoded::Ok(NegativePhaseState {
             chains: chains("training.other_chains")?,
             numbers: tensors.get("training.ladder", &shape)?,
@@ -159,7 +159,7 @@ fn read_learner(tensors: &Tensors<'_>, product: &Product, stage: &Stage) -> Deco
         unit_means: tensors.get("training.unit_means", &[product.architecture().units()])?,
         step_size: number("training.stride")?.map(StepSize),
         scale: number("training.scale")?,
-        tempering: tempering.transpose()?.unwrap_or_default(),
+        negative_phase: negative_phase.transpose()?.unwrap_or_default(),
         chains: chains("training.chains")?,
         hidden: stored("training.hidden")?,
     })

@@ -6,10 +6,22 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     data::schema::Schema,
-    model::{CurvePoint, checkpoint::Trials, expert::spec::ExpertSpec, settings::Stage},
+    model::{
+        CurvePoint, Model,
+        checkpoint::Trials,
+        expert::spec::ExpertSpec,
+        settings::{Stage, method::Method},
+    },
 };
 
-pub(super) const FORMAT_VERSION: u32 = 1;
+pub(super) const LATEST_FORMAT: u32 = 2;
+
+/// The earliest format that holds the model, so that earlier releases open every model that they can.
+pub(super) fn format_of(model: &Model) -> u32 {
+    let is_new = |Stage { settings, .. }: &Stage| settings.method == Method::Pseudo || settings.merge_exclusive;
+    let has_direct_terms = model.products.iter().any(|fitted| fitted.product.direct().is_some());
+    if has_direct_terms || !model.schema.geometry.groups.is_empty() || model.history.iter().any(is_new) { 2 } else { 1 }
+}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct FileDescription<'a> {

@@ -5,7 +5,7 @@ use std::{borrow::Cow, io};
 use ndarray::Array2;
 
 use super::{
-    description::{FORMAT_VERSION, FileDescription, ProductDescription},
+    description::{FileDescription, ProductDescription, format_of},
     tensors,
     tensors::Tensor,
 };
@@ -35,10 +35,10 @@ fn learner_tensors(learner: &LearnerState) -> impl Iterator<Item = Tensor<'_>> {
     let step_size =
         learner.step_size.iter().map(|step_size| vector("training.stride", std::slice::from_ref(&step_size.0)));
     let scale = learner.scale.iter().map(|scale| vector("training.scale", std::slice::from_ref(scale)));
-    let NegativePhaseState { chains, numbers } = &learner.tempering;
-    let tempering = (!numbers.is_empty() || !chains.is_empty())
+    let NegativePhaseState { chains, numbers } = &learner.negative_phase;
+    let negative_phase = (!numbers.is_empty() || !chains.is_empty())
         .then(|| [matrix("training.other_chains", chains), vector("training.ladder", numbers)]);
-    step_size.chain(scale).chain(tempering.into_iter().flatten()).chain([
+    step_size.chain(scale).chain(negative_phase.into_iter().flatten()).chain([
         vector("training.unit_means", &learner.unit_means),
         matrix("training.moments", &learner.moments),
         matrix("training.chains", &learner.chains),
@@ -90,7 +90,7 @@ pub(super) fn encode(
         updates: fitted.updates,
     };
     let description = FileDescription {
-        version: FORMAT_VERSION,
+        version: format_of(model),
         schema: Cow::Borrowed(schema),
         products: products.iter().enumerate().map(summary).collect(),
         history: history.into(),

@@ -4,10 +4,14 @@ use std::{ops::Range, sync::Arc};
 
 use super::{bank::Bank, base, base::Base};
 use crate::{
-    data::layout::{GeometryNeeds, Layout},
+    data::{
+        dataset::Dataset,
+        layout::{GeometryNeeds, Layout},
+    },
     model::{
         expert::{Block, BlockRole, Tail, spec::ExpertSpec},
         families::registry::Registry,
+        field::{direct_term::DirectTerm, pair_graph::PairGraph},
     },
     support::error::{Error, Result},
 };
@@ -42,6 +46,13 @@ fn build(layout: &Layout, specs: &[ExpertSpec], registry: &Registry) -> Result<V
     };
     let mut banks = specs.iter().map(bank).collect::<Result<Vec<_>>>()?;
     banks.retain(|bank| bank.spec.count() > 0);
+    let direct =
+        || banks.iter().filter(|bank| bank.expert.capabilities().direct.is_some()).map(|bank| bank.spec.kind());
+    if let Some(kind) = direct().find(|&kind| direct().filter(|&other| other == kind).count() > 1) {
+        return Err(Error::options(format_args!(
+            "a second {kind} expert would add nothing to the first; name it once"
+        )));
+    }
     Ok(banks)
 }
 
@@ -49,6 +60,7 @@ fn wants(banks: &[Bank], layout: &Layout) -> GeometryNeeds {
     GeometryNeeds {
         bounds: !layout.real_slots().is_empty() && banks.iter().any(|bank| bank.expert.tail() == Tail::Boxed),
         whitening: banks.iter().any(|bank| bank.expert.capabilities().properties.is_whitened),
+        forest: banks.iter().any(|bank| bank.expert.capabilities().properties.is_on_a_forest),
     }
 }
 
@@ -70,7 +82,7 @@ impl Architecture {
     pub(crate) fn new(layout: Arc<Layout>, specs: &[ExpertSpec], registry: &Registry) -> Result<Arc<Self>> {
         let mut banks = build(&layout, specs, registry)?;
         if wants(&banks, &layout) != layout.geometry() {
-            return Err(Error::options("its box or its whitening does not suit its experts"));
+            return Err(Error::options("its box, its whitening or its forest does not suit its experts"));
         }
         layout.row_shape().check_experts(read_any_length(&banks))?;
         let (base, mut blocks, mut end) = (Base::choose(&layout, &banks)?, Vec::new(), 0usize);
@@ -125,6 +137,24 @@ impl Architecture {
     /// How many units the projections have.
     pub(crate) fn units(&self) -> usize {
         self.projections.last().map_or(0, |last| last.units.end)
+    }
+
+    /// The banks that tie columns together directly, each with its term.
+    pub(crate) fn direct_banks(&self) -> impl Iterator<Item = (&Bank, &DirectTerm)> + Clone {
+        self.banks.iter().filter_map(|bank| Some((bank, bank.expert.capabilities().direct?)))
+    }
+
+    /// The graph of each bank of pair terms, and where its couplings lie.
+    pub(crate) fn pair_graphs(&self) -> impl Iterator<Item = (&PairGraph, Range<usize>)> {
+        self.direct_banks().filter_map(|(bank, term)| Some((term.graph()?, bank.parameters.clone())))
+    }
+
+    /// Lets the banks that can do so start from a fit to the rows.
+    pub(crate) fn fit_start(&self, data: &Dataset, parameters: &mut [f32]) {
+        for (bank, start) in self.banks.iter().filter_map(|bank| Some((bank, bank.expert.capabilities().data_start?))) {
+            let (before, own) = parameters[..bank.parameters.end].split_at_mut(bank.parameters.start);
+            start.fit(data, own, &mut before[..self.layout.slots()]);
+        }
     }
 
     pub(crate) fn shorten_step(&self, parameters: &mut [f32], changes: &[f32], power: f32) {

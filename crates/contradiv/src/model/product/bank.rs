@@ -21,7 +21,7 @@ impl Bank {
         self.range.start..self.range.start + length
     }
 
-    pub(super) fn feature_count(&self) -> usize {
+    pub(crate) fn feature_count(&self) -> usize {
         match self.expert.capabilities().linear_filters {
             Some(filters) => filters.count(),
             None => self.expert.hidden().map_or(0, |hidden| hidden.features()),

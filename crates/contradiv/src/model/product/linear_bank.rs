@@ -22,11 +22,11 @@ impl<'a> LinearBank<'a> {
         })
     }
 
-    /// Whether the product has banks, and all of them are layers of linear units.
+    /// Whether the product has banks, and all but the direct ones are layers of linear units.
     pub(crate) fn make_up(product: &Product) -> bool {
         let is_sound = |own: &LinearBank<'_>| own.units.count() > 0 && own.units.count() == own.bank.feature_count();
-        let banks = product.banks().count();
-        banks > 0 && LinearBank::each(product).filter(is_sound).count() == banks
+        product.banks().count() > 0
+            && LinearBank::each(product).filter(is_sound).count() == product.indirect_banks().count()
     }
 
     /// The numbers of slots and hidden units, if the product is one `bernoulli` bank whose slots are all 0 or 1. Its parameters

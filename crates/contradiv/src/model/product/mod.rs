@@ -21,7 +21,7 @@ use crate::{
     data::layout::Layout,
     model::{
         expert::{Block, spec::ExpertSpec},
-        field::factorial::Independent,
+        field::{direct::DirectField, direct_term::DirectTerm, factorial::Independent},
     },
     support::{dense::row_slices, random::Random},
 };
@@ -32,13 +32,16 @@ pub(crate) struct Product {
     /// The parameters, and then the banks' derived parameters.
     values: Vec<f32>,
     base: Independent,
+    direct: Option<Arc<DirectField>>,
 }
 
 impl Product {
     pub(crate) fn new(architecture: Arc<Architecture>, mut parameters: Vec<f32>) -> Self {
         assert_eq!(parameters.len(), architecture.len());
         parameters.resize(architecture.values, 0.0);
-        let mut product = Self { base: Independent::zeros(&architecture.layout), architecture, values: parameters };
+        let direct = DirectField::new(&Vec::from_iter(architecture.direct_banks().map(|(_, term)| term))).map(Arc::new);
+        let mut product =
+            Self { base: Independent::zeros(&architecture.layout), architecture, values: parameters, direct };
         product.prepare();
         product
     }
@@ -96,11 +99,30 @@ impl Product {
             let (parameters, own) = self.values[..bank.range.end].split_at_mut(bank.range.start);
             derived.prepare(&parameters[bank.parameters.clone()], own);
         }
+        if let Some(direct) = &mut self.direct {
+            let terms = self.architecture.direct_banks().map(|(bank, term)| (term, &self.values[bank.range.clone()]));
+            Arc::make_mut(direct).set(terms);
+        }
     }
 
     /// Each bank with what its methods are to be given.
     pub(crate) fn banks(&self) -> impl Iterator<Item = (&Bank, &[f32])> + Clone {
         self.architecture.banks.iter().map(|bank| (bank, &self.values[bank.range.clone()]))
+    }
+
+    /// The banks that tie columns together directly, each with its term and its parameters.
+    pub(crate) fn direct_banks(&self) -> impl Iterator<Item = (&Bank, &DirectTerm, &[f32])> {
+        self.architecture.direct_banks().map(|(bank, term)| (bank, term, &self.values[bank.range.clone()]))
+    }
+
+    /// The other banks.
+    pub(crate) fn indirect_banks(&self) -> impl Iterator<Item = (&Bank, &[f32])> + Clone {
+        self.banks().filter(|(bank, _)| bank.expert.capabilities().direct.is_none())
+    }
+
+    /// The sum of the direct banks' terms, if there are any.
+    pub(crate) fn direct(&self) -> Option<&Arc<DirectField>> {
+        self.direct.as_ref()
     }
 
     /// Each bank of hidden Markov models, with its place among the sums and its derived parameters.

@@ -1,7 +1,7 @@
 //! The reference distribution: the independent model of the data.
 
 use crate::{
-    data::{dataset::Dataset, layout::support::Support},
+    data::{dataset::Dataset, layout::support::Support, schema::Schema},
     model::{expert::LOG_PRECISION_LIMIT, field::factorial::Independent},
 };
 
@@ -27,4 +27,23 @@ pub(crate) fn fit_independent(data: &Dataset) -> Independent {
         }
     }
     fitted
+}
+
+/// If a schema has groups, the same without them, and the independent model in which each of their columns has the same mean.
+pub(crate) fn without_groups(schema: &Schema, reference: &Independent) -> Option<(Schema, Independent)> {
+    let (groups, layout) = (Some(&schema.geometry.groups).filter(|groups| !groups.is_empty())?, schema.layout());
+    let mut unmerged = schema.clone();
+    (unmerged.geometry.groups, unmerged.geometry.forest) = Default::default();
+    let (means, mut own) =
+        (reference.over(&layout.without_geometry()).means(), Independent { linear: Vec::new(), precision: Vec::new() });
+    for (column, _) in unmerged.free_columns() {
+        let slots = layout.columns()[schema.geometry.place(column).ok()?].1.clone();
+        match groups.of(column).map(|(_, category)| means[slots.start + category]) {
+            Some(mean) => (own.linear.push((mean / (1.0 - mean)).ln()), own.precision.push(0.0)),
+            None => {
+                (own.linear.extend(&reference.linear[slots.clone()]), own.precision.extend(&reference.precision[slots]))
+            }
+        };
+    }
+    Some((unmerged, own))
 }

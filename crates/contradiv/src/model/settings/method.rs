@@ -23,6 +23,8 @@ choices! {
         /// Boosting: adds one expert at a time and leaves the earlier ones as they are, until the held-out likelihood stops
         /// rising or the bank has its count.
         Boost,
+        /// Maximum pseudo-likelihood: each cell is predicted from the rest of its row, with no chains.
+        Pseudo,
     }
 }
 
@@ -32,6 +34,7 @@ impl Method {
             Self::Cd | Self::Pcd | Self::Pt | Self::Ptt | Self::UnbiasedCd | Self::Boost => ModelTerm::Chains,
             Self::Exact => ModelTerm::Exact,
             Self::Em => ModelTerm::Maximized,
+            Self::Pseudo => ModelTerm::Conditionals,
         }
     }
 
@@ -53,4 +56,6 @@ pub(crate) enum ModelTerm {
     Exact,
     /// There is none: the data's sums give the next parameters in closed form, as in EM.
     Maximized,
+    /// Each column's distribution given the rest of a row stands in for the model.
+    Conditionals,
 }

@@ -47,10 +47,20 @@ pub(crate) struct Settings {
     pub(crate) l2: f64,
     #[serde(default)]
     pub(crate) sparsity: f64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) group_lasso: f64,
+    /// Whether binary columns that exclude each other are one categorical column.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) merge_exclusive: bool,
     pub(crate) precision: Precision,
     pub(crate) seed: u64,
     /// The options that shaped the columns, as the command's flags.
     pub(crate) column_options: Vec<String>,
+}
+
+/// A setting that format 1 lacks is written only where it is used.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Settings {
@@ -81,6 +91,7 @@ impl Settings {
         let of_columns = self.column_options.iter();
         let mut options: Vec<Message> =
             of_columns.map(|flag| parse_column_flag(flag).map_or_else(|| flag.as_str().into(), Into::into)).collect();
+        options.extend(self.merge_exclusive.then(|| OptionName::MergeExclusive.with(true).into()));
         options.extend(self.experts.iter().map(|spec| OptionName::Experts.with(&spec.to_string()).into()));
         let mut add = |applies: bool, option: Mention| options.extend(applies.then(|| option.into()));
         add(true, OptionName::Method.with(self.method));
@@ -97,6 +108,7 @@ impl Settings {
         add(self.l1 > 0.0, OptionName::L1.with(self.l1));
         add(self.l2 > 0.0, OptionName::L2.with(self.l2));
         add(self.sparsity > 0.0, OptionName::Sparsity.with(self.sparsity));
+        add(self.group_lasso > 0.0, OptionName::GroupLasso.with(self.group_lasso));
         add(self.precision != Precision::Auto, OptionName::Precision.with(self.precision));
         add(true, OptionName::Seed.with(self.seed));
         Message::joined(options)
@@ -120,6 +132,7 @@ impl Settings {
                 ![self.l1, self.l2, self.sparsity].into_iter().all(is_penalty),
                 message!("{}, {} and {} must be zero or positive", [L1], [L2], [Sparsity]),
             ),
+            (!is_penalty(self.group_lasso), message!("{} must be zero or positive", [GroupLasso])),
         ];
         faults.into_iter().find(|(is_fault, _)| *is_fault).map_or(Ok(()), |(_, message)| Err(Error::options(message)))
     }

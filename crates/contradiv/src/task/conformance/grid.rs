@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use ndarray::Array2;
 
 use crate::{
-    data::layout::{Layout, support::Support},
+    data::layout::{
+        Layout,
+        support::{Support, is_free},
+    },
     support::{
         dense::{row_slices, row_slices_mut},
         numeric::log_sum_exp,
@@ -64,7 +67,7 @@ impl Grid {
         log_f: impl Fn(&Array2<f32>) -> Vec<f64>,
     ) -> Option<Self> {
         let template = given.map_or(vec![f32::NAN; layout.slots()], <[f32]>::to_vec);
-        let free: Vec<_> = layout.columns().iter().filter(|(_, slots)| template[slots.start].is_nan()).collect();
+        let free: Vec<_> = layout.columns().iter().filter(|(_, slots)| is_free(&template, slots)).collect();
         let size = |support: Support| support.states().unwrap_or(POINTS);
         let count = free.iter().try_fold(1usize, |count, (support, _)| count.checked_mul(size(*support)));
         let mut points = Array2::zeros((count.filter(|&count| count <= MOST_POINTS)?, layout.slots()));
@@ -85,6 +88,10 @@ impl Grid {
         for (log, point) in logs.iter_mut().zip(row_slices(&points)) {
             *log +=
                 axes.iter().map(|(&slot, axis)| (axis.spacing * f64::from(point[slot]).hypot(1.0)).ln()).sum::<f64>();
+        }
+        for (log, point) in logs.iter_mut().zip(row_slices(&points)) {
+            let is_ruled_out = template.iter().zip(point).any(|(given, own)| given < own);
+            *log = if is_ruled_out { f64::NEG_INFINITY } else { *log };
         }
         let total = log_sum_exp(logs.iter().copied());
         Some(Self {
@@ -115,7 +122,7 @@ impl Grid {
             bins.entry(self.bin(point)).or_default()[0] += probability * rows.nrows() as f64;
         }
         for row in row_slices(rows) {
-            let Some(bin) = bins.get_mut(&self.bin(row)) else { return f64::INFINITY };
+            let Some(bin) = bins.get_mut(&self.bin(row)).filter(|bin| bin[0] > 0.0) else { return f64::INFINITY };
             bin[1] += 1.0;
         }
         let (mut kept, rare): (Vec<[f64; 2]>, Vec<_>) =

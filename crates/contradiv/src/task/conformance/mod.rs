@@ -15,7 +15,7 @@ use self::{
     grid::{Grid, MOST_SIGMAS},
 };
 use crate::{
-    data::layout::{Layout, whitening::Whitening},
+    data::layout::{Layout, forest::Forest, sites::Sites, whitening::Whitening},
     engine::{
         backend::{
             AnnealStep, Backend,
@@ -117,7 +117,11 @@ pub(crate) fn random_product(
         Whitening::of(vec![0.2; reals], covariance.view(), embedding).map(Arc::new)
     };
     let (bounds, whitening) = (wants.bounds.then(|| vec![BOX; reals]), wants.whitening.then(whiten).flatten());
-    let layout = layout.clone().with_geometry(bounds.as_deref(), whitening);
+    // A binary tree whose root is the middle site, so that some parents come after their children.
+    let sites = Sites::of(layout).list.len();
+    let parent = |site: usize| Some((((site + sites.div_ceil(2)) % sites).checked_sub(1)? / 2 + sites / 2) % sites);
+    let forest = wants.forest.then(|| Forest((0..sites).map(parent).collect()));
+    let layout = layout.clone().with_geometry(bounds.as_deref(), whitening).with_forest(forest);
 
     let mut reference = Independent::zeros(&layout);
     reference.linear.fill_with(|| 0.5 * random.normal() as f32);

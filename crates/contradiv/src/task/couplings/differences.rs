@@ -24,6 +24,16 @@ pub(super) struct WeightedRows {
     pub(super) weights: Array1<f32>,
 }
 
+impl WeightedRows {
+    /// The mean of some values for each row.
+    fn mean(&self, values: &Array2<f32>) -> Array1<f64> {
+        row_slices(values).zip(&self.weights).fold(Array1::zeros(values.ncols()), |mut means, (row, &weight)| {
+            means.zip_mut_with(&aview1(row), |mean, &value| *mean += f64::from(weight * value));
+            means
+        })
+    }
+}
+
 impl Site {
     fn with_state(&self, state: usize, rows: &Array2<f32>) -> Array2<f32> {
         let mut rows = rows.clone();
@@ -49,20 +59,20 @@ pub(super) fn feature_weights(product: &Product) -> Option<Vec<ArrayView2<'_, f3
     let blocks = product.blocks().iter().filter(|(block, _)| block.role == BlockRole::Weights);
     let weights: Vec<_> =
         blocks.map(|(block, range)| as_rows(&product.parameters()[range.clone()], block.shape[0])).collect();
-    weights.iter().map(ArrayView2::nrows).eq(product.feature_counts()).then_some(weights)
+    weights
+        .iter()
+        .map(ArrayView2::nrows)
+        .eq(product.indirect_banks().map(|(bank, _)| bank.feature_count()))
+        .then_some(weights)
 }
 
 /// As [`exact`] for all the sites, but to first order in the second. The whole costs one evaluation of every row.
 pub(super) fn linear(product: &Product, over: &WeightedRows, sites: &[Site], site: usize, state: usize) -> Vec<f64> {
-    let (features, mut slopes) =
-        (product.features(&sites[site].with_state(state, &over.rows)), Array1::<f64>::zeros(over.rows.ncols()));
-    let means = row_slices(&features).zip(&over.weights).fold(
-        Array1::<f64>::zeros(features.ncols()),
-        |mut means, (row, &weight)| {
-            means.zip_mut_with(&aview1(row), |mean, &feature| *mean += f64::from(weight * feature));
-            means
-        },
-    );
+    let mut slopes = direct_slopes(product, over, &sites[site], state);
+    let means = match product.indirect_banks().count() {
+        0 => Array1::zeros(0),
+        _ => over.mean(&product.features(&sites[site].with_state(state, &over.rows))),
+    };
     let banks = feature_weights(product).unwrap_or_default();
     for (weights, mean) in banks.iter().flat_map(|bank| bank.rows()).zip(means) {
         slopes.zip_mut_with(&weights, |slope, &weight| *slope += mean * f64::from(weight));
@@ -74,4 +84,18 @@ pub(super) fn linear(product: &Product, over: &WeightedRows, sites: &[Site], sit
             .chain(other.slots.clone().map(|slot| slopes[slot]))
     };
     sites.iter().flat_map(of_site).collect()
+}
+
+/// What the direct terms add to each slot's log odds, with one site in a given state. Pair terms need no rows for that.
+fn direct_slopes(product: &Product, over: &WeightedRows, site: &Site, state: usize) -> Array1<f64> {
+    let mut slopes = Array2::zeros((1, over.rows.ncols()));
+    let Some(direct) = product.direct() else { return Array1::zeros(slopes.ncols()) };
+    direct.add_pair_log_odds(site.with_state(state, &slopes).view(), &mut slopes);
+    let mut slopes = slopes.row(0).mapv(f64::from);
+    if direct.has_synchrony() {
+        let mut log_odds = Array2::zeros(over.rows.dim());
+        direct.add_synchrony_log_odds(site.with_state(state, &over.rows).view(), &mut log_odds);
+        slopes += &over.mean(&log_odds);
+    }
+    slopes
 }

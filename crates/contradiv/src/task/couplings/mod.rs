@@ -33,7 +33,8 @@ impl Model {
     ///
     /// For two binary columns it is the log odds ratio of the pair given the rest of a row, as a mean over the table's rows.
     /// With a categorical column it is the Frobenius norm of such ratios in the zero-sum gauge. An alignment's gaps are left
-    /// out of the norm, and it also gets `contact_score`: the norm less the average-product correction.
+    /// out of the norm, and it also gets `contact_score`: the norm less the average-product correction. Merged columns count as
+    /// one categorical column, which is named as in `red|green|blue`.
     pub fn couplings(&self, table: &Table, context: &mut Context<'_>) -> Result<Table> {
         let ([fitted], false) = (&self.products[..], self.schema.kind == TableKind::Lines) else {
             return Err(Error::options(
@@ -77,8 +78,9 @@ impl Model {
             pairs.sort_by(|&a, &b| strength(b).total_cmp(&strength(a)));
             let names = &["first", "second", "coupling", "contact_score"][..3 + usize::from(is_alignment)];
             let mut builder = TableBuilder::new("the couplings", names.len());
+            let site_names = Vec::from_iter(columns.iter().map(|&column| self.schema.place_name(column)));
             for pair in pairs {
-                let named = pair.map(|site| Cell::from_label(&self.schema.columns[columns[site]].name));
+                let named = pair.map(|site| Cell::from_label(&site_names[site]));
                 let numbers =
                     [couplings[pair], contact(pair)].map(|value| Cell::Number((value * 1e6).round() / 1e6 + 0.0));
                 (0..names.len())
@@ -119,19 +121,22 @@ fn pair_values(
     memory::check_available(16 * states * states)
         .map_err(|need| Error::options(format_args!("{need}; train on fewer columns")))?;
     let affordable = |evaluations: usize| (COUPLINGS_WORK / product.row_work()) as usize / evaluations;
-    let is_exact =
-        affordable(states * states / 2) >= ROWS[0].min(data.len()) || differences::feature_weights(product).is_none();
-    let most = affordable(if is_exact { states * states / 2 } else { states }).clamp(8, ROWS[1]);
+    // Direct terms are linear in each column, so alone they are exact to first order.
+    let is_direct = product.indirect_banks().count() == 0;
+    let is_by_pairs = !is_direct
+        && (affordable(states * states / 2) >= ROWS[0].min(data.len())
+            || differences::feature_weights(product).is_none());
+    let most = affordable(if is_by_pairs { states * states / 2 } else { states }).clamp(8, ROWS[1]);
     let (rows, weights) = complete_subsample(model, data, most, context)?;
     let over = WeightedRows {
         rows: rows.slots(&Vec::from_iter(0..rows.len())),
         weights: &aview1(&weights) / weights.iter().sum::<f32>(),
     };
-    let how = if is_exact { "exact" } else { "to first order, since the model is large" };
+    let how = if is_by_pairs || is_direct { "exact" } else { "to first order, since the model is large" };
     context.note(format!("the couplings are means over {} rows, and {how}", rows.len()));
 
     let (mut values, difference) =
-        (Array2::zeros((states, states)), if is_exact { differences::exact } else { differences::linear });
+        (Array2::zeros((states, states)), if is_by_pairs { differences::exact } else { differences::linear });
     for (index, site) in sites.iter().enumerate() {
         context.progress("couplings", index, sites.len())?;
         let found: Vec<_> = (0..site.states.len())
@@ -140,7 +145,7 @@ fn pair_values(
             .collect();
         site.states.clone().zip(found).for_each(|(state, own)| values.row_mut(state).assign(&Array1::from(own)));
     }
-    Ok(if is_exact { values } else { (&values + &values.t()) / 2.0 })
+    Ok(if is_by_pairs { values } else { (&values + &values.t()) / 2.0 })
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ use crate::{
     model::{
         Model,
         expert::BlockRole,
+        field::direct_term::DirectTerm,
         product::{Product, bank::Bank},
     },
     support::{dense::as_rows, numeric::softmax},
@@ -20,6 +21,7 @@ const MOST_PIXELS: usize = 1 << 19;
 const MOST_SITES: usize = 4000;
 const BARS: usize = 10;
 const STATES: usize = 8;
+const ROWS_FOR_ACTIVITY: usize = 1000;
 
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct BankSummary {
@@ -46,6 +48,10 @@ pub(super) enum Drawing {
     Logo(Vec<Vec<(String, f64)>>),
     /// The weights that move the unit most.
     Bars(Vec<(String, f64)>),
+    /// The couplings that matter most, one for each pair of columns.
+    Pairs(Vec<(String, f64)>),
+    /// The potentials of the commonest numbers of active columns.
+    Potentials(Vec<(String, f64)>),
     /// The busiest states, each by its likeliest symbols.
     Machine {
         states: Vec<String>,
@@ -56,7 +62,7 @@ pub(super) enum Drawing {
 /// A weight for each slot, and each slot's column and category. Real columns count in standard deviations.
 struct BankWeights<'a> {
     weights: Array2<f64>,
-    places: Vec<(usize, Option<&'a str>)>,
+    places: Vec<Option<(usize, Option<&'a str>)>>,
     variances: Array1<f64>,
 }
 
@@ -83,7 +89,14 @@ pub(super) fn banks(model: &Model, data: &Dataset, shape: Option<[usize; 2]>) ->
                     (bank.spec.count(), machines(schema, &fitted.product, bank, most))
                 }
                 Some(filters) => (filters.weights.nrows(), filters.drawn(schema, shape.is_some(), most)),
-                None => (bank.spec.count(), Vec::new()),
+                None => {
+                    let drawing = bank
+                        .expert
+                        .capabilities()
+                        .direct
+                        .map(|term| direct_term(schema, term, derived, data, &variances));
+                    (bank.spec.count(), drawing.map(|drawing| UnitSummary { number: 1, drawing }).into_iter().collect())
+                }
             };
             all.push(BankSummary { name: format!("{class}{}", bank.spec), units, drawn });
         }
@@ -106,7 +119,7 @@ fn filters<'a>(
     let over_reals = |weights: Array2<f64>, columns: Vec<usize>| BankWeights {
         weights,
         variances: Array1::ones(columns.len()),
-        places: columns.into_iter().map(|column| (column, None)).collect(),
+        places: columns.into_iter().map(|column| Some((column, None))).collect(),
     };
     if let Some(outputs) = bank.expert.capabilities().linear_filters {
         let (columns, scales): (Vec<usize>, Vec<f64>) =
@@ -118,7 +131,7 @@ fn filters<'a>(
     }
     let (role, weights) =
         blocks(product, bank).find(|(role, _)| [BlockRole::Weights, BlockRole::Means].contains(role))?;
-    let (mut weights, mut places) = (weights.mapv(f64::from), Vec::new());
+    let mut weights = weights.mapv(f64::from);
     let columns = product.layout().columns().iter().zip(schema.free_columns());
     if role == BlockRole::Means {
         let reals = columns.filter(|((support, _), _)| *support == Support::Real);
@@ -128,16 +141,63 @@ fn filters<'a>(
     if bank.spec.states().is_some_and(|states| states > 1) {
         weights = &weights - weights.mean_axis(Axis(0))?;
     }
-    for ((support, slots), (index, column)) in columns {
-        let Support::Categorical(_) = support else {
-            places.push((index, column.coding.labels().map(|labels| labels[1].as_str())));
-            continue;
-        };
-        places.extend(column.coding.labels()?.iter().map(|label| (index, Some(label.as_str()))));
+    for ((_, slots), _) in columns.filter(|((support, _), _)| matches!(support, Support::Categorical(_))) {
         let mut own = weights.slice_mut(s![.., slots.clone()]);
         own -= &own.mean_axis(Axis(1))?.insert_axis(Axis(1));
     }
-    Some(BankWeights { weights, places, variances: variances.clone() })
+    Some(BankWeights { weights, places: schema.slot_columns(), variances: variances.clone() })
+}
+
+fn slot_title(schema: &Schema, (column, label): (usize, Option<&str>)) -> String {
+    schema.column_title(column) + &label.map_or(String::new(), |label| format!(" = {label}"))
+}
+
+/// The couplings that move `log f` most, or the potentials of the commonest numbers of active columns.
+fn direct_term(
+    schema: &Schema,
+    term: &DirectTerm,
+    parameters: &[f32],
+    data: &Dataset,
+    variances: &Array1<f64>,
+) -> Drawing {
+    let Some(graph) = term.graph() else {
+        let mut shares = vec![0.0; parameters.len()];
+        let rows = Vec::from_iter((0..data.len()).step_by(data.len().div_ceil(ROWS_FOR_ACTIVITY)));
+        term.add_gradient(&term.sites().active_in(data.slots(&rows).view()), &vec![1.0; rows.len()], &mut shares);
+        let mut counts = largest(Array1::from_iter(shares.into_iter().map(f64::from)).view(), BARS);
+        counts.sort_unstable();
+        return Drawing::Potentials(
+            counts.into_iter().map(|count| (format!("{count} on"), four_digits(parameters[count]))).collect(),
+        );
+    };
+    let (places, mut strongest) = (schema.slot_columns(), Vec::new());
+    graph.for_each_edge(|[site, other], lines| {
+        let mut block = Array2::from_shape_fn((lines.len(), other.slots.len()), |(line, at)| {
+            f64::from(parameters[lines[line].start + at])
+        });
+        for (axis, own) in [(Axis(0), site), (Axis(1), other)] {
+            block -= &(block.sum_axis(axis) * if own.is_binary { 0.0 } else { 1.0 / own.slots.len() as f64 })
+                .insert_axis(axis);
+        }
+        let cells = block.indexed_iter().filter_map(|((line, at), &coupling)| {
+            let slots = [other.slots.start + at, site.slots.start + line];
+            Some((
+                coupling.powi(2) * variances[slots[0]] * variances[slots[1]],
+                coupling,
+                [places[slots[0]]?, places[slots[1]]?],
+            ))
+        });
+        strongest.extend(cells.max_by(|a, b| a.0.total_cmp(&b.0)));
+        if strongest.len() > 64 * BARS {
+            strongest.select_nth_unstable_by(BARS, |a, b| b.0.total_cmp(&a.0));
+            strongest.truncate(BARS);
+        }
+    });
+    strongest.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let bar = |(_, coupling, pair): (f64, f64, [_; 2])| {
+        (pair.map(|place| slot_title(schema, place)).join(", "), four_digits(coupling))
+    };
+    Drawing::Pairs(strongest.into_iter().take(BARS).map(bar).collect())
 }
 
 /// The indices of the largest few, largest first.
@@ -152,7 +212,11 @@ impl BankWeights<'_> {
     fn drawn(&self, schema: &Schema, are_pictures: bool, most: usize) -> Vec<UnitSummary> {
         let effects = self.weights.pow2() * &self.variances;
         let draw = |unit: usize| {
-            let weights = self.places.iter().zip(self.weights.row(unit));
+            let weights = self
+                .places
+                .iter()
+                .zip(self.weights.row(unit))
+                .filter_map(|(place, weight)| Some((place.as_ref()?, weight)));
             if are_pictures {
                 let mut pixels = vec![0.0; schema.columns.len()];
                 weights.for_each(|(&(column, _), &weight)| pixels[column] = four_digits(weight));
@@ -165,15 +229,9 @@ impl BankWeights<'_> {
                 });
                 return Drawing::Logo(sites);
             }
-            let bar = |slot: usize| {
-                let (column, label) = self.places[slot];
-
-                (
-                    schema.column_title(column) + &label.map_or(String::new(), |label| format!(" = {label}")),
-                    four_digits(self.weights[[unit, slot]]),
-                )
-            };
-            Drawing::Bars(largest(effects.row(unit), BARS).into_iter().map(bar).collect())
+            let bar =
+                |slot: usize| Some((slot_title(schema, self.places[slot]?), four_digits(self.weights[[unit, slot]])));
+            Drawing::Bars(largest(effects.row(unit), usize::MAX).into_iter().filter_map(bar).take(BARS).collect())
         };
         largest(effects.sum_axis(Axis(1)).view(), most)
             .into_iter()

@@ -80,8 +80,15 @@ impl RowScores {
                     (value - sum / count).powi(2) / (squares / count - (sum / count).powi(2)).max(1e-9)
                 };
                 let columns = data.layout().columns().iter().zip(schema.free_columns());
+                // A group is shown by its column that is on.
+                let shown = |column: usize| {
+                    let members = schema.geometry.groups.of(column).map_or(&[][..], |(group, _)| &group.columns);
+                    members.iter().copied().find(|&member| data.code(row, member) == 1.0).unwrap_or(column)
+                };
                 let mut cells: Vec<_> = columns
-                    .map(|((_, slots), (column, _))| (slots.clone().map(squared_z_score).fold(0.0, f64::max), column))
+                    .map(|((_, slots), (column, _))| {
+                        (slots.clone().map(squared_z_score).fold(0.0, f64::max), shown(column))
+                    })
                     .collect();
                 cells.sort_by(|a, b| b.0.total_cmp(&a.0));
                 let cell = |&(_, column): &(f64, usize)| {

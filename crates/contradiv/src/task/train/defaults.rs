@@ -34,6 +34,7 @@ const MOST_EPOCHS_OF_A_CLASS: f64 = 200.0;
 const EM_ITERATIONS: [f64; 2] = [30.0, 300.0];
 const BOOSTING_CHAINS: usize = 4000;
 const CHAINS_BATCH: usize = 100;
+const PSEUDO_BATCH: usize = 128;
 const EXACT_BATCH: usize = 1000;
 
 pub(super) fn experts(options: &TrainOptions, data: &Dataset) -> Vec<ExpertSpec> {
@@ -46,7 +47,8 @@ pub(super) fn experts(options: &TrainOptions, data: &Dataset) -> Vec<ExpertSpec>
 /// The most rows that an update holds in memory at once.
 pub(super) fn largest_batch(options: &TrainOptions, data: &Dataset) -> usize {
     let is_summed = !data.layout().real_slots().is_empty();
-    let is_summed = options.method.map_or(is_summed, |method| !method.has_chains() || method == Method::Boost);
+    let is_summed =
+        options.method.map_or(is_summed, |method| [Method::Exact, Method::Em, Method::Boost].contains(&method));
     options.batch.unwrap_or(if is_summed { EXACT_BATCH } else { CHAINS_BATCH }).min(data.len())
 }
 
@@ -68,17 +70,17 @@ pub(super) fn settings(
             precision: options.precision,
             data: Some(data),
             model_term: method.model_term(),
-            sparsity: options.sparsity.unwrap_or(0.0),
+            ..Needs::default()
         },
     )?;
     let batch = options.batch.unwrap_or(data.len().min(match method {
         Method::Cd | Method::Pcd | Method::Pt | Method::Ptt | Method::UnbiasedCd => CHAINS_BATCH,
+        Method::Pseudo => PSEUDO_BATCH,
         Method::Exact | Method::Boost => EXACT_BATCH,
         Method::Em => usize::MAX,
     }));
     let optimizer = options.optimizer.unwrap_or(if method == Method::Em { Optimizer::Sgd } else { Optimizer::Adam });
-    let has_weights = product.blocks().iter().any(|(block, _)| block.role == BlockRole::Weights);
-    let is_penalized = has_weights
+    let is_penalized = product.blocks().iter().any(|(block, _)| block.role.is_penalized())
         && data.labels().is_none()
         && options.epochs.is_none()
         && ![Method::Em, Method::Boost].contains(&method);
@@ -97,7 +99,7 @@ pub(super) fn settings(
         batch,
         chains: options.chains.unwrap_or(match method {
             Method::Boost => BOOSTING_CHAINS,
-            Method::Exact | Method::Em => 1,
+            Method::Exact | Method::Em | Method::Pseudo => 1,
             _ => batch.min(data.len()),
         }),
         epochs: 0,
@@ -108,22 +110,16 @@ pub(super) fn settings(
         l1: options.l1.unwrap_or(0.0),
         sparsity: options.sparsity.unwrap_or(0.0),
         l2: options.l2.unwrap_or(if is_penalized { l2(data) } else { 0.0 }),
+        group_lasso: options.group_lasso.unwrap_or(0.0),
+        merge_exclusive: options.merge_exclusive.unwrap_or(false),
         precision: options.precision.unwrap_or(Precision::Auto),
         seed,
         column_options: options.columns.as_ref().map(ColumnOptions::flags).unwrap_or_default(),
     };
     settings.check()?;
     refuse_unused(options, &settings)?;
-    if !has_weights
-        && !options.experts.iter().all(|spec| spec.count() == 0)
-        && settings.l1 + settings.l2 + settings.sparsity > 0.0
-    {
-        return Err(Error::options(message!(
-            "{}, {} and {} act on bernoulli, drelu and mixture experts, and there are none; leave them out",
-            [L1],
-            [L2],
-            [Sparsity]
-        )));
+    if product.banks().count() > 0 {
+        refuse_unused_penalties(product, &settings)?;
     }
     let work = update_work(&settings, &plan, product, data);
     settings.epochs =
@@ -141,17 +137,17 @@ pub(super) fn length(options: &TrainOptions) -> f64 {
     }
 }
 
-fn sets_chains(options: &TrainOptions) -> bool {
+pub(super) fn sets_chains(options: &TrainOptions) -> bool {
     options.steps.is_some() || options.chains.is_some() || options.sampler.is_some()
 }
 
 fn sets_steps(options: &TrainOptions) -> bool {
-    let TrainOptions { batch, optimizer, rate, schedule, centering, l1, l2, sparsity, .. } = options;
+    let TrainOptions { batch, optimizer, rate, schedule, centering, l1, l2, sparsity, group_lasso, .. } = options;
     batch.is_some()
         || optimizer.is_some()
         || schedule.is_some()
         || centering.is_some()
-        || rate.or(*l1).or(*l2).or(*sparsity).is_some()
+        || rate.or(*l1).or(*l2).or(*sparsity).or(*group_lasso).is_some()
 }
 
 /// The method with the least bias among those that are affordable, and that use every option that was given.
@@ -176,7 +172,9 @@ fn method(options: &TrainOptions, product: &Product, data: &Dataset) -> Method {
 }
 
 fn starts_fitted(product: &Product) -> bool {
-    product.lone_bank().is_some_and(|(bank, _)| bank.expert.capabilities().properties.starts_fitted)
+    // A direct term leaves the real columns to the base, which starts at their fit too.
+    let lone_direct = product.banks().next().filter(|_| product.banks().count() == 1 && product.direct().is_some());
+    product.lone_bank().or(lone_direct).is_some_and(|(bank, _)| bank.expert.capabilities().properties.starts_fitted)
 }
 
 fn rate(optimizer: Optimizer, method: Method, data: &Dataset) -> f64 {
@@ -208,6 +206,7 @@ fn update_work(settings: &Settings, plan: &Plan, product: &Product, data: &Datas
                 + inference_for(product.layout()).exact_gradient_work(product, data, batch).unwrap_or(0.0);
         }
         Method::Cd | Method::Pcd | Method::Boost => steps,
+        Method::Pseudo => 0.0,
         // With the usual number of rungs, the swaps and the snapshots, or the steps until a pair meets.
         Method::Pt => 10.0 * (steps + 1.0),
         Method::Ptt => steps + 12.0,
@@ -250,16 +249,35 @@ fn one_digit(value: f64) -> f64 {
     format!("{value:.0e}").parse().unwrap_or(value)
 }
 
+fn refuse_unused_penalties(product: &Product, settings: &Settings) -> Result<()> {
+    let has = |role: BlockRole| product.blocks().iter().any(|(block, _)| block.role == role);
+    let (has_weights, has_couplings) = (has(BlockRole::Weights), has(BlockRole::Couplings));
+    let refusal = if settings.l1 + settings.l2 > 0.0 && !has_weights && !has_couplings {
+        message!(
+            "{} and {} act on bernoulli, drelu, mixture and pairwise experts, and there are none; leave them out",
+            [L1],
+            [L2]
+        )
+    } else if settings.sparsity > 0.0 && !has_weights {
+        message!("{} acts on bernoulli, drelu and mixture experts, and there are none; leave it out", [Sparsity])
+    } else if settings.group_lasso > 0.0 && !has_couplings {
+        message!(
+            "{} acts on the pairwise expert, and there is none; leave it out, or add {}",
+            [GroupLasso],
+            [Experts = "pairwise"]
+        )
+    } else {
+        return Ok(());
+    };
+    Err(Error::options(refusal))
+}
+
 /// An option that would be ignored is more likely a misunderstanding than a wish.
 pub(super) fn refuse_unused(options: &TrainOptions, settings: &Settings) -> Result<()> {
     match settings.method {
-        method @ (Method::Exact | Method::Em) if sets_chains(options) => Err(Error::options(message!(
-            "{} runs no chains; leave out {}, {} and {}",
-            [Method = method],
-            [Steps],
-            [Chains],
-            [Sampler]
-        ))),
+        method @ (Method::Exact | Method::Em | Method::Pseudo) if sets_chains(options) => Err(Error::options(
+            message!("{} runs no chains; leave out {}, {} and {}", [Method = method], [Steps], [Chains], [Sampler]),
+        )),
         Method::Em if sets_steps(options) => Err(Error::options(message!(
             "{} uses all rows at once and takes no gradient steps; leave out {}, {}, {}, {}, {} and any penalty",
             [Method = Method::Em],

@@ -1,4 +1,4 @@
-//! What a run begins from: the independent model, and experts that barely change it.
+//! What a run begins from: the independent model, or its tree, and other experts that barely change it.
 
 use std::sync::Arc;
 
@@ -35,11 +35,10 @@ impl InitialProduct {
     pub(super) fn new(data: &Dataset, architecture: Arc<Architecture>, seed: u64) -> Self {
         let reference = fit_independent(data);
         let examples = Self::examples(data, &reference, seed);
-        Self {
-            product: Product::initial(architecture, &reference, examples.view(), Purpose::Initialize.key(seed).at(1)),
-            reference,
-            examples,
-        }
+        let mut product =
+            Product::initial(architecture, &reference, examples.view(), Purpose::Initialize.key(seed).at(1));
+        product.change(|architecture, parameters| architecture.fit_start(data, parameters));
+        Self { product, reference, examples }
     }
 
     /// Gives each unit random weights of about unit length, and keeps its input at the mean row as it was.

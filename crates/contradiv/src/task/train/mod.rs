@@ -42,7 +42,10 @@ use crate::{
     data::{
         dataset::{Dataset, hash::fingerprint},
         ingest::{
-            encode::encode_table, geometry::fit_geometry, grey::GreyValues, infer::infer_schema,
+            encode::encode_table,
+            geometry::{fit_geometry, merge_exclusive_columns},
+            grey::GreyValues,
+            infer::infer_schema,
             weights::without_weightless,
         },
         layout::GeometryNeeds,
@@ -142,15 +145,18 @@ fn start(
             Err(SearchAborted::Stopped(model, stop)) => return Ok(Trained { model: *model, stop, valid: None }),
         },
     };
+    let said = schema_remarks(&schema);
+    if options.merge_exclusive == Some(true) {
+        data = merge_exclusive_columns(&mut schema, data);
+        if schema.geometry.groups.is_empty() {
+            context.note("no binary columns exclude each other beyond chance, so none are merged");
+        }
+    }
     let wants = Architecture::wants(data.layout(), &options.experts, &registry)?;
     if wants != GeometryNeeds::default() {
-        let said = schema_remarks(&schema);
         data = fit_geometry(&mut schema, data, wants).map_err(|cause| table.error(cause))?;
-        schema_remarks(&schema)
-            .into_iter()
-            .filter(|remark| !said.contains(remark))
-            .for_each(|remark| context.note(remark));
     }
+    schema_remarks(&schema).into_iter().filter(|remark| !said.contains(remark)).for_each(|remark| context.note(remark));
 
     let (split, valid) = (ClassSplit::new(data, &schema, &table, seed)?, options.encode_valid(&schema, context)?);
     let (typical, experts) = (split.typical(), defaults::experts(&options, &split.parts[split.typical()].0));

@@ -54,6 +54,11 @@ options! {
         l2: f64,
         /// Subtracts this times `(sum |w|)^2 / (2 slots)` for each unit. It presses hardest on the largest units.
         sparsity: f64,
+        /// Subtracts this times the norm of the `pairwise` couplings of two columns, for each pair. It empties whole pairs.
+        group_lasso: f64,
+        /// Whether binary columns that exclude each other become one categorical column. If it is left open with the experts,
+        /// the search decides, and otherwise they do not.
+        merge_exclusive: bool,
         /// How much work goes into the settings that are left open. With `epochs` nothing is searched for.
         effort: Effort,
         /// How the table's columns are understood.

@@ -25,6 +25,7 @@ pub(super) fn settings(options: &TrainOptions, saved: &Settings, seed: Option<u6
         (OptionName::Chains.into(), differs(options.chains, saved.chains)),
         (OptionName::Optimizer.into(), differs(options.optimizer, saved.optimizer)),
         (OptionName::NoCentering.into(), differs(options.centering, saved.centering)),
+        (OptionName::MergeExclusive.into(), differs(options.merge_exclusive, saved.merge_exclusive)),
         (OptionName::Seed.into(), differs(seed, saved.seed)),
         ("an option for the columns".into(), differs(columns.as_ref(), &saved.column_options)),
     ];
@@ -45,6 +46,7 @@ pub(super) fn settings(options: &TrainOptions, saved: &Settings, seed: Option<u6
         l1: options.l1.unwrap_or(saved.l1),
         l2: options.l2.unwrap_or(saved.l2),
         sparsity: options.sparsity.unwrap_or(saved.sparsity),
+        group_lasso: options.group_lasso.unwrap_or(saved.group_lasso),
         precision: options.precision.unwrap_or(saved.precision),
         ..saved.clone()
     };

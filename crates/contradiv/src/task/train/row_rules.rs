@@ -13,6 +13,8 @@ pub(super) struct RowRules {
     pub(super) chain_method: Method,
     /// The default number of Gibbs steps of a persistent chain, for each update.
     pub(super) persistent_gibbs_steps: u32,
+    /// Whether persistent chains are watched for getting stuck, which needs each slot to keep its meaning.
+    pub(super) watches_chains: bool,
     /// Adam's default rate, if it need not depend on the number of columns.
     pub(super) adam_rate: Option<f64>,
     /// Whether settings can be compared by their held-out likelihoods in a fair time.
@@ -24,6 +26,7 @@ const COLUMNS: RowRules = RowRules {
     experts: bernoulli_bank,
     chain_method: Method::Pcd,
     persistent_gibbs_steps: 5,
+    watches_chains: true,
     adam_rate: None,
     affords_search: true,
     unsupported_methods: &[],
@@ -33,6 +36,7 @@ const LINES: RowRules = RowRules {
     experts: hmm_bank,
     chain_method: Method::Cd,
     persistent_gibbs_steps: 1,
+    watches_chains: false,
     adam_rate: Some(0.1),
     // One likelihood of lines costs as much as a run.
     affords_search: false,

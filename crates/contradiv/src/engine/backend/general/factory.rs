@@ -1,6 +1,6 @@
 //! Makes the general backend.
 
-use super::{GeneralBackend, learner::GeneralLearner, transition::Samplers};
+use super::{GeneralBackend, learner::GeneralLearner, pseudo_likelihood, transition::Samplers};
 use crate::{
     engine::{
         backend::{
@@ -63,5 +63,12 @@ impl BackendFactory for GeneralFactory {
 
     fn step_work(&self, product: &Product) -> f64 {
         step_work(self.samplers.free, product)
+    }
+
+    fn gradient_work(&self, product: &Product) -> f64 {
+        match self.model_term {
+            ModelTerm::Conditionals => pseudo_likelihood::row_work(product),
+            _ => 1.5 * product.row_work(),
+        }
     }
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::{
     GeneralBackend, TRAINING_ADAPTATION_RATE,
     group::{Group, group_count, group_range},
-    stacked,
+    pseudo_likelihood, stacked,
     transition::Transition,
 };
 use crate::{
@@ -54,7 +54,7 @@ impl Shard {
         weights.copy_from_slice(&batch.row_weights[range.clone()]);
         self.rows.load(batch.data, batch.rows, &batch.ids, range.clone());
         for ((row, weight), &index) in row_slices_mut(&mut self.rows.rows).zip(&mut *weights).zip(&batch.rows[range]) {
-            let is_summed = model_term != ModelTerm::Chains && batch.data.has_gap(index);
+            let is_summed = matches!(model_term, ModelTerm::Exact | ModelTerm::Maximized) && batch.data.has_gap(index);
             if let Some(sum) = is_summed.then(|| Exact::for_training(&transition.product, Some(row))).flatten() {
                 sum.add_sums(std::mem::take(weight), &mut self.sums);
                 drop(sum);
@@ -62,7 +62,12 @@ impl Shard {
             }
         }
         transition.complete(&mut self.rows, batch.data, key);
-        transition.product.add_sums(self.rows.rows.view(), weights, &mut self.sums);
+        match model_term {
+            ModelTerm::Conditionals => {
+                pseudo_likelihood::add_sums(&transition.product, self.rows.rows.view(), weights, &mut self.sums)
+            }
+            _ => transition.product.add_sums(self.rows.rows.view(), weights, &mut self.sums),
+        }
     }
 
     /// With a key, the chains' next hidden states are drawn too.
@@ -152,7 +157,7 @@ impl Learner for GeneralLearner {
         step_size.0 /= batch.ranks.count() as f32;
         batch.ranks.sum_with_requests(&mut [sums, activities, std::slice::from_mut(&mut step_size.0)]);
         match self.model_term {
-            ModelTerm::Chains => {}
+            ModelTerm::Chains | ModelTerm::Conditionals => {}
             ModelTerm::Exact => {
                 let whole = Exact::for_training(product, None).expect("the plan has checked that there is a sum");
                 whole.add_sums(-batch.total_weight, sums);
@@ -163,7 +168,10 @@ impl Learner for GeneralLearner {
             let gradient = product.pull_back(sums);
             self.optimizer.apply(product, step, gradient);
         });
-        self.optimizer.track(activities, batch.total_weight);
+        // The sums of conditionals already have the model's term, so they do not show the units' activities.
+        if self.model_term != ModelTerm::Conditionals {
+            self.optimizer.track(activities, batch.total_weight);
+        }
     }
 
     fn is_finite(&self) -> bool {
@@ -187,7 +195,7 @@ impl Learner for GeneralLearner {
             hidden: stacked(drawn.first().map_or(0, |states| states.ncols()), &drawn),
             step_size: (samplers.free == Sampler::Hmc).then_some(step_size),
             scale: None,
-            tempering: Default::default(),
+            negative_phase: Default::default(),
         }
     }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod factory;
 mod group;
 pub(crate) mod learner;
+mod pseudo_likelihood;
 pub(crate) mod transition;
 
 use contradiv_kernels::Key;

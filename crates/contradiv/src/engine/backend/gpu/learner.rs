@@ -94,7 +94,7 @@ impl Learner for GpuLearner {
             },
             step_size: None,
             scale: self.scale,
-            tempering: Default::default(),
+            negative_phase: Default::default(),
         }
     }
 }

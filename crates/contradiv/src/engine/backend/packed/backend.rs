@@ -37,7 +37,7 @@ pub(crate) struct PackedBackend {
 }
 
 impl PackedBackend {
-    /// Every bank must have linear units.
+    /// Every bank must have linear units, or be direct.
     pub(crate) fn new(product: &Product, reference: &Independent, precision: Precision) -> Self {
         Self {
             model: TwoLayerModel::new(product, reference, precision),
@@ -158,7 +158,7 @@ impl Backend for PackedBackend {
     }
 
     fn steps_at_once(&self) -> usize {
-        (STRETCH_WEIGHTS / (self.model.slots() * self.model.features())).clamp(10, 50)
+        (STRETCH_WEIGHTS / (self.model.slots() * self.model.features().max(1))).clamp(10, 50)
     }
 
     fn states(&self) -> States {

@@ -85,7 +85,8 @@ impl BackendFactory for PackedFactory {
             }
         };
         let numbers = layout.count_slots().len() + layout.real_slots().len();
-        150.0 + 2.5 * slots + 6.0 * numbers as f64 + LinearBank::each(product).map(of_bank).sum::<f64>()
+        let direct = product.direct().map_or(0.0, |direct| direct.step_work());
+        150.0 + 2.5 * slots + 6.0 * numbers as f64 + direct + LinearBank::each(product).map(of_bank).sum::<f64>()
     }
 
     fn gradient_work(&self, product: &Product) -> f64 {

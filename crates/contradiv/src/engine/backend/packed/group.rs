@@ -11,7 +11,7 @@ use super::{
     products::Inputs,
     tiles::{ZERO_BLOCK, first_of},
     units::Streams,
-    visible_draw::{CategoryBuffers, FreeSlots, VisibleDraw},
+    visible_draw::{FreeSlots, VisibleBuffers, VisibleDraw},
 };
 use crate::{
     engine::backend::AnnealStep,
@@ -45,7 +45,7 @@ pub(super) struct PackedGroup {
 pub(super) struct PackedWorkspace {
     pub(super) up: PassSpace,
     pub(super) down: PassSpace,
-    categories: CategoryBuffers,
+    buffers: VisibleBuffers,
 }
 
 impl PackedWorkspace {
@@ -57,6 +57,7 @@ impl PackedWorkspace {
         OWN.with_borrow_mut(|own| {
             own.up.sums.forget();
             own.down.sums.forget();
+            own.buffers.direct.forget();
             work(own)
         })
     }
@@ -85,9 +86,12 @@ impl PackedGroup {
     /// Clamps the cells of its rows that are not NaN, and draws the others from the reference.
     pub(super) fn clamp(&mut self, model: &TwoLayerModel, given: ArrayView2<'_, f32>, key: Key) {
         let words = model.visible.words.len();
-        let mut free = FreeSlots { by_row: vec![[0; SIDE]; words], in_any_row: vec![0; words] };
+        let mut free = FreeSlots { by_row: vec![[0; SIDE]; words], in_any_row: vec![0; words], rules_out: false };
         for (row, slots) in rows_of(given).enumerate() {
+            let mut before = 0;
             model.visible.read_slots(model.kernels, slots, &mut self.visible, row, |word, missing| {
+                let unlike_the_last = missing ^ (missing << 1 | std::mem::replace(&mut before, missing) >> (SIDE - 1));
+                free.rules_out |= unlike_the_last & model.visible.words[word].later_categories != 0;
                 free.by_row[word][row] = missing;
                 free.in_any_row[word] |= missing;
             });
@@ -107,10 +111,10 @@ impl PackedGroup {
         model: &'a TwoLayerModel,
         beta: f32,
         key: Key,
-        categories: &'a mut CategoryBuffers,
+        buffers: &'a mut VisibleBuffers,
     ) -> (&'a LayerStates, VisibleDraw<'a>) {
         let (Self { ids, visible: states, hidden, free, .. }, layer) = (self, &model.visible);
-        (hidden, VisibleDraw { kernels: model.kernels, layer, beta, key, ids, free: free.as_ref(), states, categories })
+        (hidden, VisibleDraw { kernels: model.kernels, layer, beta, key, ids, free: free.as_ref(), states, buffers })
     }
 
     /// Draws the visible states from fixed-point sums, which `write` gives for each word in turn.
@@ -125,7 +129,7 @@ impl PackedGroup {
         let (rows, step) = (self.ids.len(), model.scale().map_or(0.0, f32::recip));
         let sums = first_of(&mut space.down.sums.sums, 1, || [ShortTile::ZERO; SIDE]);
         let reals = first_of(&mut space.down.inputs.reals, 1, || ZERO_BLOCK);
-        let (_, mut draw) = self.visible_draw(model, beta, key, &mut space.categories);
+        let (_, mut draw) = self.visible_draw(model, beta, key, &mut space.buffers);
         draw.begin();
         for (word, biases) in model.visible.biases.chunks(1).enumerate() {
             write(word, &mut sums[0][..rows]);
@@ -135,7 +139,7 @@ impl PackedGroup {
     }
 
     fn draw_visible(&mut self, model: &TwoLayerModel, beta: f32, key: Key, space: &mut PackedWorkspace) {
-        let (hidden, draw) = self.visible_draw(model, beta, key, &mut space.categories);
+        let (hidden, draw) = self.visible_draw(model, beta, key, &mut space.buffers);
         model.pass_down(hidden, &mut space.down, draw);
     }
 

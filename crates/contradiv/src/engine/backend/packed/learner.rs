@@ -160,19 +160,28 @@ impl PackedLearner {
                 values_mut(shape_slopes),
             ]);
         }
+        let (mut rest, mut passed) = (&mut self.sums[..], 0);
+        for Range { start, end } in self.product.direct_banks().map(|(bank, ..)| bank.range.clone()) {
+            let through_own = rest.split_off_mut(..end - passed).expect("the banks lie in order");
+            parts.push(&mut through_own[start - std::mem::replace(&mut passed, end)..]);
+        }
         batch.ranks.sum_with_requests(&mut parts);
         let update = Update { kernels, visible, rows: &self.rows, slot_means, step, sparsity, key };
         let sections = model.sections.par_iter_mut().zip(&mut self.sections).filter(|(_, learner)| learner.is_fused);
         sections.for_each(|(section, learner)| update.step_by_slopes(section, learner));
     }
 
-    /// Writes the product's sums for all but the plain weights, and the data's activities.
+    fn clear_sums(&mut self) {
+        let (end, mut cleared) = (self.sums.len(), 0);
+        for weights in self.fused.iter().flatten().map(|bank| bank.weights.clone()).chain(once(end..end)) {
+            self.sums[std::mem::replace(&mut cleared, weights.end)..weights.start].fill(0.0);
+        }
+    }
+
+    /// Adds the sums of the base and of the linear banks, but for their plain weights, and writes the data's activities.
     fn gather_sums(&mut self, total_weight: f32) {
         let Self { backend, product, sections, fused, rows, sums, activities, terms, .. } = self;
-        let (slots, mut cleared) = (backend.model.slots(), 0);
-        for weights in fused.iter().flatten().map(|bank| bank.weights.clone()).chain(once(sums.len()..sums.len())) {
-            sums[std::mem::replace(&mut cleared, weights.end)..weights.start].fill(0.0);
-        }
+        let slots = backend.model.slots();
         let mut totals = Scratch::zeros(2, slots);
         for (power, totals) in row_slices_mut(&mut totals).enumerate() {
             for (totals, word) in totals.chunks_mut(SIDE).zip(&rows.words) {
@@ -224,6 +233,8 @@ impl PackedLearner {
     fn step_product(&mut self, step: Step) {
         let Self { backend, product, updater, sections, fused, sums, is_centered, .. } = self;
         let (gradient, slots) = (product.pull_back(sums), backend.model.slots());
+        // The product can then change its direct terms in place.
+        backend.model.visible.direct = None;
         updater.apply_with(product, step, gradient, |parameters| {
             for (section, learner) in backend.model.sections.iter().zip(&*sections).filter(|_| *is_centered) {
                 let Some(bank) = &fused[section.bank] else { continue };
@@ -242,6 +253,7 @@ impl PackedLearner {
     fn refresh_model(&mut self) {
         let (model, slots) = (&mut self.backend.model, self.product.layout().slots());
         model.visible.set_base(self.product.base());
+        model.visible.direct = self.product.direct().cloned();
         for (index, bank) in LinearBank::each(&self.product).enumerate() {
             let (weights, rest) = bank.terms(&mut self.terms).split_at(bank.units.count() * slots);
             for section in model.sections.iter_mut().filter(|section| section.bank == index) {
@@ -286,6 +298,10 @@ impl Learner for PackedLearner {
     fn learn(&mut self, batch: &Batch<'_>, step: Step, key: Key) {
         let PackedBackend { model, groups, .. } = &self.backend;
         self.rows.set(model, batch, &CompletedRows::new(model, batch.data, batch.rows, &batch.ids, key), groups);
+        self.clear_sums();
+        for (bank, term, _) in self.product.direct_banks() {
+            term.add_gradient(&self.rows.active, &self.rows.weights, &mut self.sums[bank.range.clone()]);
+        }
         self.update_sections(batch, step, key);
         self.keep_drawn_states();
         self.gather_sums(batch.total_weight);
@@ -329,7 +345,7 @@ impl Learner for PackedLearner {
             hidden: self.backend.hidden_states().unwrap_or_else(|| Array2::zeros((0, 0))),
             step_size: None,
             scale: self.backend.model.scale(),
-            tempering: Default::default(),
+            negative_phase: Default::default(),
         }
     }
 }

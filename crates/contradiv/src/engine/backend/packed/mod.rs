@@ -3,6 +3,7 @@
 //!
 //! Three things vary apart: a state is a bit or a number ([`layer_states`]), weights are in f32 or fixed point
 //! ([`chain_weights`], [`products`]), and each kind of unit has its own response ([`units`], [`visible_draw`]).
+//! Direct terms may join them, or stand alone. They change only how the visible layer is drawn and weighed.
 
 pub(crate) mod backend;
 mod chain_weights;

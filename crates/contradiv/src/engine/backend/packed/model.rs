@@ -57,7 +57,7 @@ fn paired(tiles: usize) -> impl Iterator<Item = Range<usize>> {
 }
 
 impl TwoLayerModel {
-    /// Every bank must have linear units.
+    /// Every bank must have linear units, or be direct.
     pub(super) fn new(product: &Product, reference: &Independent, precision: Precision) -> Self {
         let mut banks: Vec<(usize, LinearBank<'_>)> = LinearBank::each(product).enumerate().collect();
         let counts = banks.iter().scan(0, |end, (_, bank)| {

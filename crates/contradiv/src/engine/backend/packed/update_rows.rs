@@ -10,7 +10,7 @@ use super::{
     model::TwoLayerModel,
     tiles::{ZERO_BLOCK, filled, first_of},
 };
-use crate::engine::backend::learner::Batch;
+use crate::{data::layout::sites::ActiveSlots, engine::backend::learner::Batch};
 
 pub(super) const CHUNK_BLOCKS: usize = CHUNK_ROWS / SIDE;
 /// Preparing fewer words of bits than this is too short to share between threads. A word of numbers counts as ten.
@@ -26,6 +26,8 @@ pub(super) struct UpdateRows {
     pub(super) weights: Vec<f32>,
     pub(super) data_rows: usize,
     pub(super) chain_ids: Vec<u64>,
+    /// Empty unless there are direct terms.
+    pub(super) active: ActiveSlots,
 }
 
 /// Up to 64 of the rows.
@@ -86,6 +88,8 @@ impl UpdateRows {
                 rounded.set(model.kernels, &states.numbers, own.len());
             }
         });
+        self.active.clear();
+        blocks.iter().for_each(|block| model.visible.list_active(&block.states, &mut self.active));
         let new = || WordTerms { flips: Vec::new(), numbers: Vec::new(), rounded: Vec::new(), sums: [Tile::ZERO; 2] };
         let words = first_of(&mut self.words, words, new).par_iter_mut().with_min_len(least);
         words.enumerate().for_each(|(word, terms)| terms.set(model, word, blocks, &self.weights));

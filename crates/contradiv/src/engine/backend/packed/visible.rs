@@ -9,9 +9,12 @@ use super::{layer_states::LayerStates, products::Flips, tiles::tile_of};
 use crate::{
     data::{
         dataset::Dataset,
-        layout::{Layout, support::Support},
+        layout::{Layout, sites::ActiveSlots, support::Support},
     },
-    model::{field::factorial::Independent, product::Product},
+    model::{
+        field::{direct::DirectField, factorial::Independent},
+        product::Product,
+    },
     support::{
         bits,
         dense::{Scratch, flat, rows_of},
@@ -22,6 +25,7 @@ use crate::{
 #[derive(Clone)]
 pub(super) struct VisibleLayer {
     pub(super) layout: Arc<Layout>,
+    pub(super) direct: Option<Arc<DirectField>>,
     /// One for each word.
     pub(super) biases: Vec<Tile>,
     pub(super) words: Vec<SlotWord>,
@@ -42,13 +46,15 @@ pub(super) struct SlotWord {
     pub(super) categorical: u64,
     pub(super) counts: u64,
     pub(super) reals: u64,
+    /// The categorical slots that are not the first of their column.
+    pub(super) later_categories: u64,
     pub(super) reference_linear: Tile,
     pub(super) reference_precisions: Tile,
     pub(super) precisions: Tile,
 }
 
 impl SlotWord {
-    fn bit_slots(&self) -> u64 {
+    pub(super) fn bit_slots(&self) -> u64 {
         self.binary | self.categorical
     }
 }
@@ -58,6 +64,12 @@ impl VisibleLayer {
         let layout = product.layout().clone();
         let supports = layout.columns().iter().flat_map(|(support, slots)| slots.clone().map(|_| *support));
         let supports: Vec<Support> = supports.collect();
+        let mut later_categories = vec![0; layout.slots().div_ceil(SIDE)];
+        layout
+            .columns()
+            .iter()
+            .flat_map(|(_, slots)| slots.clone().skip(1))
+            .for_each(|slot| bits::flip(&mut later_categories, slot));
         let word = |(index, supports): (usize, &[Support])| {
             let mask = |is: fn(Support) -> bool| bits::pack(supports, is).next().expect("a word has slots");
             SlotWord {
@@ -65,6 +77,7 @@ impl VisibleLayer {
                 categorical: mask(|support| matches!(support, Support::Categorical(_))),
                 counts: mask(|support| matches!(support, Support::Count(_))),
                 reals: mask(|support| support == Support::Real),
+                later_categories: later_categories[index],
                 reference_linear: tile_of(&reference.linear, index),
                 reference_precisions: tile_of(&reference.precision, index),
                 precisions: Tile::ZERO,
@@ -88,6 +101,7 @@ impl VisibleLayer {
                 ..words.iter().rposition(has_numbers).map_or(0, |last| last + 1),
             maxima: supports.iter().take_while(|_| !layout.count_slots().is_empty()).map(maximum).collect(),
             mean_squares: (0..layout.slots()).map(mean_square).sum(),
+            direct: product.direct().cloned(),
             words,
             layout,
         };
@@ -157,8 +171,24 @@ impl VisibleLayer {
         slots.chunks_mut(SIDE).enumerate().for_each(|(word, values)| states.write_word(word, row, values));
     }
 
-    /// Adds the base's part of each row's `log f`.
+    /// Adds the rows' active slots to a list, if there are direct terms to read it.
+    pub(super) fn list_active(&self, states: &LayerStates, active: &mut ActiveSlots) {
+        if let Some(direct) = &self.direct {
+            (0..states.rows()).for_each(|row| active.push(&direct.sites, states.bits.iter().map(|word| word[row])));
+        }
+    }
+
+    fn add_direct_log_f(&self, states: &LayerStates, scale: f64, totals: &mut [f64]) {
+        if let Some(direct) = self.direct.as_ref().filter(|_| scale != 0.0) {
+            let mut active = ActiveSlots::default();
+            self.list_active(states, &mut active);
+            direct.add_log_f(&active, scale, totals);
+        }
+    }
+
+    /// Adds the part of each row's `log f` that comes from the base and any direct terms.
     pub(super) fn add_log_f(&self, kernels: Kernels, states: &LayerStates, totals: &mut [f64]) {
+        self.add_direct_log_f(states, 1.0, totals);
         for (index, (word, bias)) in self.words.iter().zip(&self.biases).enumerate() {
             for (&on, total) in states.word(index).iter().zip(&mut *totals) {
                 bits::for_each_one(&[on], |slot| *total += f64::from(bias.0[slot]));
@@ -170,8 +200,9 @@ impl VisibleLayer {
         }
     }
 
-    /// Adds what the blend of the reference and the base gains in each row as beta rises by so much.
+    /// Adds what the same, blended with the reference, gains in each row as beta rises by so much.
     pub(super) fn add_log_f_change(&self, kernels: Kernels, states: &LayerStates, rise: f64, totals: &mut [f64]) {
+        self.add_direct_log_f(states, rise, totals);
         let less = |own: &Tile, other: &Tile| Tile(std::array::from_fn(|slot| own.0[slot] - other.0[slot]));
         for (index, (word, bias)) in self.words.iter().zip(&self.biases).enumerate() {
             let linear = less(bias, &word.reference_linear);

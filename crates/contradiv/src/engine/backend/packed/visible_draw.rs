@@ -8,7 +8,15 @@ use super::{
     tiles::ZERO_BLOCK,
     visible::{SlotWord, VisibleLayer},
 };
-use crate::{data::layout::support::Support, model::field::poisson::Poisson, support::bits};
+use crate::{
+    data::layout::support::Support,
+    model::field::{
+        direct::DirectField,
+        direct_draw::{CERTAIN, DirectDraw, DirectSpace},
+        poisson::Poisson,
+    },
+    support::bits,
+};
 
 /// The slots that clamped chains may change.
 #[derive(Clone)]
@@ -17,11 +25,20 @@ pub(super) struct FreeSlots {
     pub(super) by_row: Vec<BitBlock>,
     /// For each word, those that are free in any row.
     pub(super) in_any_row: Vec<u64>,
+    /// Whether any free column has categories that are ruled out.
+    pub(super) rules_out: bool,
+}
+
+/// The memory of the draws that must wait for later words.
+#[derive(Default)]
+pub(super) struct VisibleBuffers {
+    categories: CategoryBuffers,
+    pub(super) direct: DirectSpace,
 }
 
 /// Categorical columns may straddle words, so each is drawn once all of its logits have come.
 #[derive(Default)]
-pub(super) struct CategoryBuffers {
+struct CategoryBuffers {
     next_column: usize,
     /// From that column's first slot on: each slot's logit in every row.
     waiting: Vec<Tile>,
@@ -39,18 +56,24 @@ pub(super) struct VisibleDraw<'a> {
     /// All are free unless they are given.
     pub(super) free: Option<&'a FreeSlots>,
     pub(super) states: &'a mut LayerStates,
-    pub(super) categories: &'a mut CategoryBuffers,
+    pub(super) buffers: &'a mut VisibleBuffers,
 }
 
-impl VisibleDraw<'_> {
+impl<'a> VisibleDraw<'a> {
+    /// The direct terms, unless they count for nothing on this rung.
+    fn direct(&self) -> Option<&'a DirectField> {
+        self.layer.direct.as_deref().filter(|_| self.beta != 0.0)
+    }
+
     pub(super) fn begin(&mut self) {
         if self.free.is_none() {
             self.states.set_number_words(self.layer.number_words.clone());
         }
-        let CategoryBuffers { next_column, waiting, by_slot } = self.categories;
+        let CategoryBuffers { next_column, waiting, by_slot } = &mut self.buffers.categories;
         waiting.clear();
         by_slot.clear();
         *next_column = 0;
+        self.direct().into_iter().for_each(|direct| self.buffers.direct.prepare(direct));
     }
 
     /// Whether any row may change in this word.
@@ -67,13 +90,14 @@ impl VisibleDraw<'_> {
         for (tile, index) in (first..first + inputs.biases.len()).enumerate() {
             let word = &self.layer.words[index];
             let offset = Tile(word.reference_linear.0.map(|linear| (1.0 - self.beta) * linear));
-            if self.needs(index) && word.binary != 0 {
+            let is_direct = self.direct().is_some();
+            if self.needs(index) && word.binary != 0 && !is_direct {
                 let mut drawn = [0; SIDE];
                 let key = self.key.at(0).at(index as u64);
                 self.kernels.draw(inputs.logits(tile, 0), self.beta, &offset, key, self.ids, &mut drawn);
                 self.set_bits(index, word.binary, &drawn);
             }
-            if !self.needs(index) || word.categorical | word.counts | word.reals == 0 {
+            if !self.needs(index) || (word.categorical | word.counts | word.reals == 0 && !is_direct) {
                 self.clear_soft_cells(index);
                 self.draw_categories(index, None);
                 continue;
@@ -88,13 +112,21 @@ impl VisibleDraw<'_> {
             } else {
                 self.draw_numbers(index, word, logits);
             }
-            self.draw_categories(index, Some(logits));
+            match is_direct {
+                true => self.buffers.direct.logits[index][..self.ids.len()].copy_from_slice(&logits[..self.ids.len()]),
+                false => self.draw_categories(index, Some(logits)),
+            }
         }
     }
 
     pub(super) fn finish(mut self) {
-        for index in 0..self.categories.by_slot.len() / SIDE {
-            let mut drawn = self.categories.by_slot.as_chunks().0[index];
+        if let Some(direct) = self.direct() {
+            let (Self { beta, ids, .. }, free) = (&self, self.free.map(|free| &free.by_row[..]));
+            let draw = DirectDraw { beta: *beta, key: self.key.at(3), ids, bits: &mut self.states.bits, free };
+            return draw.run(direct, &mut self.buffers.direct);
+        }
+        for index in 0..self.buffers.categories.by_slot.len() / SIDE {
+            let mut drawn = self.buffers.categories.by_slot.as_chunks().0[index];
             transpose_bits(&mut drawn);
             self.set_bits(index, self.layer.words[index].categorical, &drawn);
         }
@@ -156,15 +188,24 @@ impl VisibleDraw<'_> {
     /// Takes a word's tempered logits, if any row may change there, and draws the columns that end in it.
     fn draw_categories(&mut self, index: usize, logits: Option<&[Tile; SIDE]>) {
         let (categorical, columns) = (self.layer.words[index].categorical, self.layer.layout.columns());
-        if categorical == 0 {
+        if categorical == 0 || self.direct().is_some() {
             return;
         }
-        let CategoryBuffers { next_column, waiting, by_slot } = self.categories;
+        let CategoryBuffers { next_column, waiting, by_slot } = &mut self.buffers.categories;
         let end = (index + 1) * SIDE;
         by_slot.resize(end, 0);
         waiting.extend_from_slice(&ZERO_BLOCK);
         if let Some(logits) = logits {
             self.kernels.transpose(logits, waiting.last_chunk_mut().expect("just added"));
+        }
+        if let Some(free) = self.free.filter(|free| free.rules_out) {
+            let (mut free_rows, first) = (free.by_row[index], waiting.len() - SIDE);
+            transpose_bits(&mut free_rows);
+            for (tile, free_rows) in waiting[first..].iter_mut().zip(free_rows) {
+                bits::zip_bits(&[free_rows], &mut tile.0, |logit, is_free| {
+                    *logit = if is_free { *logit } else { -CERTAIN }
+                });
+            }
         }
         let (first_waiting, mut first_kept) = (end - waiting.len(), end);
         for (support, slots) in &columns[*next_column..] {
@@ -172,7 +213,7 @@ impl VisibleDraw<'_> {
                 first_kept = slots.start;
                 break;
             }
-            let is_free = self.free.is_none_or(|free| bits::get(&free.in_any_row, slots.start));
+            let is_free = self.free.is_none_or(|free| free.rules_out || bits::get(&free.in_any_row, slots.start));
             if matches!(support, Support::Categorical(_)) && is_free {
                 let own = &mut waiting[slots.start - first_waiting..slots.end - first_waiting];
                 let key = self.key.at(2).at(slots.start as u64);

@@ -96,7 +96,7 @@ impl Learner for TextLearner {
             hidden: Array2::zeros((0, 0)),
             step_size: None,
             scale: None,
-            tempering: Default::default(),
+            negative_phase: Default::default(),
         }
     }
 }

@@ -1,5 +1,9 @@
 //! Abilities that serve the gradient and the update.
 
+use ndarray::{Array2, ArrayView2};
+
+use crate::data::{dataset::Dataset, layout::sites::Sites};
+
 /// Values that follow from the parameters and suit the arithmetic better, such as filters with the whitening multiplied in.
 /// They are worked out once for each update, and not for each group of rows.
 ///
@@ -29,4 +33,27 @@ pub(crate) trait StepScaling {
 pub(crate) trait Maximizer {
     /// `sums` is what `add_gradient` gave for `rows` rows, with weights that sum to 1.
     fn maximize(&self, sums: &[f32], rows: usize, parameters: &mut [f32]);
+}
+
+/// A bank that starts from a fit to all the training rows.
+pub(crate) trait DataStart {
+    /// `biases` are the base's, which begin as those of the independent model and may be changed too.
+    fn fit(&self, data: &Dataset, parameters: &mut [f32], biases: &mut [f32]);
+}
+
+/// A bank whose part in each slot's log odds, given the rest of the row, has a closed form. That speeds up pseudo-likelihood.
+///
+/// The log odds of a category are against the row's own.
+pub(crate) trait Conditionals {
+    fn add_log_odds(&self, derived: &[f32], sites: &Sites, rows: ArrayView2<'_, f32>, logits: &mut Array2<f32>);
+
+    /// Adds the gradient of each slot's log odds times its residual.
+    fn add_log_odds_gradient(
+        &self,
+        derived: &[f32],
+        sites: &Sites,
+        rows: ArrayView2<'_, f32>,
+        residuals: &Array2<f32>,
+        sums: &mut [f32],
+    );
 }

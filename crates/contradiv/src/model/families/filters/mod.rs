@@ -161,6 +161,7 @@ impl<S: FilterEnergy, D: Parameterization> Expert for Filters<S, D> {
     fn capabilities(&self) -> Capabilities<'_> {
         Capabilities {
             properties: BankProperties {
+                is_on_a_forest: false,
                 is_real_only: true,
                 is_whitened: true,
                 starts_fitted: self.shape.sources == 0,

@@ -22,6 +22,8 @@ fn unit(UnitSummary { number, drawing }: &UnitSummary) -> Markup {
         Drawing::Pixels(_) => return html! {},
         Drawing::Logo(sites) => logo(&title, &sites.iter().map(|site| borrowed(site)).collect::<Vec<_>>()),
         Drawing::Bars(values) => bars(&title, &borrowed(values)),
+        Drawing::Pairs(values) => bars("The couplings that matter most", &borrowed(values)),
+        Drawing::Potentials(values) => bars("The term for each number of active columns", &borrowed(values)),
         Drawing::Machine { states, transitions } => machine(&title, states, transitions),
     };
     figure(&format!("expert-{number}"), svg, "")
@@ -46,8 +48,13 @@ fn bank(BankSummary { name, units, drawn }: &BankSummary, shape: Option<[usize; 
 }
 
 pub(super) fn section(evidence: &Evidence) -> Markup {
-    let explanation = match evidence.experts.iter().flat_map(|bank| &bank.drawn).next().map(|unit| &unit.drawing) {
+    let drawings = || evidence.experts.iter().flat_map(|bank| &bank.drawn).map(|unit| &unit.drawing);
+    let is_direct = |drawing: &Drawing| matches!(drawing, Drawing::Pairs(_) | Drawing::Potentials(_));
+    let explanation = match drawings().min_by_key(|drawing| is_direct(drawing)) {
         None => "The model has no experts that can be drawn.",
+        Some(Drawing::Pairs(_) | Drawing::Potentials(_)) => {
+            "Each bar is what a row's log-probability gains when its condition holds."
+        }
         Some(Drawing::Pixels(_)) => {
             "Each expert's weights, on a scale of its own: orange is positive, and blue is negative."
         }

@@ -99,6 +99,10 @@ impl Boosting {
                 message!("cannot grow a family that whitens or needs a box; use {}", [Method = Method::Pcd]),
             ),
             (
+                fitted.product.direct().is_some(),
+                message!("cannot grow a family that is one expert; use {}", [Method = Method::Pcd]),
+            ),
+            (
                 !data.gappy_rows().is_empty()
                     || training.valid.as_ref().is_some_and(|valid| !valid.gappy_rows().is_empty()),
                 message!("takes no rows with missing cells; use {}", [Method = Method::Pcd]),
@@ -232,7 +236,7 @@ impl Boosting {
         let state = LearnerState::new(&increment, settings.optimizer.moments(), &examples);
         let slot_means = settings.centering.then(|| self.reference.over(data.layout()).means());
         let mut optimizer = Updater::new(
-            UpdateOptions { slot_means, sparsity: settings.sparsity as f32 },
+            UpdateOptions { slot_means, sparsity: settings.sparsity as f32, group_lasso: 0.0 },
             state.moments,
             state.unit_means,
         );

@@ -57,7 +57,7 @@ impl GradientAscent {
     pub(super) fn state(&self) -> Result<LearnerState> {
         let ranks = &self.rows.ranks;
         let state =
-            LearnerState { tempering: self.negative_phase.state(ranks), ..self.learner.state().gathered(ranks) };
+            LearnerState { negative_phase: self.negative_phase.state(ranks), ..self.learner.state().gathered(ranks) };
         self.plan.check().and(ranks.check()).map(|()| state)
     }
 }

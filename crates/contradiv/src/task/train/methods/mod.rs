@@ -5,6 +5,7 @@
 //! The compiler then points to its defaults and its cost, in `defaults`.
 
 mod boosting;
+mod chain_watch;
 mod contrastive_divergence;
 pub(super) mod gradient_ascent;
 pub(super) mod negative_phase;
@@ -20,6 +21,7 @@ mod tests;
 
 use self::{
     boosting::Boosting,
+    chain_watch::ChainWatch,
     contrastive_divergence::ContrastiveDivergence,
     gradient_ascent::{GradientAscent, start_learner},
     negative_phase::NegativePhase,
@@ -79,7 +81,7 @@ pub(super) fn start_gradient_ascent(
     settings: Settings,
     plan: Plan,
 ) -> Result<Procedure> {
-    let (saved, reference) = (std::mem::take(&mut state.tempering), fitted.reference_for(&rows.data).into_owned());
+    let (saved, reference) = (std::mem::take(&mut state.negative_phase), fitted.reference_for(&rows.data).into_owned());
     let mut learner = start_learner(&fitted.product, &reference, state, &settings, &plan, &rows.ranks)?;
     let negative_phase =
         choose_negative_phase(&settings, &plan, fitted, &reference, &mut *learner, &saved, &rows.ranks)?;
@@ -101,7 +103,11 @@ fn choose_negative_phase(
     let damaged = || Error::options(message!("the checkpoint's ladder is damaged; leave out {}", [Resume]));
     Ok(match settings.method {
         Method::Cd => Box::new(ContrastiveDivergence),
-        Method::Pcd => Box::new(PersistentCd),
+        Method::Pcd if RowRules::of(fitted.product.layout()).watches_chains => {
+            let means = reference.over(fitted.product.layout()).means();
+            Box::new(PersistentCd::watched(ChainWatch::new(means, settings.chains, saved, ranks)))
+        }
+        Method::Pcd => Box::new(PersistentCd::default()),
         Method::Pt => {
             Box::new(ParallelTempering::new(learner.backend(), settings.chains, saved, ranks).ok_or_else(damaged)?)
         }
@@ -126,7 +132,7 @@ fn choose_negative_phase(
             )));
         }
         Method::UnbiasedCd => Box::new(UnbiasedCd::default()),
-        Method::Exact | Method::Em => Box::new(NoChains),
+        Method::Exact | Method::Em | Method::Pseudo => Box::new(NoChains),
         Method::Boost => unreachable!("boosting is a procedure of its own"),
     })
 }

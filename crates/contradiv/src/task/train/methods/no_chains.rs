@@ -1,4 +1,4 @@
-//! The exact gradient and EM, which have no chains to move: the learner computes the model's side itself.
+//! The exact gradient, EM and pseudo-likelihood, which have no chains to move: the learner computes the model's side itself.
 
 use super::negative_phase::{NegativePhase, NegativePhaseInputs};
 use crate::engine::backend::learner::{Batch, Learner};

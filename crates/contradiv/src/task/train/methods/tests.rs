@@ -61,7 +61,7 @@ fn tempered_chains_cross_an_energy_barrier_that_plain_ones_cannot() {
                 ParallelTempering::new(learner.backend(), 4000, &NegativePhaseState::default(), &Ranks::default())
                     .unwrap();
             let mut phase: Box<dyn NegativePhase> =
-                if is_tempered { Box::new(tempered) } else { Box::new(PersistentCd) };
+                if is_tempered { Box::new(tempered) } else { Box::new(PersistentCd::default()) };
             (0..150).for_each(|update| {
                 phase.move_chains(&mut learner, &mut even_batch(&data, &[0], 4000), inputs(update, 1, 0))
             });
@@ -69,4 +69,35 @@ fn tempered_chains_cross_an_energy_barrier_that_plain_ones_cannot() {
         };
         assert!(misfit(true) < MOST_SIGMAS && misfit(false) > MOST_SIGMAS, "{kind:?}");
     }
+}
+
+#[test]
+fn watched_chains_return_to_the_rows_if_stuck_or_astray_and_are_left_alone_if_they_mix() {
+    const VISIBLE: usize = 10;
+    const CHAINS: usize = 200;
+    let rows_with_ones = |count: usize| Array2::from_shape_fn((CHAINS, VISIBLE), |(row, _)| f32::from(row < count));
+    // All the columns copy the hidden unit, as firmly as the weight says.
+    let share_of_ones = |weight: f32, start: usize, is_watched: bool| {
+        let (mut product, reference) = rbm(VISIBLE, 1, 0.0);
+        let hidden_bias = -0.5 * weight * VISIBLE as f32;
+        product.change(|_, all| {
+            all.copy_from_slice(&[vec![-0.5 * weight; VISIBLE], vec![weight; VISIBLE], vec![hidden_bias]].concat())
+        });
+        let [data, start] =
+            [CHAINS / 2, start].map(|ones| Dataset::from_slots(product.layout(), &rows_with_ones(ones)));
+        let (mut learner, rows) = (BackendKind::Fixed.plain_learner(&product, &reference), all_rows(&data));
+        learner.backend().set_chains(&start, &rows, Key::new(0));
+        let watch = ChainWatch::new(vec![0.5; VISIBLE], CHAINS, &NegativePhaseState::default(), &Ranks::default());
+        let mut phase = if is_watched { PersistentCd::watched(watch) } else { PersistentCd::default() };
+        for update in 0..60 {
+            phase.move_chains(&mut learner, &mut even_batch(&data, &rows, CHAINS), inputs(update, 5, 0));
+        }
+        (learner.backend().chains().mean().unwrap(), phase.warning().is_some())
+    };
+    for start in [0, CHAINS / 4] {
+        let [(alone, _), (watched, has_warned)] =
+            [false, true].map(|is_watched| share_of_ones(12.0, start, is_watched));
+        assert!(alone < 0.26 && (watched - 0.5).abs() < 0.01 && has_warned, "{alone} {watched}");
+    }
+    assert_eq!(share_of_ones(0.5, 0, true), share_of_ones(0.5, 0, false));
 }

@@ -2,7 +2,8 @@
 
 use super::{
     setting_changes::{
-        LONG_CD_STEPS, SHORT_CD_STEPS, SettingScaler, scale_penalty, scale_rate, scale_size, switch_to_cd, switch_to_l1,
+        LONG_CD_STEPS, SHORT_CD_STEPS, SettingScaler, add_family, scale_penalty, scale_rate, scale_size, switch_to_cd,
+        switch_to_l1, switch_to_pseudo,
     },
     trial_result::TrialResult,
     trial_runner::{SearchAborted, TrialRunner},
@@ -23,6 +24,8 @@ const LONGEST_RESERVE: f64 = 1.45;
 const MEDIUM_RESERVE: f64 = 2.7;
 /// A setting is scaled at most this often in a row, so that the later ones still get some of the budget.
 const MOST_SCALINGS: usize = 4;
+/// A further family slows every later use of the model, so it must add this share of the gain so far.
+const LEAST_FAMILY_SHARE: f64 = 0.002;
 
 // The factors of the short trials. Each is tried before its reciprocal, so one below 1 tries a smaller value first.
 
@@ -72,7 +75,9 @@ impl CoordinateSearch<'_, '_> {
 
     fn tune_in_short_trials(&mut self, best: &mut TrialResult, context: &mut Context<'_>) -> Result<(), SearchAborted> {
         let given = self.given;
+        self.add_tree_if_better(best, context)?;
         self.line_search(best, scale_rate, RATE_FACTOR, context)?;
+        self.add_family_if_better(best, "synchrony", context)?;
         if (best.settings.method, best.settings.sampler) == (Method::Pcd, Sampler::Gibbs) {
             let higher_rate = scale_rate(given, best, CD_RATE_FACTOR).unwrap_or(best.options.clone());
             if self.accept_if_better(best, switch_to_cd(given, &higher_rate, SHORT_CD_STEPS), best.length, context)? {
@@ -83,6 +88,8 @@ impl CoordinateSearch<'_, '_> {
         if self.accept_if_better(best, switch_to_l1(given, best), best.length, context)? {
             self.line_search(best, scale_penalty, L1_PENALTY_FACTOR, context)?;
         }
+        self.add_family_if_better(best, "pairwise", context)?;
+        self.accept_if_better(best, switch_to_pseudo(given, &best.options), best.length, context)?;
         self.line_search(best, scale_size, SIZE_FACTOR, context)?;
         self.line_search(best, scale_penalty, FINE_PENALTY_FACTOR, context)
     }
@@ -100,7 +107,7 @@ impl CoordinateSearch<'_, '_> {
             longer.options = switch_to_cd(given, &longer.options, LONG_CD_STEPS).unwrap_or(longer.options);
         }
         let has_improved = self.accept_if_better(best, Some(longer.options.clone()), length, context)?;
-        let next = if !best.is_reliable && given.method.is_none() && best.settings.method.has_chains() {
+        let next = if !best.is_reliable() && given.method.is_none() && best.settings.method.has_chains() {
             Some(TrainOptions { steps: given.steps, ..best.options.clone().method(Method::Ptt) })
         } else if has_improved {
             scale_size(given, best, MEDIUM_SIZE_FACTOR)
@@ -109,6 +116,32 @@ impl CoordinateSearch<'_, '_> {
         };
         self.accept_if_better(best, next, length, context)?;
         Ok(())
+    }
+
+    /// A tree is of most use where chains mix badly. There the untuned rate may be too high for them to follow, so a tree that
+    /// fails while log Z is in doubt gets a second try at a lower one.
+    fn add_tree_if_better(&mut self, best: &mut TrialResult, context: &mut Context<'_>) -> Result<(), SearchAborted> {
+        let failed = self.add_family_if_better(best, "tree", context)?;
+        if let Some(failed) = failed.filter(|failed| !failed.is_reliable() || !best.is_reliable()) {
+            self.accept_if_better(best, scale_rate(self.given, &failed, RATE_FACTOR.recip()), best.length, context)?;
+        }
+        Ok(())
+    }
+
+    /// Returns the family's trial if it has not replaced `best`.
+    fn add_family_if_better(
+        &mut self,
+        best: &mut TrialResult,
+        family: &str,
+        context: &mut Context<'_>,
+    ) -> Result<Option<TrialResult>, SearchAborted> {
+        let Some(options) = add_family(self.given, best, family) else { return Ok(None) };
+        let least = best.gain.value + LEAST_FAMILY_SHARE * self.runner.margin(best);
+        let mut trial = self.runner.run(&options, best.length, context)?;
+        if let Some(better) = trial.take_if(|trial| trial.gain.value > least) {
+            *best = better;
+        }
+        Ok(trial)
     }
 
     /// Scales a setting by the factor for as long as that helps, or else by its reciprocal.

@@ -33,7 +33,8 @@ use crate::{
 
 /// A family is dropped if its first gain is below this share of the best so far.
 const LEAST_SHARE_OF_BEST: f64 = 0.9;
-/// Against another family, a model whose likelihood is in doubt loses this share of its gain, since its samples are too.
+/// Against another family, a model whose likelihood is in doubt loses the width of its log Z's interval, since its samples
+/// are in doubt too. It loses at most this share of its gain.
 const UNRELIABLE_DISCOUNT: f64 = 0.1;
 /// Many settings are tried, so the best must beat the independent model by this many standard errors, and by this many
 /// nats on all the held-out rows together.
@@ -69,15 +70,15 @@ fn choose_options(
     let length = defaults::length(given);
     runner.set_budget(SEARCH_RUNS * length * TRAINING_WORK);
     let mut first_trials = Vec::new();
+    let may_merge = given.experts.is_empty() && given.merge_exclusive.is_none() && runner.has_exclusive_columns();
     for experts in families::candidates(runner, given) {
         let options = TrainOptions { experts, ..given.clone() };
-        first_trials.extend(
-            match (runner.run(&options, SHORT_LENGTH * length, context)?, switch_to_cd(given, &options, SHORT_CD_STEPS))
-            {
-                (None, Some(with_cd)) => runner.run(&with_cd, SHORT_LENGTH * length, context)?,
-                (first, _) => first,
-            },
-        );
+        let mut first = first_trial(runner, given, &options, length, context)?;
+        if may_merge {
+            let merged = first_trial(runner, given, &options.merge_exclusive(true), length, context)?;
+            first = first.into_iter().chain(merged).max_by(|a, b| a.gain.value.total_cmp(&b.gain.value));
+        }
+        first_trials.extend(first);
     }
     // On discrete rows an RBM's first run says little, since it gains far more from tuning than a mixture does.
     let is_discrete = runner.rows().layout().real_slots().is_empty();
@@ -87,7 +88,8 @@ fn choose_options(
     let (mut search, mut best) = (CoordinateSearch { runner, given, length }, None::<TrialResult>);
     for first in first_trials {
         let discounted_gain = |trial: &TrialResult, runner: &TrialRunner<'_>| {
-            trial.gain.value - if trial.is_reliable { 0.0 } else { UNRELIABLE_DISCOUNT * runner.margin(trial) }
+            let discount = trial.interval_width.min(UNRELIABLE_DISCOUNT * runner.margin(trial));
+            trial.gain.value - if trial.is_reliable() { 0.0 } else { discount }
         };
         let threshold = best.as_ref().map(|best| {
             discounted_gain(best, search.runner) - (1.0 - LEAST_SHARE_OF_BEST) * search.runner.margin(best)
@@ -109,4 +111,18 @@ fn choose_options(
     let longer = (best.length > SHORT_LENGTH * length).then(|| best.options.clone());
     search.accept_if_better(&mut best, longer, length, context)?;
     Ok((best.options, best.length))
+}
+
+/// A short run, by CD if the usual method fails.
+fn first_trial(
+    runner: &mut TrialRunner<'_>,
+    given: &TrainOptions,
+    options: &TrainOptions,
+    length: f64,
+    context: &mut Context<'_>,
+) -> Result<Option<TrialResult>, SearchAborted> {
+    match (runner.run(options, SHORT_LENGTH * length, context)?, switch_to_cd(given, options, SHORT_CD_STEPS)) {
+        (None, Some(with_cd)) => runner.run(&with_cd, SHORT_LENGTH * length, context),
+        (first, _) => Ok(first),
+    }
 }

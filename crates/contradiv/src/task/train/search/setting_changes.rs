@@ -6,7 +6,10 @@ use crate::{
         expert::spec::ExpertSpec,
         settings::{method::Method, sampler::Sampler, steps::Steps},
     },
-    task::train::{defaults::two_digits, options::TrainOptions},
+    task::train::{
+        defaults::{sets_chains, two_digits},
+        options::TrainOptions,
+    },
 };
 
 /// The steps of CD's chains in short trials, and in longer ones, which show more of the bias of short chains.
@@ -51,6 +54,13 @@ fn scaled_bank(spec: &ExpertSpec, factor: f64) -> Option<ExpertSpec> {
     Some(if is_mixture { spec.with_states(scaled) } else { spec.with_count(scaled) })
 }
 
+/// Puts a family that is one expert before the others, unless the user chose the experts.
+pub(super) fn add_family(given: &TrainOptions, trial: &TrialResult, family: &str) -> Option<TrainOptions> {
+    let is_open = given.experts.is_empty() && trial.settings.method.has_chains();
+    let experts = [&[family.parse().expect("it is well formed")], &trial.options.experts[..]].concat();
+    is_open.then(|| TrainOptions { experts, ..trial.options.clone() })
+}
+
 /// A penalty that sets weights to zero, in place of most of the one that shrinks them.
 pub(super) fn switch_to_l1(given: &TrainOptions, trial: &TrialResult) -> Option<TrainOptions> {
     let TrialResult { options, settings, .. } = trial;
@@ -63,4 +73,11 @@ pub(super) fn switch_to_cd(given: &TrainOptions, options: &TrainOptions, steps: 
     let is_open =
         given.method.is_none() && given.chains.is_none() && given.sampler.is_none_or(|own| own == Sampler::Gibbs);
     is_open.then(|| options.clone().method(Method::Cd).steps(given.steps.unwrap_or(Steps::fixed(steps))))
+}
+
+/// Pairs of columns can be fitted with no chains at all, which is quicker and has no noise from them.
+pub(super) fn switch_to_pseudo(given: &TrainOptions, options: &TrainOptions) -> Option<TrainOptions> {
+    let has_pairs = options.experts.iter().any(|spec| spec.kind() == "pairwise");
+    (has_pairs && given.method.is_none() && !sets_chains(given))
+        .then(|| TrainOptions { steps: None, ..options.clone().method(Method::Pseudo) })
 }

@@ -4,7 +4,12 @@ use std::collections::HashMap;
 
 use super::trial_result::TrialResult;
 use crate::{
-    data::{dataset::Dataset, ingest::geometry::fit_geometry, layout::GeometryNeeds, schema::Schema},
+    data::{
+        dataset::Dataset,
+        ingest::geometry::{fit_geometry, merge_exclusive_columns},
+        layout::GeometryNeeds,
+        schema::Schema,
+    },
     engine::{context::Context, inference::log_z::LogZOptions},
     model::{
         Model,
@@ -49,15 +54,24 @@ const MOST_GAPPY_HELD_OUT: usize = 300;
 const COST_WITH_SCORING: f64 = 1.3;
 /// Its training counts as at least this share of what its length allows, since even a closed form must be scored.
 const LEAST_WORK_SHARE: f64 = 0.1;
-/// A gain is trusted if log Z's interval is at most this many nats wide.
-const WIDEST_RELIABLE_INTERVAL: f64 = 1.0;
 /// Up to twice this many nats apart, log Z counts as the mean of its two estimates. Beyond, it is this far below the higher.
 const LOG_Z_ALLOWANCE: f64 = 0.5;
 /// With fewer rows for each real column, their covariance is too noisy to whiten by.
 const WHITENING_ROWS_PER_COLUMN: usize = 2;
 /// The observer sees the budget in thousandths.
 const PROGRESS_UNITS: usize = 1000;
-const WHITENED: GeometryNeeds = GeometryNeeds { bounds: false, whitening: true };
+const PLAIN: Preparation =
+    Preparation { is_merged: false, geometry: GeometryNeeds { bounds: false, whitening: false, forest: false } };
+const WHITENED: Preparation = Preparation { geometry: GeometryNeeds { whitening: true, ..PLAIN.geometry }, ..PLAIN };
+const MERGED: Preparation = Preparation { is_merged: true, ..PLAIN };
+
+/// What is fitted to the rows before a trial.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Preparation {
+    /// Whether exclusive columns are merged.
+    is_merged: bool,
+    geometry: GeometryNeeds,
+}
 
 /// Why a search ended without a choice.
 pub(crate) enum SearchAborted {
@@ -72,7 +86,7 @@ impl From<Error> for SearchAborted {
     }
 }
 
-/// The training and held-out rows of a trial, with the box or whitening that its families need.
+/// The training and held-out rows of a trial, with the groups, forest, box or whitening that it needs.
 struct TrialData {
     schema: Schema,
     split: ClassSplit,
@@ -82,7 +96,7 @@ struct TrialData {
 /// Makes trials within the search's budget, and keeps the best model in case the search is cut short.
 pub(super) struct TrialRunner<'a> {
     /// `None` where the rows do not allow that geometry.
-    data_by_geometry: HashMap<GeometryNeeds, Option<TrialData>>,
+    data_by_geometry: HashMap<Preparation, Option<TrialData>>,
     registry: Registry,
     request: TrainRequest<'a>,
     checkpointer: Checkpointer<'a>,
@@ -119,7 +133,7 @@ impl<'a> TrialRunner<'a> {
             held_out: held_out.select(&scored, schema),
         };
         Self {
-            data_by_geometry: [(GeometryNeeds::default(), Some(trial_data))].into(),
+            data_by_geometry: [(PLAIN, Some(trial_data))].into(),
             registry: request.options.registry.clone().unwrap_or_default(),
             request,
             checkpointer: Checkpointer::new(request.options, ranks, None),
@@ -148,9 +162,9 @@ impl<'a> TrialRunner<'a> {
         self.reserved = work;
     }
 
-    /// The rows with neither a box nor whitening.
+    /// The rows with nothing fitted to them.
     fn plain_data(&self) -> &TrialData {
-        self.data_by_geometry[&GeometryNeeds::default()].as_ref().expect("it was there from the start")
+        self.data_by_geometry[&PLAIN].as_ref().expect("it was there from the start")
     }
 
     pub(super) fn rows(&self) -> &Dataset {
@@ -162,11 +176,15 @@ impl<'a> TrialRunner<'a> {
     }
 
     /// The geometry is fitted without the held-out rows, since some families start from it.
-    fn data_for(&mut self, wants: GeometryNeeds) -> Option<&TrialData> {
+    fn data_for(&mut self, wants: Preparation) -> Option<&TrialData> {
         if !self.data_by_geometry.contains_key(&wants) {
-            let TrialData { schema, split, held_out } = self.plain_data();
+            let earlier = if wants.is_merged && wants != MERGED { MERGED } else { PLAIN };
+            let TrialData { schema, split, held_out } = self.data_for(earlier)?;
             let mut schema = schema.clone();
-            let rows = fit_geometry(&mut schema, split.all.clone(), wants).ok();
+            let rows = match wants {
+                MERGED => Some(merge_exclusive_columns(&mut schema, split.all.clone())),
+                _ => fit_geometry(&mut schema, split.all.clone(), wants.geometry).ok(),
+            };
             let trial_data = rows.map(|rows| TrialData {
                 split: ClassSplit::whole(rows),
                 held_out: held_out.clone().with_geometry(&schema),
@@ -175,6 +193,10 @@ impl<'a> TrialRunner<'a> {
             self.data_by_geometry.insert(wants, trial_data);
         }
         self.data_by_geometry[&wants].as_ref()
+    }
+
+    pub(super) fn has_exclusive_columns(&mut self) -> bool {
+        self.data_for(MERGED).is_some_and(|merged| !merged.schema.geometry.groups.is_empty())
     }
 
     pub(super) fn can_whiten(&mut self) -> bool {
@@ -214,8 +236,7 @@ impl<'a> TrialRunner<'a> {
             let a_chain_each = (!context.ranks.is_alone()).then(|| context.ranks.count());
             let independent = TrainOptions::new().experts(ExpertSpec::bernoulli(0)).chains(a_chain_each);
             let (initial, settings, _) = self.prepare(&independent, length, context.chosen_seed())?;
-            let model =
-                self.train(GeometryNeeds::default(), initial, settings, 0.0, context)?.expect("no update was made");
+            let model = self.train(PLAIN, initial, settings, 0.0, context)?.expect("no update was made");
             self.baseline =
                 likelihoods(&model, &self.plain_data().held_out, &LogZOptions::new(), &mut Context::new())?.rows;
             self.best = Some((f64::MIN, model));
@@ -225,7 +246,8 @@ impl<'a> TrialRunner<'a> {
         let (false, Ok((initial, settings, work))) = (context.ranks.any(prepared.is_err()), prepared) else {
             return Ok(None);
         };
-        let (wants, flags) = (initial.product.layout().geometry(), settings.options().with_flags());
+        let wants = Preparation { is_merged: settings.merge_exclusive, geometry: initial.product.layout().geometry() };
+        let flags = settings.options().with_flags();
         let work = COST_WITH_SCORING * work.max(LEAST_WORK_SHARE * length * TRAINING_WORK);
         if self.spent + work > self.budget - self.reserved {
             return Ok(None);
@@ -233,7 +255,6 @@ impl<'a> TrialRunner<'a> {
         if !self.trials.contains_key(&flags) {
             let model = self.train(wants, initial, settings.clone(), work, context)?;
             let score = model.as_ref().map(|model| self.score(model, wants, length, context)).transpose()?.flatten();
-
             self.trials.insert(flags.clone(), score);
             if let Some((model, [gain, ..])) =
                 model.zip(score).filter(|(_, [gain, ..])| self.best.as_ref().is_none_or(|(best, _)| gain > best))
@@ -254,14 +275,15 @@ impl<'a> TrialRunner<'a> {
                 length,
                 settings,
                 gain: Estimate { value, error },
-                is_reliable: width <= WIDEST_RELIABLE_INTERVAL,
+                interval_width: width,
             }
         }))
     }
 
     fn prepare(&mut self, options: &TrainOptions, length: f64, seed: u64) -> Result<(InitialProduct, Settings, f64)> {
-        let (wants, registry) =
+        let (geometry, registry) =
             (Architecture::wants(self.rows().layout(), &options.experts, &self.registry)?, self.registry.clone());
+        let wants = Preparation { is_merged: options.merge_exclusive.unwrap_or(false), geometry };
         let TrialData { split, .. } =
             self.data_for(wants).ok_or_else(|| Error::options("the rows do not suit these experts"))?;
         let architecture = Architecture::new(split.all.layout().clone(), &options.experts, &registry)?;
@@ -274,7 +296,7 @@ impl<'a> TrialRunner<'a> {
 
     fn train(
         &mut self,
-        wants: GeometryNeeds,
+        wants: Preparation,
         initial: InitialProduct,
         settings: Settings,
         work: f64,
@@ -315,7 +337,7 @@ impl<'a> TrialRunner<'a> {
     fn score(
         &mut self,
         model: &Model,
-        wants: GeometryNeeds,
+        wants: Preparation,
         length: f64,
         context: &mut Context<'_>,
     ) -> std::result::Result<Option<[f64; 3]>, SearchAborted> {
