@@ -21,6 +21,7 @@ mod markov;
 mod matrix;
 mod numbers;
 mod pair_sweep;
+mod pair_tiles;
 mod panels;
 mod prefix_tree;
 mod random;
@@ -41,7 +42,8 @@ pub use gradient::{Activities, CHUNK_ROWS, FlippedRows, Gradient, RoundedActivit
 pub use markov::{HmmShape, Hmms, Trellis};
 pub use matrix::MatrixView;
 pub use numbers::{PairedBlock, RoundedRows, WideTile};
-pub use pair_sweep::{LocalFields, PairChains, PairTerms};
+pub use pair_sweep::{Couplings, LocalFields, PairChains, PairTerms};
+pub use pair_tiles::PairTile;
 pub use random::Key;
 pub use rounded_force::{RoundedForce, RoundedMap};
 pub use step::{OptimizerMoments, Rule, Step, adam_corrections};

@@ -12,7 +12,11 @@ use std::{borrow::Borrow, hint::select_unpredictable, ops::Range};
 use fearless_simd::{dispatch, f32x16, mask32x16, prelude::*};
 
 use crate::{
-    BitBlock, Kernels, Key, SIDE, Site, Tile, TileBlock, elementary::ln, instructions::prefetch, random::uniform_tile,
+    BitBlock, Kernels, Key, SIDE, Site, Tile, TileBlock,
+    elementary::ln,
+    instructions::prefetch,
+    pair_tiles::{Flip, PairTile},
+    random::uniform_tile,
 };
 
 /// Categories change so often that 64 chains read most of the couplings. So those of the next word are fetched during the work that
@@ -29,13 +33,20 @@ pub struct PairTerms<'a> {
     pub binary: &'a [u64],
     /// See `binary`.
     pub categorical: &'a [u64],
-    /// For each word, a tile for every slot of every word: the couplings between the two. It is symmetric, and empty if
-    /// there are none.
-    pub matrix: &'a [Tile],
     /// A term for each number of binary slots that are on, or empty.
     pub synchrony: &'a [f32],
-    /// What all those terms are multiplied by.
+    /// What that and the couplings are multiplied by.
     pub beta: f32,
+}
+
+/// The pair terms.
+#[derive(Clone, Copy)]
+pub struct Couplings<'a, T> {
+    /// For each word, a tile for every slot of every word: the couplings between the two. It is symmetric, and empty if
+    /// there are none. Whole numbers must be small enough that no local field overflows.
+    pub matrix: &'a [T],
+    /// What a 1 in the matrix stands for.
+    pub step: f32,
 }
 
 /// Up to 64 chains. Each slice but the last has a block for every word of slots.
@@ -51,27 +62,19 @@ pub struct PairChains<'a> {
 }
 
 /// The local fields of some chains, which last from one sweep to the next.
-#[derive(Default)]
-pub struct LocalFields {
-    words: Vec<WordFields>,
+pub struct LocalFields<T: PairTile> {
+    words: Vec<WordFields<T>>,
     /// For each chain, in order.
-    flips: Vec<Vec<Flip>>,
+    flips: Vec<Vec<Flip<T>>>,
     /// The states that those flips lead to, or none.
     bits: Vec<BitBlock>,
 }
 
 #[derive(Clone)]
-struct WordFields {
-    tiles: TileBlock,
+struct WordFields<T> {
+    tiles: [T; SIDE],
     /// How many of each chain's flips its tile includes.
     seen: [usize; SIDE],
-}
-
-#[derive(Clone, Copy)]
-struct Flip {
-    slot: u32,
-    /// 1 if it turned on, and -1 if it turned off.
-    sign: f32,
 }
 
 /// What one chain has found among a categorical column's slots so far, since they may lie in several words.
@@ -83,25 +86,33 @@ struct Candidates {
 }
 
 /// One word of slots in all the chains.
-struct WordSweep<'a> {
+struct WordSweep<'a, T: PairTile> {
     terms: PairTerms<'a>,
     word: usize,
     /// That word's part of the matrix.
-    couplings: &'a [Tile],
+    couplings: &'a [T],
+    /// What the local fields are multiplied by.
+    factor: f32,
     /// What has not yet been fetched of the next word's part.
-    next_couplings: &'a [Tile],
+    next_couplings: &'a [T],
     logits: &'a mut TileBlock,
     free: &'a BitBlock,
-    fields: &'a mut TileBlock,
+    fields: &'a mut [T; SIDE],
     bits: &'a mut [BitBlock],
-    flips: &'a mut [Vec<Flip>],
+    flips: &'a mut [Vec<Flip<T>>],
 }
 
 impl Candidates {
     const NONE: Self = Self { old: usize::MAX, new: usize::MAX, highest: f32::NEG_INFINITY };
 }
 
-impl LocalFields {
+impl<T: PairTile> Default for LocalFields<T> {
+    fn default() -> Self {
+        Self { words: Vec::new(), flips: Vec::new(), bits: Vec::new() }
+    }
+}
+
+impl<T: PairTile> LocalFields<T> {
     /// To be called before they serve other chains or other couplings.
     pub fn forget(&mut self) {
         self.bits.clear();
@@ -110,14 +121,14 @@ impl LocalFields {
     /// Starts from no fields, and a flip for each slot that is on.
     fn restart(&mut self, terms: PairTerms<'_>, bits: &[BitBlock], chains: usize) {
         self.words.clear();
-        self.words.resize(bits.len(), WordFields { tiles: [Tile::ZERO; SIDE], seen: [0; SIDE] });
+        self.words.resize(bits.len(), WordFields { tiles: [T::zeroed(); SIDE], seen: [0; SIDE] });
         self.flips.resize_with(chains, Vec::new);
         for (chain, flips) in self.flips.iter_mut().enumerate() {
             flips.clear();
             for (word, block) in bits.iter().enumerate() {
                 let mut on = block[chain] & (terms.binary[word] | terms.categorical[word]);
                 while on != 0 {
-                    flips.push(Flip { slot: (word * SIDE) as u32 + on.trailing_zeros(), sign: 1.0 });
+                    flips.push(Flip { slot: (word * SIDE) as u32 + on.trailing_zeros(), sign: 1.into() });
                     on &= on - 1;
                 }
             }
@@ -137,7 +148,7 @@ impl LocalFields {
 }
 
 impl Kernels {
-    /// Adds to each row of `fields` the couplings of the slots that its list names. `matrix` is as in [`PairTerms`].
+    /// Adds to each row of `fields` the couplings of the slots that its list names. `matrix` is as in [`Couplings`].
     pub fn add_listed_rows<'a>(
         self,
         matrix: &[Tile],
@@ -153,7 +164,14 @@ impl Kernels {
     }
 
     /// Draws each free column in turn, given all the others.
-    pub fn sweep_pairs(self, terms: PairTerms<'_>, chains: PairChains<'_>, fields: &mut LocalFields, key: Key) {
+    pub fn sweep_pairs<T: PairTile>(
+        self,
+        terms: PairTerms<'_>,
+        couplings: Couplings<'_, T>,
+        chains: PairChains<'_>,
+        fields: &mut LocalFields<T>,
+        key: Key,
+    ) {
         let PairChains { logits, free, bits, ids } = chains;
         if fields.bits != bits {
             fields.restart(terms, bits, ids.len());
@@ -163,12 +181,13 @@ impl Kernels {
             active.iter_mut().zip(block).for_each(|(count, word)| *count += (word & binary).count_ones() as usize);
         }
         let (mut candidates, slots) = ([Candidates::NONE; SIDE], SIDE * bits.len());
-        let couplings_of = |word: usize| terms.matrix.get(word * slots..(word + 1) * slots).unwrap_or_default();
+        let couplings_of = |word: usize| couplings.matrix.get(word * slots..(word + 1) * slots).unwrap_or_default();
         for (word, (WordFields { tiles, seen }, logits)) in fields.words.iter_mut().zip(logits).enumerate() {
             let mut sweep = WordSweep {
                 terms,
                 word,
                 couplings: couplings_of(word),
+                factor: terms.beta * couplings.step,
                 next_couplings: couplings_of((word + 1) % bits.len()),
                 logits,
                 free: free.map_or(&[u64::MAX; SIDE], |free| &free[word]),
@@ -193,33 +212,29 @@ impl Kernels {
 }
 
 #[inline(always)]
-fn add_flips<S: Simd>(simd: S, couplings: &[Tile], flips: impl Iterator<Item: Borrow<Flip>>, fields: &mut Tile) {
-    if couplings.is_empty() {
-        return;
+fn add_flips<S: Simd, T: PairTile>(
+    simd: S,
+    couplings: &[T],
+    flips: impl Iterator<Item: Borrow<Flip<T>>>,
+    fields: &mut T,
+) {
+    if !couplings.is_empty() {
+        fields.add_flips(simd, couplings, flips);
     }
-    let mut total = fields.load(simd);
-    for flip in flips {
-        let Flip { slot, sign } = *flip.borrow();
-        let tile = couplings[slot as usize].load(simd);
-        for quarter in 0..4 {
-            total[quarter] = tile[quarter].mul_add(sign, total[quarter]);
-        }
-    }
-    fields.store(total);
 }
 
 #[inline(always)]
-fn prefetch_first(tiles: &mut &[Tile], count: usize) {
+fn prefetch_first<T: PairTile>(tiles: &mut &[T], count: usize) {
     let (first, rest) = tiles.split_at(count.min(tiles.len()));
     for tile in first {
-        for line in tile.0.as_chunks::<16>().0 {
+        for line in bytemuck::bytes_of(tile).as_chunks::<64>().0 {
             prefetch(line);
         }
     }
     *tiles = rest;
 }
 
-impl WordSweep<'_> {
+impl<T: PairTile> WordSweep<'_, T> {
     /// The bits of this word that lie in a range of slots.
     #[inline(always)]
     fn mask_of(&self, slots: &Range<usize>) -> u64 {
@@ -280,9 +295,9 @@ impl WordSweep<'_> {
             let (mut pending, logits) = (mask & self.free[chain], self.logits[chain].load(simd));
             while pending != 0 {
                 let (to_turn_on, to_stay_on) = (-rise(active.wrapping_add(1)), -rise(*active));
-                let (mut turns_on, mut stays_on, own) = (0, 0, fields.load(simd));
+                let (mut turns_on, mut stays_on, own) = (0, 0, fields.reals(simd));
                 for quarter in 0..4 {
-                    let inputs = own[quarter].mul_add(beta, logits[quarter]);
+                    let inputs = own[quarter].mul_add(self.factor, logits[quarter]);
                     turns_on |= inputs.simd_gt(to_turn_on).to_bitmask() << (16 * quarter);
                     stays_on |= inputs.simd_gt(to_stay_on).to_bitmask() << (16 * quarter);
                 }
@@ -292,7 +307,7 @@ impl WordSweep<'_> {
                 }
                 let bit = flips.trailing_zeros();
                 let change = 1 - 2 * (*bits >> bit & 1) as isize;
-                let flip = Flip { slot: (self.word * SIDE) as u32 + bit, sign: change as f32 };
+                let flip = Flip { slot: (self.word * SIDE) as u32 + bit, sign: (change as i8).into() };
                 *bits ^= 1 << bit;
                 *active = active.wrapping_add_signed(change);
                 pending &= u64::MAX << bit << 1;
@@ -310,10 +325,10 @@ impl WordSweep<'_> {
         for (chain, found) in candidates.iter_mut().enumerate() {
             prefetch_first(&mut self.next_couplings, self.bits.len() / FETCHED_WITH_COLUMN);
             let (open, on) = (mask & self.free[chain], mask & self.bits[self.word][chain]);
-            let (mut inputs, fields) = (self.logits[chain].load(simd), self.fields[chain].load(simd));
+            let (mut inputs, fields) = (self.logits[chain].load(simd), self.fields[chain].reals(simd));
             for quarter in 0..4 {
                 let is_open = mask32x16::from_bitmask(simd, open >> (16 * quarter) & 0xffff);
-                inputs[quarter] = is_open.select(fields[quarter].mul_add(self.terms.beta, inputs[quarter]), closed);
+                inputs[quarter] = is_open.select(fields[quarter].mul_add(self.factor, inputs[quarter]), closed);
             }
             let (highest, mut places) = (inputs[0].max(inputs[1]).max(inputs[2].max(inputs[3])).reduce_max(), 0);
             for (quarter, own) in inputs.iter().enumerate() {
@@ -333,7 +348,7 @@ impl WordSweep<'_> {
                 continue;
             }
             // Whether the category changes is a coin toss, so no branch asks.
-            let (sign, length) = (f32::from(new != old), listed.len());
+            let (sign, length) = (T::Number::from(i8::from(new != old)), listed.len());
             let flips = [Flip { slot: new as u32, sign }, Flip { slot: old as u32, sign: -sign }];
             self.bits[old / SIDE][chain] ^= 1 << (old % SIDE);
             self.bits[new / SIDE][chain] ^= 1 << (new % SIDE);
@@ -370,14 +385,7 @@ mod tests {
             f64::from(on(bits).map(|slot| wavy(50 + slot)).sum::<f32>() + beta * direct)
         };
         let (binary, categorical) = (words_of(0b1_0001), words_of(0b110_1110));
-        let terms = PairTerms {
-            runs: &runs,
-            binary: &binary,
-            categorical: &categorical,
-            matrix: &matrix,
-            synchrony: &synchrony,
-            beta,
-        };
+        let terms = PairTerms { runs: &runs, binary: &binary, categorical: &categorical, synchrony: &synchrony, beta };
         for kernels in Kernels::all() {
             let mut counts = [0.0; 128];
             for group in 0..200 {
@@ -386,7 +394,13 @@ mod tests {
                 for step in 0..20 {
                     let logits = &mut logits.map(|tile| [tile; SIDE]);
                     let chains = PairChains { logits, free: None, bits: &mut bits, ids: &ids };
-                    kernels.sweep_pairs(terms, chains, &mut fields, Key::new(step));
+                    kernels.sweep_pairs(
+                        terms,
+                        Couplings { matrix: &matrix, step: 1.0 },
+                        chains,
+                        &mut fields,
+                        Key::new(step),
+                    );
                 }
                 for (chain, kept) in fields.words[1].tiles[..ids.len()].iter().enumerate() {
                     let state = (bits[0][chain] >> FIRST | bits[1][chain] << (SIDE - FIRST)) as usize;

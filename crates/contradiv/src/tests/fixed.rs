@@ -142,3 +142,67 @@ fn an_update_that_passes_the_guard_lowers_the_scale_for_good() {
     );
     assert_eq!(resumed.state().scale, scales[1]);
 }
+
+/// Enough slots for the couplings to be rounded, with columns that straddle words.
+fn wide_pairwise(specs: &[&str]) -> (Product, Independent) {
+    let (mut product, reference) = product_of(&POTTS.repeat(7), specs);
+    product.change(|_, all| all.iter_mut().for_each(|value| *value = (*value * 16.0).round() / 64.0));
+    (product, reference)
+}
+
+#[test]
+fn on_couplings_that_need_no_rounding_both_sweeps_move_alike() {
+    for specs in [&["pairwise"][..], &["pairwise", "synchrony", "bernoulli:5"]] {
+        let (product, reference) = wide_pairwise(specs);
+        let data = Dataset::from_slots(product.layout(), &reference_rows(&product, &reference, 70, 0));
+        let [fixed, exact] = [Precision::Auto, Precision::F32].map(|precision| {
+            let mut backend = PackedBackend::new(&product, &reference, precision);
+            assert_eq!(backend.coupling_scale(), Some(2048.0));
+            backend.set_chains(&data, &all_rows(&data), Key::new(0));
+            let start = backend.chains();
+            backend.sweep(5, Key::new(1));
+            assert_ne!(backend.chains(), start);
+            backend.chains()
+        });
+        assert_eq!(fixed, exact, "{specs:?}");
+    }
+}
+
+#[test]
+fn local_fields_do_not_overflow_on_either_side_of_the_guard() {
+    const COLUMNS: usize = 512;
+    for (coupling, scale) in [(63.0 / 2048.0, Some(2048.0)), (66.0 / 2048.0, Some(1024.0)), (0.25, None)] {
+        let (mut product, reference) = product_of(&[Support::Binary; COLUMNS], &["pairwise"]);
+        product.change(|_, all| {
+            all[..COLUMNS].fill(0.0);
+            all[COLUMNS..].fill(coupling);
+        });
+        let mut backend = PackedBackend::new(&product, &reference, Precision::Auto);
+        assert_eq!(backend.coupling_scale(), scale);
+        // A sum that wrapped would be negative, and turn its column off.
+        let ones = Array2::ones((2, COLUMNS));
+        backend.set_chains(&Dataset::from_slots(product.layout(), &ones), &[0, 1], Key::new(0));
+        backend.sweep(1, Key::new(1));
+        assert_eq!(backend.chains(), ones);
+    }
+}
+
+#[test]
+fn a_sweep_after_an_update_reads_the_new_couplings() {
+    let (product, reference) = wide_pairwise(&["pairwise"]);
+    let data = Dataset::from_slots(product.layout(), &reference_rows(&product, &reference, 16, 0));
+    let rows = all_rows(&data);
+    let sweep = |backend: &mut dyn Backend| {
+        backend.set_chains(&data, &rows, Key::new(0));
+        backend.sweep(2, Key::new(1));
+        backend.chains()
+    };
+    let mut learner = BackendKind::Fixed.plain_learner(&product, &reference);
+    let before = sweep(learner.backend());
+    learner.learn(&even_batch(&data, &rows, rows.len()), UNIT_STEP, Key::new(2));
+    let mut fresh = PackedBackend::new(learner.product(), &reference, Precision::Auto);
+    assert!(fresh.coupling_scale().is_some());
+    let after = sweep(learner.backend());
+    assert_ne!(after, before);
+    assert_eq!(after, sweep(&mut fresh));
+}

@@ -72,6 +72,14 @@ impl DirectField {
         if let Pairs::Forest(graph, couplings) = &self.pairs { Some((graph, couplings)) } else { None }
     }
 
+    /// The couplings as they are laid out for a sweep, if it has any to read.
+    pub(crate) fn matrix(&self) -> Option<&[Tile]> {
+        match &self.pairs {
+            Pairs::Matrix(matrix) if !matrix.is_empty() => Some(matrix),
+            _ => None,
+        }
+    }
+
     pub(crate) fn has_synchrony(&self) -> bool {
         !self.synchrony.is_empty()
     }

@@ -1,7 +1,8 @@
 //! Drawing the sites of up to 64 chains under a direct field. Every backend gives it logits and takes back bits.
 
 use contradiv_kernels::{
-    BitBlock, Kernels, Key, LocalFields, PairChains, PairTerms, SIDE, Tile, TileBlock, elementary::exp, transpose_bits,
+    BitBlock, Couplings, Kernels, Key, LocalFields, PairChains, PairTerms, SIDE, ShortTile, Tile, TileBlock,
+    elementary::exp, transpose_bits,
 };
 use ndarray::Array2;
 
@@ -24,7 +25,8 @@ pub(crate) const CERTAIN: f32 = 1e9;
 pub(crate) struct DirectSpace {
     /// For each word of slots, a tile for each chain. The caller writes them, tempered, and the draw overwrites them.
     pub(crate) logits: Vec<TileBlock>,
-    fields: LocalFields,
+    fields: LocalFields<Tile>,
+    rounded_fields: LocalFields<ShortTile>,
     tiles: Vec<Tile>,
     words: Vec<u64>,
     factors: Vec<f32>,
@@ -38,12 +40,15 @@ pub(crate) struct DirectDraw<'a> {
     pub(crate) bits: &'a mut [BitBlock],
     /// All slots are free unless this is given.
     pub(crate) free: Option<&'a [BitBlock]>,
+    /// A copy of the field's matrix, for a sweep to read in its place.
+    pub(crate) rounded: Option<Couplings<'a, ShortTile>>,
 }
 
 impl DirectSpace {
     /// To be called before it serves other chains or other couplings.
     pub(crate) fn forget(&mut self) {
         self.fields.forget();
+        self.rounded_fields.forget();
     }
 
     /// Makes room for the logits.
@@ -98,11 +103,15 @@ impl DirectDraw<'_> {
     }
 
     fn sweep(self, field: &DirectField, matrix: &[Tile], space: &mut DirectSpace) {
-        let (Self { beta, key, ids, bits, free }, DirectField { sites, synchrony, .. }) = (self, field);
+        let (Self { beta, key, ids, bits, free, rounded }, DirectField { sites, synchrony, .. }) = (self, field);
         let (runs, binary, categorical) = (&sites.runs[..], &sites.binary[..], &sites.categorical[..]);
-        let terms = PairTerms { runs, binary, categorical, matrix, synchrony, beta };
+        let terms = PairTerms { runs, binary, categorical, synchrony, beta };
         let chains = PairChains { logits: &mut space.logits, free, bits, ids };
-        Kernels::detect().sweep_pairs(terms, chains, &mut space.fields, key);
+        let kernels = Kernels::detect();
+        match rounded {
+            Some(couplings) => kernels.sweep_pairs(terms, couplings, chains, &mut space.rounded_fields, key),
+            None => kernels.sweep_pairs(terms, Couplings { matrix, step: 1.0 }, chains, &mut space.fields, key),
+        }
     }
 }
 
@@ -130,7 +139,8 @@ pub(crate) fn draw_sites(
         }
         let ids: Vec<u64> = streams.iter_mut().map(|random| random.key().bits()).collect();
         space.forget();
-        DirectDraw { beta, key: Key::new(0), ids: &ids, bits: &mut states, free: Some(&free) }.run(field, &mut space);
+        DirectDraw { beta, key: Key::new(0), ids: &ids, bits: &mut states, free: Some(&free), rounded: None }
+            .run(field, &mut space);
         for (chain, row) in outputs.by_ref().take(ids.len()).enumerate() {
             for slot in field.sites.runs.iter().flat_map(|run| run.slots.clone()) {
                 row[slot] = (states[slot / SIDE][chain] >> (slot % SIDE) & 1) as f32;

@@ -55,6 +55,11 @@ impl PackedBackend {
         self.model.scale()
     }
 
+    #[cfg(test)]
+    pub(crate) fn coupling_scale(&self) -> Option<f32> {
+        self.model.visible.rounded_pairs(self.model.kernels).map(|pairs| pairs.couplings().step.recip())
+    }
+
     fn len(&self) -> usize {
         self.groups.last().map_or(0, |last| last.chains().end)
     }

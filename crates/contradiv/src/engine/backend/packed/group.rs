@@ -114,7 +114,8 @@ impl PackedGroup {
         buffers: &'a mut VisibleBuffers,
     ) -> (&'a LayerStates, VisibleDraw<'a>) {
         let (Self { ids, visible: states, hidden, free, .. }, layer) = (self, &model.visible);
-        (hidden, VisibleDraw { kernels: model.kernels, layer, beta, key, ids, free: free.as_ref(), states, buffers })
+        let (kernels, is_fixed_point) = (model.kernels, model.scale().is_some());
+        (hidden, VisibleDraw { kernels, layer, beta, is_fixed_point, key, ids, free: free.as_ref(), states, buffers })
     }
 
     /// Draws the visible states from fixed-point sums, which `write` gives for each word in turn.

@@ -234,7 +234,7 @@ impl PackedLearner {
         let Self { backend, product, updater, sections, fused, sums, is_centered, .. } = self;
         let (gradient, slots) = (product.pull_back(sums), backend.model.slots());
         // The product can then change its direct terms in place.
-        backend.model.visible.direct = None;
+        backend.model.visible.set_direct(None);
         updater.apply_with(product, step, gradient, |parameters| {
             for (section, learner) in backend.model.sections.iter().zip(&*sections).filter(|_| *is_centered) {
                 let Some(bank) = &fused[section.bank] else { continue };
@@ -253,7 +253,7 @@ impl PackedLearner {
     fn refresh_model(&mut self) {
         let (model, slots) = (&mut self.backend.model, self.product.layout().slots());
         model.visible.set_base(self.product.base());
-        model.visible.direct = self.product.direct().cloned();
+        model.visible.set_direct(self.product.direct().cloned());
         for (index, bank) in LinearBank::each(&self.product).enumerate() {
             let (weights, rest) = bank.terms(&mut self.terms).split_at(bank.units.count() * slots);
             for section in model.sections.iter_mut().filter(|section| section.bank == index) {

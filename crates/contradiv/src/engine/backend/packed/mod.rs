@@ -2,7 +2,7 @@
 //! of two layers, whose states are bits wherever they can be.
 //!
 //! Three things vary apart: a state is a bit or a number ([`layer_states`]), weights are in f32 or fixed point
-//! ([`chain_weights`], [`products`]), and each kind of unit has its own response ([`units`], [`visible_draw`]).
+//! ([`chain_weights`], [`products`], [`rounded_pairs`]), and each kind of unit has its own response ([`units`], [`visible_draw`]).
 //! Direct terms may join them, or stand alone. They change only how the visible layer is drawn and weighed.
 
 pub(crate) mod backend;
@@ -14,6 +14,7 @@ mod layer_states;
 pub(crate) mod learner;
 mod model;
 mod products;
+mod rounded_pairs;
 mod section;
 mod single_step;
 mod tiles;

@@ -1,11 +1,14 @@
 //! The visible layer: the kind and the base of each slot, and its states as rows of slots.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 use contradiv_kernels::{Kernels, SIDE, Tile};
 use ndarray::ArrayView2;
 
-use super::{layer_states::LayerStates, products::Flips, tiles::tile_of};
+use super::{layer_states::LayerStates, products::Flips, rounded_pairs::RoundedPairs, tiles::tile_of};
 use crate::{
     data::{
         dataset::Dataset,
@@ -25,7 +28,9 @@ use crate::{
 #[derive(Clone)]
 pub(super) struct VisibleLayer {
     pub(super) layout: Arc<Layout>,
-    pub(super) direct: Option<Arc<DirectField>>,
+    direct: Option<Arc<DirectField>>,
+    /// Made by the first sweep that can use them.
+    rounded_pairs: OnceLock<Option<RoundedPairs>>,
     /// One for each word.
     pub(super) biases: Vec<Tile>,
     pub(super) words: Vec<SlotWord>,
@@ -102,11 +107,24 @@ impl VisibleLayer {
             maxima: supports.iter().take_while(|_| !layout.count_slots().is_empty()).map(maximum).collect(),
             mean_squares: (0..layout.slots()).map(mean_square).sum(),
             direct: product.direct().cloned(),
+            rounded_pairs: OnceLock::new(),
             words,
             layout,
         };
         layer.set_base(product.base());
         layer
+    }
+
+    pub(super) fn direct(&self) -> Option<&DirectField> {
+        self.direct.as_deref()
+    }
+
+    pub(super) fn set_direct(&mut self, direct: Option<Arc<DirectField>>) {
+        (self.direct, self.rounded_pairs) = (direct, OnceLock::new());
+    }
+
+    pub(super) fn rounded_pairs(&self, kernels: Kernels) -> Option<&RoundedPairs> {
+        self.rounded_pairs.get_or_init(|| RoundedPairs::new(kernels, self.direct()?)).as_ref()
     }
 
     pub(super) fn set_base(&mut self, base: &Independent) {

@@ -5,6 +5,7 @@ use contradiv_kernels::{BitBlock, Kernels, Key, SIDE, Tile, elementary::add_scal
 use super::{
     layer_states::LayerStates,
     products::Inputs,
+    rounded_pairs::RoundedPairs,
     tiles::ZERO_BLOCK,
     visible::{SlotWord, VisibleLayer},
 };
@@ -51,6 +52,8 @@ pub(super) struct VisibleDraw<'a> {
     pub(super) kernels: Kernels,
     pub(super) layer: &'a VisibleLayer,
     pub(super) beta: f32,
+    /// Whether chains may follow rounded parameters.
+    pub(super) is_fixed_point: bool,
     pub(super) key: Key,
     pub(super) ids: &'a [u64],
     /// All are free unless they are given.
@@ -62,7 +65,7 @@ pub(super) struct VisibleDraw<'a> {
 impl<'a> VisibleDraw<'a> {
     /// The direct terms, unless they count for nothing on this rung.
     fn direct(&self) -> Option<&'a DirectField> {
-        self.layer.direct.as_deref().filter(|_| self.beta != 0.0)
+        self.layer.direct().filter(|_| self.beta != 0.0)
     }
 
     pub(super) fn begin(&mut self) {
@@ -122,7 +125,10 @@ impl<'a> VisibleDraw<'a> {
     pub(super) fn finish(mut self) {
         if let Some(direct) = self.direct() {
             let (Self { beta, ids, .. }, free) = (&self, self.free.map(|free| &free.by_row[..]));
-            let draw = DirectDraw { beta: *beta, key: self.key.at(3), ids, bits: &mut self.states.bits, free };
+            // Tempered chains are weighed by the couplings themselves, so they must follow those.
+            let rounded = (self.is_fixed_point && *beta == 1.0).then(|| self.layer.rounded_pairs(self.kernels));
+            let rounded = rounded.flatten().map(RoundedPairs::couplings);
+            let draw = DirectDraw { beta: *beta, key: self.key.at(3), ids, bits: &mut self.states.bits, free, rounded };
             return draw.run(direct, &mut self.buffers.direct);
         }
         for index in 0..self.buffers.categories.by_slot.len() / SIDE {
