@@ -51,7 +51,7 @@ pub(crate) const TRAINING_WORK: f64 = 1.2e11;
 
 /// All the trials of a search together, in runs of the longest trial's length, so that choosing the settings costs only
 /// a few times what training with them does.
-pub(crate) const SEARCH_RUNS: f64 = 4.7;
+pub(crate) const SEARCH_RUNS: f64 = 4.8;
 
 // Using a model.
 

@@ -16,6 +16,9 @@ use crate::{
 /// An unreliable annealing is tried again with this many times the rungs, up to `MOST_GROWTH` times the usual work.
 const GROWTH: usize = 3;
 const MOST_GROWTH: usize = 4;
+/// The pilot aims at about half this interval, for a hundred chains. It can miss a rare chain that strays far, so a wider
+/// result is tried again too, but only within the usual work.
+const WANTED_INTERVAL: f64 = 0.1;
 
 /// `initial_log_z` is that at beta 0. `start` puts the reverse chains at the rows that uniform numbers pick.
 pub(super) fn anneal_both_ways<B: Backend + ?Sized>(
@@ -43,18 +46,20 @@ pub(super) fn anneal_both_ways<B: Backend + ?Sized>(
             anneal_across_ranks(backend, chains, ladder.steps(Direction::Reverse, key.at(5)), context, report)?;
 
         let found = from_weights(initial_log_z, &forward_log_weights, &reverse_log_weights, rungs);
-        // The interval narrows at best in proportion to the rungs, so a very wide one is not worth another try.
-        let spare = (MOST_GROWTH * affordable(budget)) as f64 / rungs as f64;
-        if !budget.may_grow
-            || are_too_few(chains)
-            || found.why_unreliable().is_none()
-            || spare < GROWTH as f64
-            || found.high - found.low > spare * WIDEST_INTERVAL
+        if options.temperatures.is_some() || are_too_few(chains) || !deserves_more_rungs(&found, chains, rungs, budget)
         {
             return Ok(found);
         }
         ladder = ladder.with_rungs(GROWTH * rungs);
     }
+}
+
+fn deserves_more_rungs(found: &LogZ, chains: usize, rungs: usize, budget: Budget) -> bool {
+    let may_exceed = budget.may_grow && found.why_unreliable().is_some();
+    let spare = (if may_exceed { MOST_GROWTH } else { 1 } * affordable(budget)) as f64 / rungs as f64;
+    let (width, wanted) = (found.high - found.low, WANTED_INTERVAL * (100.0 / chains as f64).sqrt());
+    // The interval narrows at best in proportion to the rungs, so a very wide one is not worth another try.
+    spare >= GROWTH as f64 && (may_exceed || width > wanted) && width <= spare * WIDEST_INTERVAL
 }
 
 fn from_weights(
@@ -80,5 +85,26 @@ fn from_weights(
             chains: forward_log_weights.len(),
             temperatures,
         }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::support::budgets::ANNEALING_WORK;
+
+    #[test]
+    fn only_an_unreliable_result_gets_more_than_the_usual_work() {
+        let budget = Budget { step_work: ANNEALING_WORK / 1e6, share: 1.0, may_grow: true };
+        assert_eq!(affordable(budget), 10_000);
+        // One chain in a hundred ends with a far greater weight than the others.
+        let is_retried = |stray: f64, rungs: usize| {
+            let mut forward = [0.0; 100];
+            forward[0] = stray;
+            deserves_more_rungs(&from_weights(0.0, &forward, &[0.0; 100], rungs), 100, rungs, budget)
+        };
+        assert_eq!([0.5, 3.0, 4.0].map(|stray| is_retried(stray, 1000)), [false, true, true]);
+        assert_eq!([0.5, 3.0, 4.0].map(|stray| is_retried(stray, 5000)), [false, false, true]);
+        assert!(!is_retried(4.0, 20_000));
     }
 }

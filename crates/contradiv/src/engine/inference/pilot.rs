@@ -29,7 +29,7 @@ pub(super) struct Budget {
     pub(super) step_work: f64,
     /// Its share of what a product usually gets.
     pub(super) share: f64,
-    /// Whether an unreliable result may be followed by a longer try.
+    /// Whether an unreliable result may be followed by a try that takes more than the usual work.
     pub(super) may_grow: bool,
 }
 

@@ -62,10 +62,6 @@ pub(super) fn find(
     let (initial_log_z, key) =
         (log_sum_at_beta_zero(product, reference, None), Purpose::Partition.key(context.chosen_seed()));
     let (mut backend, step_work) = plan.along(trajectory, product, reference, options.chain_count());
-    let budget = Budget {
-        step_work,
-        share: options.share(),
-        may_grow: options.temperatures.is_none() && options.share() > 0.25,
-    };
+    let budget = Budget { step_work, share: options.share(), may_grow: options.share() > 0.25 };
     anneal_both_ways(&mut *backend, initial_log_z, budget, start, options, key, context)
 }

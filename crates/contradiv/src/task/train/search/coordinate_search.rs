@@ -76,7 +76,12 @@ impl CoordinateSearch<'_, '_> {
     fn tune_in_short_trials(&mut self, best: &mut TrialResult, context: &mut Context<'_>) -> Result<(), SearchAborted> {
         let given = self.given;
         self.add_tree_if_better(best, context)?;
+        let untuned_rate = best.settings.rate;
         self.line_search(best, scale_rate, RATE_FACTOR, context)?;
+        // A tree's run has fewer updates, so too low a rate hurts it more.
+        if best.settings.rate > untuned_rate {
+            self.add_family_if_better(best, "tree", context)?;
+        }
         self.add_family_if_better(best, "synchrony", context)?;
         if (best.settings.method, best.settings.sampler) == (Method::Pcd, Sampler::Gibbs) {
             let higher_rate = scale_rate(given, best, CD_RATE_FACTOR).unwrap_or(best.options.clone());

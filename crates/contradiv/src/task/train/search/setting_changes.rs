@@ -54,11 +54,11 @@ fn scaled_bank(spec: &ExpertSpec, factor: f64) -> Option<ExpertSpec> {
     Some(if is_mixture { spec.with_states(scaled) } else { spec.with_count(scaled) })
 }
 
-/// Puts a family that is one expert before the others, unless the user chose the experts.
+/// Puts a family that is one expert before the others, unless it is among them or the user chose them.
 pub(super) fn add_family(given: &TrainOptions, trial: &TrialResult, family: &str) -> Option<TrainOptions> {
-    let is_open = given.experts.is_empty() && trial.settings.method.has_chains();
-    let experts = [&[family.parse().expect("it is well formed")], &trial.options.experts[..]].concat();
-    is_open.then(|| TrainOptions { experts, ..trial.options.clone() })
+    let (added, others): (ExpertSpec, _) = (family.parse().expect("it is well formed"), &trial.options.experts[..]);
+    let is_open = given.experts.is_empty() && trial.settings.method.has_chains() && !others.contains(&added);
+    is_open.then(|| TrainOptions { experts: [&[added], others].concat(), ..trial.options.clone() })
 }
 
 /// A penalty that sets weights to zero, in place of most of the one that shrinks them.
