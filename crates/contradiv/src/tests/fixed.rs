@@ -200,7 +200,7 @@ fn a_sweep_after_an_update_reads_the_new_couplings() {
     let mut learner = BackendKind::Fixed.plain_learner(&product, &reference);
     let before = sweep(learner.backend());
     learner.learn(&even_batch(&data, &rows, rows.len()), UNIT_STEP, Key::new(2));
-    let mut fresh = PackedBackend::new(learner.product(), &reference, Precision::Auto);
+    let mut fresh = PackedBackend::new(&learner.product(), &reference, Precision::Auto);
     assert!(fresh.coupling_scale().is_some());
     let after = sweep(learner.backend());
     assert_ne!(after, before);
