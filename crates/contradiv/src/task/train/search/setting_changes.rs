@@ -75,9 +75,11 @@ pub(super) fn switch_to_cd(given: &TrainOptions, options: &TrainOptions, steps: 
     is_open.then(|| options.clone().method(Method::Cd).steps(given.steps.unwrap_or(Steps::fixed(steps))))
 }
 
-/// Pairs of columns can be fitted with no chains at all, which is quicker and has no noise from them.
+/// Pairs of columns can be fitted with no chains at all, which is quicker and has no noise from them. Beside a bank of
+/// many experts it is slower, since each cell's prediction then sums over them all.
 pub(super) fn switch_to_pseudo(given: &TrainOptions, options: &TrainOptions) -> Option<TrainOptions> {
     let has_pairs = options.experts.iter().any(|spec| spec.kind() == "pairwise");
-    (has_pairs && given.method.is_none() && !sets_chains(given))
+    let has_many_experts = options.experts.iter().any(|spec| spec.count() > 1);
+    (has_pairs && !has_many_experts && given.method.is_none() && !sets_chains(given))
         .then(|| TrainOptions { steps: None, ..options.clone().method(Method::Pseudo) })
 }
