@@ -20,6 +20,11 @@ const LARGEST_SIZE: usize = 4096;
 /// The L2 penalty is divided by these to give the L1 penalty that replaces it, and the L2 penalty that is left.
 const L1_DIVISOR: f64 = 8.0;
 const L2_DIVISOR: f64 = 10.0;
+/// A further family pays for its cost with fewer passes, but a trial makes at least one. With too few to spare, it would take
+/// the budget of the later trials.
+const LEAST_EPOCHS_FOR_A_FAMILY: usize = 4;
+/// A tree starts from its exact fit to all the rows, so it leads for the first passes even where it loses in the end.
+const LEAST_EPOCHS_FOR_A_TREE: usize = 10;
 
 /// Multiplies one setting of a trial by a factor, unless the user set it or it has no use.
 pub(super) type SettingScaler = fn(given: &TrainOptions, trial: &TrialResult, factor: f64) -> Option<TrainOptions>;
@@ -54,11 +59,14 @@ fn scaled_bank(spec: &ExpertSpec, factor: f64) -> Option<ExpertSpec> {
     Some(if is_mixture { spec.with_states(scaled) } else { spec.with_count(scaled) })
 }
 
-/// Puts a family that is one expert before the others, unless it is among them or the user chose them.
+/// Puts a family that is one expert before the others, unless it is among them, the user chose them, or the trial
+/// is too short to judge it.
 pub(super) fn add_family(given: &TrainOptions, trial: &TrialResult, family: &str) -> Option<TrainOptions> {
     let (added, others): (ExpertSpec, _) = (family.parse().expect("it is well formed"), &trial.options.experts[..]);
     let is_open = given.experts.is_empty() && trial.settings.method.has_chains() && !others.contains(&added);
-    is_open.then(|| TrainOptions { experts: [&[added], others].concat(), ..trial.options.clone() })
+    let least_epochs = if family == "tree" { LEAST_EPOCHS_FOR_A_TREE } else { LEAST_EPOCHS_FOR_A_FAMILY };
+    (is_open && trial.settings.epochs >= least_epochs)
+        .then(|| TrainOptions { experts: [&[added], others].concat(), ..trial.options.clone() })
 }
 
 /// A penalty that sets weights to zero, in place of most of the one that shrinks them.
