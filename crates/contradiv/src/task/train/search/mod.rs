@@ -33,9 +33,8 @@ use crate::{
 
 /// A family is dropped if its first gain is below this share of the best so far.
 const LEAST_SHARE_OF_BEST: f64 = 0.9;
-/// Against another family, a model whose likelihood is in doubt loses the width of its log Z's interval, since its samples
-/// are in doubt too. It loses at most this share of its gain.
-const UNRELIABLE_DISCOUNT: f64 = 0.1;
+/// The most that a model in doubt loses against another family, as a share of its gain.
+const MOST_DISCOUNT: f64 = 0.1;
 /// Many settings are tried, so the best must beat the independent model by this many standard errors, and by this many
 /// nats on all the held-out rows together.
 const LEAST_STANDARD_ERRORS: f64 = 2.5;
@@ -87,10 +86,6 @@ fn choose_options(
 
     let (mut search, mut best) = (CoordinateSearch { runner, given, length }, None::<TrialResult>);
     for first in first_trials {
-        let discounted_gain = |trial: &TrialResult, runner: &TrialRunner<'_>| {
-            let discount = trial.interval_width.min(UNRELIABLE_DISCOUNT * runner.margin(trial));
-            trial.gain.value - if trial.is_reliable() { 0.0 } else { discount }
-        };
         let threshold = best.as_ref().map(|best| {
             discounted_gain(best, search.runner) - (1.0 - LEAST_SHARE_OF_BEST) * search.runner.margin(best)
         });
@@ -111,6 +106,19 @@ fn choose_options(
     let longer = (best.length > SHORT_LENGTH * length).then(|| best.options.clone());
     search.accept_if_better(&mut best, longer, length, context)?;
     Ok((best.options, best.length))
+}
+
+/// A trial's gain against another family. Its samples are in doubt if its likelihood is, or if it was trained by CD, which does
+/// not learn the modes' masses. Either costs it the width of its log Z's interval. With both, annealing may have missed
+/// whole modes, so the width says too little.
+fn discounted_gain(trial: &TrialResult, runner: &TrialRunner<'_>) -> f64 {
+    let most = MOST_DISCOUNT * runner.margin(trial);
+    let discount = match (trial.is_reliable(), trial.settings.method == Method::Cd) {
+        (true, false) => 0.0,
+        (false, true) => most,
+        _ => trial.interval_width.min(most),
+    };
+    trial.gain.value - discount
 }
 
 /// A short run, by CD if the usual method fails.
